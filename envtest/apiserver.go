@@ -1,0 +1,219 @@
+package envtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// processBackend runs a kube-apiserver per cluster, all on one etcd.
+type processBackend struct {
+	binaries binaries
+	etcd     *url.URL
+}
+
+func startProcesses(ctx context.Context, dir string, version kubeVersion, progress *progress) (backend, error) {
+	binaries, err := findBinaries(ctx, version, progress)
+	if err != nil {
+		return nil, err
+	}
+	dir = filepath.Join(dir, "etcd")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	etcd := &envtest.Etcd{Path: binaries.etcd, DataDir: filepath.Join(dir, "data"), StartTimeout: patience}
+	etcd.Configure().Set("unsafe-no-fsync", "true")
+	err = launch(ctx, dir, "etcd", func(log io.Writer) error {
+		etcd.Out, etcd.Err = log, log
+		return etcd.Start()
+	})
+	return &processBackend{binaries: binaries, etcd: etcd.URL}, err
+}
+
+type apiServer struct {
+	dir               string
+	controllerManager string
+	controllers       []string
+	adminConfig       *rest.Config
+	closeEgress       func()
+
+	mu      sync.Mutex // envtest's certificate authority is not safe for concurrent use
+	process *envtest.APIServer
+}
+
+func (b *processBackend) start(ctx context.Context, dir string, opts ClusterOptions) (server, error) {
+	if len(opts.Controllers) > 0 && b.binaries.controllerManager == "" {
+		return nil, fmt.Errorf("%w: controllers need kube-controller-manager, which is not beside %s", ErrUnsupported, b.binaries.apiServer)
+	}
+	egressFile, closeEgress, err := confineEgress(dir, opts.LoopbackWebhooks)
+	if err != nil {
+		return nil, err
+	}
+	s := &apiServer{
+		dir:               dir,
+		controllerManager: b.binaries.controllerManager,
+		controllers:       opts.Controllers,
+		closeEgress:       closeEgress,
+		process: &envtest.APIServer{
+			Path:         b.binaries.apiServer,
+			EtcdURL:      b.etcd,
+			CertDir:      filepath.Join(dir, "certs"),
+			StartTimeout: patience,
+		},
+	}
+	flags := s.process.Configure().
+		Set("etcd-prefix", "/"+filepath.Base(dir)).
+		Set("service-cluster-ip-range", opts.ServiceCIDR).
+		Set("allow-privileged", "true").
+		Set("egress-selector-config-file", egressFile).
+		// Without these two, the server needs a default route.
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none")
+	for name, value := range opts.APIServerFlags {
+		flags.Set(strings.TrimLeft(name, "-"), value)
+	}
+	if err = os.Mkdir(s.process.CertDir, 0o700); err == nil {
+		err = s.run(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.stop())
+	}
+	return s, nil
+}
+
+func (s *apiServer) run(ctx context.Context) error {
+	err := launch(ctx, s.dir, "kube-apiserver", func(log io.Writer) error {
+		s.process.Out, s.process.Err = log, log
+		// envtest stores the flags of the last start here, and would add them again.
+		s.process.Args = nil //nolint:staticcheck // See above.
+		return s.process.Start()
+	})
+	if err != nil {
+		return err
+	}
+	if s.adminConfig == nil {
+		if s.adminConfig, err = s.issue("admin", []string{"system:masters"}); err != nil {
+			return err
+		}
+	}
+	if len(s.controllers) == 0 {
+		return nil
+	}
+	return launch(ctx, s.dir, "kube-controller-manager", s.runControllers)
+}
+
+func (s *apiServer) runControllers(log io.Writer) error {
+	kubeconfig, err := marshalKubeconfig("controllers", s.adminConfig)
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(s.dir, "controllers.kubeconfig")
+	if err := os.WriteFile(file, kubeconfig, 0o600); err != nil {
+		return err
+	}
+	cmd := exec.Command(s.controllerManager, //nolint:noctx // It outlives the call, and ends with its cluster.
+		"--kubeconfig="+file, "--controllers="+strings.Join(s.controllers, ","),
+		"--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=1000")
+	cmd.Stdout, cmd.Stderr = log, log
+	detach(cmd)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	// With no port to probe, its log is the only sign that it accepted its flags.
+	for {
+		select {
+		case err := <-exited:
+			return errors.Join(errors.New("it exited"), err)
+		case <-time.After(pollInterval):
+			if written, _ := os.ReadFile(logFile(s.dir, "kube-controller-manager")); strings.Contains(string(written), "Starting") {
+				return nil
+			}
+		}
+	}
+}
+
+func (s *apiServer) admin() *rest.Config { return rest.CopyConfig(s.adminConfig) }
+
+func (s *apiServer) addUser(name string, groups []string) (*rest.Config, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.issue(name, groups)
+}
+
+func (s *apiServer) issue(name string, groups []string) (*rest.Config, error) {
+	user, err := (&envtest.ControlPlane{APIServer: s.process}).AddUser(envtest.User{Name: name, Groups: groups}, nil)
+	if err != nil {
+		return nil, err
+	}
+	config := user.Config()
+	config.Host = strings.TrimSuffix(config.Host, "/")
+	return config, nil
+}
+
+func (s *apiServer) restart(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := killServers(s.dir); err != nil {
+		return err
+	}
+	return s.run(ctx)
+}
+
+// stop kills rather than asks: nothing is worth saving, and a graceful shutdown
+// waits a minute for open watches.
+func (s *apiServer) stop() error {
+	s.closeEgress()
+	return killServers(s.dir)
+}
+
+// launch runs start, which blocks until a program serves, with a log file. It
+// adds what envtest lacks: cancellation, and the program's last words on failure.
+func launch(ctx context.Context, dir, program string, start func(log io.Writer) error) error {
+	log, err := os.Create(logFile(dir, program))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	result := make(chan error, 1)
+	go func() { result <- start(log) }()
+	select {
+	case err := <-result:
+		if err != nil {
+			written, _ := os.ReadFile(log.Name())
+			return fmt.Errorf("%s did not start: %w\n%s", program, err, lastLines(written))
+		}
+		return nil
+	case <-ctx.Done():
+	}
+	// The process may not exist yet, so keep killing until start gives up.
+	for {
+		if err := killServers(dir); err != nil {
+			return errors.Join(ctx.Err(), err)
+		}
+		select {
+		case <-result:
+			return ctx.Err()
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+func logFile(dir, program string) string { return filepath.Join(dir, program+".log") }
+
+func lastLines(output []byte) string {
+	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+	return strings.Join(lines[max(0, len(lines)-10):], "\n")
+}
