@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// A Finder discovers the clusters of one system.
+type Finder interface {
+	// Find lists every cluster, in any state: only reconcilers skip. A system
+	// that is not installed has no findings and no error.
+	Find(ctx context.Context, explore Explorer) (Findings, error)
+	// LooksFor completes "looked for ...", for when nothing is found.
+	LooksFor() string
+}
+
+// An Explorer returns the source at the end of a route.
+type Explorer func(route *Route) Source
+
+// Findings are the result of one discovery.
+type Findings struct {
+	// Installed is set if the system is there, with or without clusters.
+	Installed bool
+	Clusters  []*Cluster
+	// Gaps are the parts of the fleet that could not be listed.
+	Gaps     []Gap
+	Warnings []report.Warning
+}
+
+// A Gap is a seed whose clusters are unknown.
+type Gap struct {
+	Seed string
+	Err  error
+}
+
+// A Route says how to reach an API server through a kubeconfig in a Secret.
+// The nil route is the server that the user's own kubeconfig leads to.
+//
+// The engine refuses a kubeconfig that runs programs or reads files.
+type Route struct {
+	// Via leads to the server that holds the Secret.
+	Via       *Route
+	Namespace string
+	Secret    string
+	Key       string
+	// URLs are tried in order in place of the kubeconfig's server. An empty
+	// one, like an empty list, stands for that server.
+	URLs []string
+	// DialIP receives the TCP connection; the TLS name stays that of the URL.
+	DialIP string
+	// Hint is added to the error when the server cannot be reached.
+	Hint string
+}
+
+// A Cluster is one member of the fleet.
+type Cluster struct {
+	// Name is unique within the system and seed: a KKP ID, or namespace/name.
+	Name string
+	// DisplayName is what people call it. It selects the cluster if unique.
+	DisplayName string
+	System      report.System
+	Seed        string
+	// Version is the Kubernetes or OpenShift version.
+	Version string
+	// Phase is one word for `clusters`, such as Running or Hibernating.
+	Phase  string
+	Labels map[string]string
+
+	// Paused is why the cluster is paused; empty if it is not. Reconcilers
+	// hold their stages, and the engine writes nothing unless told to.
+	Paused string
+	// Offline is why the user cluster must not be contacted, pause aside.
+	Offline string
+	// Warnings hold whichever reconcilers run.
+	Warnings []report.Warning
+
+	// Routes lead to the cluster's servers. Reading from one without an entry
+	// is an error.
+	Routes map[Server]*Route
+	// Reconcilers run in this order.
+	Reconcilers []Reconciler
+
+	// Ref and Object are the object that defines the cluster, if one does.
+	Ref    Ref
+	Object *Live
+	// Refresh describes the cluster anew from a later state of Object. The
+	// engine calls it before it writes, so that a pause is never missed.
+	Refresh func(object *Live) (*Cluster, error)
+}

@@ -1,0 +1,151 @@
+// Package plan is the contract between the reconcilers and the engine.
+//
+// A reconciler is a function from what it reads to what should exist. It never
+// writes: the engine compares, reports and repairs for all of them, and derives
+// its watches from what they read and want.
+package plan
+
+import (
+	"context"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// A Reconciler says what should exist for one cluster.
+//
+// Plan runs on every pass, and again within a repair after each stage that
+// wrote something it had read. An error fails this reconciler on this cluster
+// and nothing else; the warnings of the returned Plan are kept all the same.
+type Reconciler interface {
+	// Name is what --only selects, and names the field manager.
+	Name() string
+	Plan(ctx context.Context, cluster *Cluster, read Reader) (Plan, error)
+}
+
+// A Plan is what one reconciler wants for one cluster.
+type Plan struct {
+	// Stages are written in order. The objects of a stage are written in parallel.
+	Stages   []Stage
+	Warnings []report.Warning
+	// Recheck asks watch mode for another pass after this long, for what
+	// changes with time alone.
+	Recheck time.Duration
+	// Refusal, if set, is why drift is reported but must not be repaired.
+	Refusal string
+	// DeferTo lists field managers that know better than this plan does. A
+	// difference that they wrote is version skew: shown, but not drift.
+	DeferTo []string
+	// Scope tells apart the field managers of plans that share a reconciler
+	// and must not remove each other's fields.
+	Scope string
+	// Strict makes a field that the server does not know an error.
+	Strict bool
+}
+
+// Held returns a plan that does nothing, for the given reason.
+func Held(reason string) Plan {
+	return Plan{Stages: []Stage{{Hold: reason}}}
+}
+
+// A Stage is a set of objects that do not depend on each other.
+type Stage struct {
+	Objects []Object
+	// Hold, if set, is why this stage is skipped or waiting. Its objects are
+	// not read, and later stages go on.
+	Hold string
+	// Gate keeps later stages from being written, on any server, unless every
+	// object of this one is in sync.
+	Gate bool
+}
+
+// Intent is how much of an object a reconciler answers for.
+type Intent int
+
+const (
+	// Own creates the object and keeps it in shape. Fields that we wrote
+	// earlier and no longer want are removed.
+	Own Intent = iota
+	// Amend keeps some fields of somebody else's object, and never creates it.
+	Amend
+	// Create makes the object once, by POST. One that exists is in sync
+	// whatever it holds.
+	Create
+	// Absent wants the object gone. It is deleted only under --prune.
+	Absent
+)
+
+// Path is a pattern for fields, in the syntax of package fieldpath:
+//
+//	.spec.template.spec.containers[name=app].env
+//	.webhooks[*].rules
+//	.metadata.annotations["example.com/key"]
+type Path = string
+
+// A WantFunc returns the fields that an object should have. The engine fills
+// in apiVersion, kind, name and namespace, and never changes the result, so it
+// may be shared.
+//
+// live is nil if the object is absent. Where a live value means the same as
+// the wanted one (a valid certificate, a text spelt otherwise), return the live
+// value. The function runs again after a conflict, and must be safe to run
+// beside those of other objects.
+type WantFunc func(live *Live, mint Minter) (Body, error)
+
+// Fixed wants the same body whatever is live.
+func Fixed(body Body) WantFunc {
+	return func(*Live, Minter) (Body, error) { return body, nil }
+}
+
+// An Object is one thing that a plan wants.
+//
+// By default, fields that Want does not mention are left alone. Lists with
+// merge keys (containers, env, ports) are merged item by item; other lists are
+// replaced. Server defaults and empty values are never drift.
+type Object struct {
+	Ref
+	// Status aims at the status subresource. Want then returns {"status": ...}.
+	Status bool
+	Intent Intent
+	// Want is required unless the intent is Absent.
+	Want WantFunc
+
+	// Whole lists the parts in which any extra is drift, whoever added it. A
+	// part that Want leaves out must be absent or empty.
+	Whole []Path
+	// Initial lists the parts that are written on creation and then left alone.
+	// It outranks Whole.
+	Initial []Path
+	// NoAdditions makes what a person added to the body drift.
+	NoAdditions bool
+	// Masked lists secret values. A Secret's data, the last-applied annotation
+	// and passwords in URLs are masked without being listed.
+	Masked []Path
+
+	// Optional passes over the object while its API is not served or, for
+	// Amend, while it does not exist. Otherwise that is drift or an error.
+	Optional bool
+	// Irreplaceable refuses --recreate.
+	Irreplaceable bool
+	// Effect is what a repair does besides the write, such as "restarts the
+	// API servers". It is shown before anyone confirms.
+	Effect string
+	// Origin names where the object came from, such as "app.yaml:12", for errors.
+	Origin string
+	// Audit, if set, examines an existing object for what Want cannot put right.
+	Audit func(live *Live) Audit
+}
+
+// An Audit is what a reconciler sees in a live object and cannot repair.
+type Audit struct {
+	Flaws    []Flaw
+	Warnings []report.Warning
+}
+
+// A Flaw is drift that we cannot repair.
+type Flaw struct {
+	// Path names one field, without wildcards.
+	Path Path
+	// Reason says what differs and who can restore it.
+	Reason string
+}

@@ -1,0 +1,76 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
+)
+
+// ErrNoAPI is wrapped by the error of a read whose kind the server does not serve.
+var ErrNoAPI = errors.New("the server does not serve this kind")
+
+// A Source reads from one API server. It connects on first use, answers a
+// repeated read from memory for the rest of the pass, and records each read so
+// that watch mode can follow it. It is safe for concurrent use.
+//
+// Absent, forbidden and unreachable are three answers: only the first is a nil
+// object without an error. Errors name what was read, and unwrap to the API's
+// status error.
+type Source interface {
+	// Get returns nil if the object is absent.
+	Get(ctx context.Context, kind Kind, namespace, name string) (*Live, error)
+	// List returns the matching objects, sorted by namespace and name.
+	List(ctx context.Context, query Query) ([]*Live, error)
+	// Kind looks up how the server serves a kind.
+	Kind(ctx context.Context, apiVersion, name string) (Kind, error)
+	// Versions lists the served versions of a group, the preferred one first.
+	// A group that is not served has none.
+	Versions(ctx context.Context, group string) ([]string, error)
+	// Schema fetches the server's own schema of a kind, which is slow. It is
+	// nil if the server publishes none.
+	Schema(ctx context.Context, kind Kind) (*schema.Node, error)
+}
+
+// A Query selects objects of one kind.
+type Query struct {
+	Kind Kind
+	// Namespace is empty for all namespaces.
+	Namespace string
+	// Labels is a label selector.
+	Labels string
+	// Name keeps only the objects of that name, one in each namespace.
+	Name string
+	// MetadataOnly spares the transfer of the objects' bodies.
+	MetadataOnly bool
+	// Limit, if positive, returns no more than that many.
+	Limit int
+}
+
+// A Reader is a reconciler's view of the world during one pass.
+//
+// An object that an earlier reconciler wants is read as it will be after
+// repair, so a diff shows a whole chain and a tampered input does not spread.
+type Reader interface {
+	// On returns the source for one of the cluster's servers.
+	On(server Server) Source
+	// Get returns nil if the object is absent.
+	Get(ctx context.Context, ref Ref) (*Live, error)
+	// Prefetch starts reads and returns at once. Naming all inputs first makes
+	// them cost one round trip.
+	Prefetch(ctx context.Context, refs ...Ref)
+	Now() time.Time
+	// Mint is for a secret that several objects of a plan share.
+	Mint() Minter
+}
+
+// Require reads an object that must exist.
+func Require(ctx context.Context, read Reader, ref Ref) (*Live, error) {
+	live, err := read.Get(ctx, ref)
+	if err == nil && live == nil {
+		return nil, fmt.Errorf("%s is missing on the %s cluster", ref, ref.Server)
+	}
+	return live, err
+}

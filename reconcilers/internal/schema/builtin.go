@@ -1,0 +1,168 @@
+package schema
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// Builtin describes a kind that Kubernetes itself serves. It is nil for any other.
+func Builtin(apiVersion, kind string) *Node {
+	switch gvk := runtimeschema.FromAPIVersionAndKind(apiVersion, kind); gvk {
+	case apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"):
+		return describe(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())
+	case runtimeschema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"}:
+		return describe(reflect.TypeFor[apiService]())
+	default:
+		if goType, ok := scheme.Scheme.AllKnownTypes()[gvk]; ok {
+			return describe(goType)
+		}
+		return nil
+	}
+}
+
+// Generic describes an object of which only the metadata is known.
+var Generic = sync.OnceValue(func() *Node {
+	return &Node{fields: objectFields(), open: true}
+})
+
+// objectFields returns the fields that every object has.
+func objectFields() map[string]*Field {
+	return map[string]*Field{
+		"apiVersion": {},
+		"kind":       {},
+		"metadata":   {node: describe(reflect.TypeFor[metav1.ObjectMeta]())},
+	}
+}
+
+// apiService stands in for the aggregator's type, whose module we need for nothing else.
+type apiService struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Service               *apiextensionsv1.ServiceReference `json:"service,omitempty"`
+		Group                 string                            `json:"group,omitempty"`
+		Version               string                            `json:"version,omitempty"`
+		InsecureSkipTLSVerify bool                              `json:"insecureSkipTLSVerify,omitempty"`
+		CABundle              []byte                            `json:"caBundle,omitempty"`
+		GroupPriorityMinimum  int32                             `json:"groupPriorityMinimum"`
+		VersionPriority       int32                             `json:"versionPriority"`
+	} `json:"spec"`
+	Status json.RawMessage `json:"status,omitempty"`
+}
+
+var described = struct {
+	sync.Mutex
+	nodes map[reflect.Type]*Node
+}{nodes: map[reflect.Type]*Node{}}
+
+func describe(goType reflect.Type) *Node {
+	described.Lock()
+	defer described.Unlock()
+	return describeLocked(goType)
+}
+
+func describeLocked(goType reflect.Type) *Node {
+	if node, ok := described.nodes[goType]; ok {
+		return node
+	}
+	switch goType {
+	case reflect.TypeFor[resource.Quantity]():
+		return &Node{scalar: quantity}
+	case reflect.TypeFor[[]byte]():
+		return &Node{scalar: binary}
+	case reflect.TypeFor[metav1.Time]():
+		return &Node{scalar: timestamp}
+	case reflect.TypeFor[metav1.Duration]():
+		return &Node{scalar: duration}
+	case reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrArray](), reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrBool]():
+		return describeLocked(reflect.TypeFor[apiextensionsv1.JSONSchemaProps]())
+	}
+	switch kind := goType.Kind(); {
+	case kind == reflect.Pointer:
+		return describeLocked(goType.Elem())
+	case reflect.PointerTo(goType).Implements(reflect.TypeFor[json.Unmarshaler]()):
+		// Its JSON is not that of its fields.
+		return nil
+	case kind == reflect.Slice || kind == reflect.Map:
+		return &Node{elem: describeLocked(goType.Elem())}
+	case kind == reflect.Struct:
+		node := &Node{fields: map[string]*Field{}, atomic: atomicTypes[goType.Name()]}
+		// Known before its fields are, since a type may contain itself.
+		described.nodes[goType] = node
+		node.addFields(goType)
+		return node
+	default:
+		return nil
+	}
+}
+
+func (n *Node) addFields(structType reflect.Type) {
+	typeName := structType.Name()
+	for goField := range structType.Fields() {
+		name, options, _ := strings.Cut(goField.Tag.Get("json"), ",")
+		switch {
+		case name == "" && goField.Anonymous:
+			n.addFields(goField.Type)
+		case name != "" && name != "-":
+			n.fields[name] = describeField(typeName+"."+name, goField, strings.Contains(options, "omit"))
+		}
+	}
+	if union, ok := unions[typeName]; ok {
+		n.unions = append(n.unions, union)
+	}
+	if typeName == "VolumeSource" {
+		var sources []string
+		for goField := range structType.Fields() {
+			name, _, _ := strings.Cut(goField.Tag.Get("json"), ",")
+			sources = append(sources, name)
+		}
+		n.unions = append(n.unions, sources)
+	}
+	if fields, ok := variants[typeName]; ok {
+		n.variants = fields
+	}
+}
+
+func describeField(id string, goField reflect.StructField, omitEmpty bool) *Field {
+	field := &Field{node: describeLocked(goField.Type), fallback: defaults[id], isDefault: derivedDefaults[id]}
+	switch goField.Type.Kind() {
+	case reflect.Pointer:
+	case reflect.Struct:
+		field.omitsZero = omitEmpty && goField.Type == reflect.TypeFor[intstr.IntOrString]()
+	case reflect.Map:
+		field.omitsZero = true
+		if atomicTypes[id] {
+			field.node = &Node{elem: field.node.Item(), atomic: true}
+		}
+	case reflect.Slice:
+		field.omitsZero = true
+		if goField.Type.Elem().Kind() != reflect.Uint8 {
+			field.node = describeList(id, goField, field.node.Item())
+		}
+	default:
+		// Without omitempty the zero is sent back, unless a default replaces it.
+		field.omitsZero = omitEmpty || field.fallback != nil || field.isDefault != nil
+	}
+	return field
+}
+
+// describeList takes how a list merges from its patch tags, unless the table
+// says that server-side apply sees it otherwise.
+func describeList(id string, goField reflect.StructField, item *Node) *Node {
+	keys, listed := listKeys[id]
+	merges := listed && keys != nil
+	if !listed && strings.Contains(goField.Tag.Get("patchStrategy"), "merge") {
+		merges = true
+		keys = strings.Fields(goField.Tag.Get("patchMergeKey"))
+	}
+	return &Node{elem: item, keys: keys, set: merges && len(keys) == 0}
+}

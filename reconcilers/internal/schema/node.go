@@ -1,0 +1,159 @@
+// Package schema tells what an API server makes of a kind's fields: which
+// exist, which lists merge by key, which values are defaults, and which
+// spellings are equal.
+//
+// Built-in kinds are described from their Go types, which costs no request and
+// next to no time. Other kinds are described from the server's OpenAPI.
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
+)
+
+// A Node describes a value. The nil Node describes a value of which nothing is
+// known, and its methods accept it.
+type Node struct {
+	// fields is nil unless the value is a struct.
+	fields map[string]*Field
+	// elem describes a list's items or a map's values.
+	elem *Node
+	// open is set if a struct keeps fields that it does not declare.
+	open bool
+
+	keys   []string
+	set    bool
+	atomic bool
+	scalar scalar
+	unions [][]string
+	// variants maps the fields that only one value of "type" allows to that value.
+	variants map[string]string
+}
+
+// A Field describes one field of a struct.
+type Field struct {
+	node *Node
+	// omitsZero is set if the server does not store the field's zero value.
+	omitsZero bool
+	// fallback is the default, where it is a constant.
+	fallback any
+	// isDefault recognises a default that depends on the struct's other fields.
+	isDefault func(value any, parent map[string]any) bool
+}
+
+// Field describes a struct's field or a map's value.
+func (n *Node) Field(name string) *Node {
+	if n == nil {
+		return nil
+	}
+	if field, ok := n.fields[name]; ok {
+		return field.node
+	}
+	return n.elem
+}
+
+// Item describes a list's items.
+func (n *Node) Item() *Node {
+	if n == nil {
+		return nil
+	}
+	return n.elem
+}
+
+// Keys names the fields that identify the items of a list that merges by key.
+func (n *Node) Keys() []string {
+	if n == nil {
+		return nil
+	}
+	return n.keys
+}
+
+// IsSet reports whether a list merges by value.
+func (n *Node) IsSet() bool { return n != nil && n.set }
+
+// IsAtomic reports whether a map or struct is only ever replaced whole.
+func (n *Node) IsAtomic() bool { return n != nil && n.atomic }
+
+// Default returns a field's default, if that is a constant.
+func (n *Node) Default(name string) any {
+	if field := n.field(name); field != nil {
+		return field.fallback
+	}
+	return nil
+}
+
+// IsDefault reports whether the server would fill in value if parent lacked the field.
+func (n *Node) IsDefault(name string, value any, parent map[string]any) bool {
+	field := n.field(name)
+	switch {
+	case field == nil:
+		return false
+	case field.isDefault != nil:
+		return field.isDefault(value, parent)
+	default:
+		return field.fallback != nil && Equal(field.node, field.fallback, value)
+	}
+}
+
+// Drops reports whether the server treats value as if the field were absent.
+func (n *Node) Drops(name string, value any) bool {
+	field := n.field(name)
+	return field != nil && field.omitsZero && isZero(value)
+}
+
+// Excludes reports whether a struct that has the wanted fields cannot also have this one.
+func (n *Node) Excludes(wanted map[string]any, name string) bool {
+	if n == nil {
+		return false
+	}
+	if only, ok := n.variants[name]; ok {
+		chosen, _ := wanted["type"].(string)
+		return chosen != "" && chosen != only
+	}
+	for _, union := range n.unions {
+		if slices.Contains(union, name) {
+			return slices.ContainsFunc(union, func(member string) bool {
+				return member != name && wanted[member] != nil && !n.Drops(member, wanted[member])
+			})
+		}
+	}
+	return false
+}
+
+func (n *Node) field(name string) *Field {
+	if n == nil {
+		return nil
+	}
+	return n.fields[name]
+}
+
+// Unknown returns the fields of value that the schema does not have. Items are
+// identified by position.
+func (n *Node) Unknown(value any) []fieldpath.Path {
+	if n == nil {
+		return nil
+	}
+	var unknown []fieldpath.Path
+	descend := func(step fieldpath.Step, node *Node, value any) {
+		for _, path := range node.Unknown(value) {
+			unknown = append(unknown, append(fieldpath.Path{step}, path...))
+		}
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for name, child := range value {
+			if n.fields != nil && !n.open && n.fields[name] == nil {
+				unknown = append(unknown, fieldpath.Path{fieldpath.Field(name)})
+			}
+			descend(fieldpath.Field(name), n.Field(name), child)
+		}
+		slices.SortStableFunc(unknown, func(a, b fieldpath.Path) int { return strings.Compare(a[0].Field, b[0].Field) })
+	case []any:
+		for i, item := range value {
+			descend(fieldpath.Item(i, item, nil), n.elem, item)
+		}
+	}
+	return unknown
+}

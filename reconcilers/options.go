@@ -1,0 +1,115 @@
+package reconcilers
+
+import (
+	"io"
+	"time"
+
+	"k8s.io/client-go/rest"
+)
+
+// The defaults of Options.
+const (
+	DefaultTimeout           = 2 * time.Minute
+	DefaultConnectTimeout    = 10 * time.Second
+	DefaultConcurrency       = 16
+	DefaultServerConcurrency = 24
+)
+
+// A Context is a kubeconfig context to start from.
+type Context struct {
+	Name   string
+	Config *rest.Config
+	// Namespace is where manifests without one go.
+	Namespace string
+}
+
+// Options say what to look at and what counts as drift. The zero value runs
+// every built-in reconciler on every cluster found.
+type Options struct {
+	// Names, Selector and All select among the clusters discovered. With none
+	// of them, built-in reconcilers take all, and manifests take the contexts.
+	Names    []string
+	Selector string
+	All      bool
+
+	// Only picks reconcilers out of Names().
+	Only []string
+	// Objects picks objects, each as KIND or KIND/NAME.
+	Objects []string
+	// Manifests, if set, runs in place of the built-in reconcilers.
+	Manifests *Manifests
+
+	// Strict counts as drift whatever any client added to a manifest's body.
+	Strict bool
+	// Ignore leaves fields to somebody else, each as KIND[/NAME]:PATH.
+	Ignore []string
+	// InteractiveManagers adds prefixes of field managers that are people's tools.
+	InteractiveManagers []string
+	IncludePaused       bool
+	IgnoreVersion       bool
+
+	// Prune lets a repair delete unwanted objects.
+	Prune bool
+	// Recreate lets a repair replace an object whose immutable field has drifted.
+	Recreate bool
+
+	ShowSecrets bool
+	// Foreign fills in the fields that others own, on every object.
+	Foreign bool
+	// Bodies fills in the live and desired YAML of drifted objects.
+	Bodies bool
+
+	// Timeout bounds one pass over one cluster.
+	Timeout time.Duration
+	// ConnectTimeout bounds the wait for a server's first answer.
+	ConnectTimeout time.Duration
+	// Concurrency bounds the clusters worked on at once.
+	Concurrency int
+	// ServerConcurrency bounds the requests in flight to one server.
+	ServerConcurrency int
+
+	KKP  KKPOptions
+	Hive HiveOptions
+
+	// Now is the clock that certificates and tokens are checked against.
+	Now func() time.Time
+}
+
+// Manifests are objects to keep in shape on every cluster.
+type Manifests struct {
+	// Files are files, directories, or "-" for Stdin.
+	Files     []string
+	Recursive bool
+	Kustomize string
+	Stdin     io.Reader
+	// Namespace, if set, is where objects without one go; one that names
+	// another is then an error, as under kubectl's --namespace.
+	Namespace string
+	// ApplySet names the set that the objects form, which Prune needs.
+	ApplySet string
+}
+
+// KKPOptions are the settings of the KKP reconcilers.
+type KKPOptions struct {
+	// Namespace is where KKP is installed. It is searched for if empty.
+	Namespace string
+	// WorkerName selects the clusters of a development controller.
+	WorkerName string
+	// CRDDir holds KKP's CRD files, to repair the CRDs that we only check.
+	CRDDir string
+	// Legacy adds the objects of KKP's 2020 design. One grants cluster-admin.
+	Legacy bool
+	// OpenShiftConsoleCallback is the console's redirect URI. It is derived
+	// from the installation if empty.
+	OpenShiftConsoleCallback string
+	// OpenShiftCredentialsFile holds the Secret with an OpenShift cluster's
+	// cloud credentials.
+	OpenShiftCredentialsFile string
+}
+
+// HiveOptions are the settings of the Hive reconciler.
+type HiveOptions struct {
+	// ExpiryWarning is how long before its end a certificate is warned of.
+	// The default is 30 days.
+	ExpiryWarning time.Duration
+}

@@ -1,0 +1,72 @@
+package report
+
+// System is what manages a cluster.
+type System string
+
+// The systems. A Context is a kubeconfig context taken as a cluster.
+const (
+	KKP        System = "kkp"
+	Hive       System = "hive"
+	ClusterAPI System = "capi"
+	Context    System = "context"
+)
+
+// ClusterState is the worst that a pass found in a cluster.
+type ClusterState string
+
+// The states of a cluster.
+const (
+	// ClusterPending has not been checked yet.
+	ClusterPending ClusterState = "Pending"
+	ClusterInSync  ClusterState = "InSync"
+	ClusterDrifted ClusterState = "Drifted"
+	// ClusterSkipped had nothing checked: it is paused, waiting or being deleted.
+	ClusterSkipped ClusterState = "Skipped"
+	// ClusterError had something that could not be checked or repaired.
+	ClusterError ClusterState = "Error"
+	// ClusterUnreachable has an API server that did not answer.
+	ClusterUnreachable ClusterState = "Unreachable"
+)
+
+// ClusterInfo is what discovery knows of a cluster.
+type ClusterInfo struct {
+	// Name is unique in the fleet.
+	Name        string `json:"name"`
+	DisplayName string `json:"displayName,omitempty"`
+	System      System `json:"system"`
+	Seed        string `json:"seed,omitempty"`
+	Version     string `json:"version,omitempty"`
+	// Phase is the system's own word for the cluster, such as Running or Paused.
+	Phase string `json:"phase,omitempty"`
+	// PhaseReason says why a cluster is paused or cannot be contacted.
+	PhaseReason string            `json:"phaseReason,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+}
+
+// A Cluster is the outcome of one pass over one cluster.
+type Cluster struct {
+	ClusterInfo
+	State ClusterState `json:"state"`
+	// Reason is the first error or, for a skipped cluster, the first skip.
+	Reason string `json:"reason"`
+	// Errors are the failures of whole reconcilers or servers. That of a single
+	// object is on the object.
+	Errors   []Note    `json:"errors,omitempty"`
+	Skipped  []Note    `json:"skipped,omitempty"`
+	Warnings []Warning `json:"warnings"`
+	// Objects holds every object checked, in the order of the plans.
+	Objects []Object `json:"objects"`
+}
+
+// Summary counts what the cluster holds.
+func (c *Cluster) Summary() Summary {
+	var s Summary
+	s.add(c)
+	return s
+}
+
+// A Note says why a reconciler failed or passed over something.
+type Note struct {
+	Reconciler string `json:"reconciler,omitempty"`
+	Message    string `json:"message"`
+}

@@ -1,0 +1,130 @@
+package report
+
+import "time"
+
+// Server is one of the API servers that a cluster's objects live on.
+type Server string
+
+// The servers. Management is KKP's master, Hive's hub or Cluster API's
+// management cluster; Seed hosts a KKP control plane.
+const (
+	Management Server = "management"
+	Seed       Server = "seed"
+	User       Server = "user"
+)
+
+// State is how an object compares with what is wanted.
+type State string
+
+// The states of an object.
+const (
+	InSync   State = "InSync"
+	Missing  State = "Missing"
+	Modified State = "Modified"
+	Unwanted State = "Unwanted"
+	Error    State = "Error"
+)
+
+// Drifted reports whether a repair would change the object.
+func (s State) Drifted() bool {
+	return s == Missing || s == Modified || s == Unwanted
+}
+
+// Action is what a repair does to an object.
+type Action string
+
+// The actions. ActionRecreate deletes the object and creates it again.
+const (
+	ActionCreate   Action = "Create"
+	ActionUpdate   Action = "Update"
+	ActionDelete   Action = "Delete"
+	ActionRecreate Action = "Recreate"
+)
+
+// What stands for a secret value. The last two show that it differs.
+const (
+	Masked       = "***"
+	MaskedBefore = "*** (before)"
+	MaskedAfter  = "*** (after)"
+)
+
+// An ObjectID names an object within a cluster. It is comparable.
+type ObjectID struct {
+	Server      Server `json:"server"`
+	APIVersion  string `json:"apiVersion"`
+	Kind        string `json:"kind"`
+	Namespace   string `json:"namespace,omitempty"`
+	Name        string `json:"name"`
+	Subresource string `json:"subresource,omitempty"`
+}
+
+// String gives "Kind namespace/name", and the subresource if there is one.
+func (id ObjectID) String() string {
+	text := id.Kind + " "
+	if id.Namespace != "" {
+		text += id.Namespace + "/"
+	}
+	text += id.Name
+	if id.Subresource != "" {
+		text += " (" + id.Subresource + ")"
+	}
+	return text
+}
+
+// An Object is the outcome for one object.
+type Object struct {
+	Reconciler string `json:"reconciler"`
+	ObjectID
+	// State is InSync once the object is repaired.
+	State State `json:"state"`
+	// Unconfirmed is set when the server refused the dry run that would have
+	// confirmed the drift.
+	Unconfirmed bool `json:"unconfirmed"`
+	// Changes are the fields that a repair would change, or did.
+	Changes []Change `json:"changes,omitempty"`
+	// Skew lists differences that the real controller wrote under a version
+	// that we do not know exactly. They are not drift.
+	Skew []Change `json:"skew,omitempty"`
+	// Foreign lists the fields that others set and a repair keeps. It is filled
+	// in only when details are asked for.
+	Foreign []Change `json:"foreign,omitempty"`
+
+	// Action is what a repair would do, or did. It is empty if the object is
+	// in sync, or if a repair would leave it alone: Message then says why.
+	Action   Action `json:"action,omitempty"`
+	Repaired bool   `json:"repaired,omitempty"`
+	// Effect is what the action does besides the write, such as a restart.
+	Effect string `json:"effect,omitempty"`
+	// Message is the error, or why the drift is unconfirmed or stays.
+	Message string `json:"message,omitempty"`
+	// ContestedBy names the manager that keeps undoing our repairs.
+	ContestedBy string `json:"contestedBy,omitempty"`
+
+	// Bodies is filled in only when they are asked for.
+	Bodies *Bodies `json:"-"`
+	// Revision identifies the drift as it was shown, within this process.
+	Revision uint64 `json:"-"`
+}
+
+// Bodies holds an object as YAML, masked and without managedFields. A side on
+// which the object is absent is empty.
+type Bodies struct {
+	Live string
+	// Desired is the whole object as a repair would leave it.
+	Desired string
+}
+
+// A Change is one field that differs.
+type Change struct {
+	// Path is like .spec.template.spec.containers[name=app].image.
+	Path string `json:"path"`
+	// Live and Desired are JSON values; nil where the field is absent.
+	Live    any `json:"live,omitempty"`
+	Desired any `json:"desired,omitempty"`
+	// Manager and Time say who last wrote the live value. Nobody is on record
+	// for a removal.
+	Manager string    `json:"manager,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	// Note says why the change cannot be repaired. It has no values then.
+	Note string `json:"note,omitempty"`
+}

@@ -1,0 +1,94 @@
+// Package report holds the outcome of a check or a repair. Its types are the
+// JSON output of the command line; fields may be added, never changed.
+//
+// Secret values are masked before they get here. Text is as the cluster gave
+// it, so escape control characters before it reaches a terminal.
+package report
+
+// The type of a Report.
+const (
+	APIVersion = "usercluster.dev/v1"
+	Kind       = "DriftReport"
+)
+
+// A Report is the outcome of one pass over a fleet.
+type Report struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Summary    Summary   `json:"summary"`
+	Clusters   []Cluster `json:"clusters"`
+	// Errors and Warnings concern no single cluster, like a seed that cannot be reached.
+	Errors   []string  `json:"errors,omitempty"`
+	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+// New returns a report with its summary filled in.
+func New(clusters []Cluster, errors []string, warnings []Warning) *Report {
+	r := &Report{APIVersion: APIVersion, Kind: Kind, Clusters: clusters, Errors: errors, Warnings: warnings}
+	if clusters == nil {
+		r.Clusters = []Cluster{}
+	}
+	r.Summary = Summary{Errors: len(errors), Warnings: len(warnings)}
+	for i := range clusters {
+		r.Summary.add(&clusters[i])
+	}
+	return r
+}
+
+// A Summary counts what a report holds.
+type Summary struct {
+	Clusters int `json:"clusters"`
+	Objects  int `json:"objects"`
+	InSync   int `json:"inSync"`
+	// Drifted counts the objects that are Missing, Modified or Unwanted.
+	Drifted int `json:"drifted"`
+	// Repaired counts the objects that this pass put right. They are in sync.
+	Repaired int `json:"repaired"`
+	// Errors counts the objects, reconcilers and seeds that failed.
+	Errors int `json:"errors"`
+	// Skipped counts the reasons for which something was not checked.
+	Skipped  int `json:"skipped"`
+	Warnings int `json:"warnings"`
+}
+
+func (s *Summary) add(c *Cluster) {
+	s.Clusters++
+	s.Objects += len(c.Objects)
+	s.Errors += len(c.Errors)
+	s.Skipped += len(c.Skipped)
+	s.Warnings += len(c.Warnings)
+	for i := range c.Objects {
+		object := &c.Objects[i]
+		switch {
+		case object.State == Error:
+			s.Errors++
+		case object.State.Drifted():
+			s.Drifted++
+		default:
+			s.InSync++
+		}
+		if object.Repaired {
+			s.Repaired++
+		}
+	}
+}
+
+// Level is how much a warning matters.
+type Level string
+
+// The levels of a warning. None of them is drift or a failure of the check.
+const (
+	LevelInfo    Level = "info"
+	LevelWarning Level = "warning"
+	LevelError   Level = "error"
+)
+
+// A Warning is something that an operator should know and no repair mends.
+type Warning struct {
+	// ID is a stable CamelCase word, such as ControllerDown.
+	ID string `json:"id"`
+	// Level is LevelWarning unless set.
+	Level      Level  `json:"level,omitempty"`
+	Reconciler string `json:"reconciler,omitempty"`
+	Message    string `json:"message"`
+}
