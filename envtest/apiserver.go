@@ -17,28 +17,32 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
+var errExited = errors.New("it exited")
+
 // processBackend runs a kube-apiserver per cluster, all on one etcd.
 type processBackend struct {
-	binaries binaries
-	etcd     *url.URL
+	binaries  binaries
+	etcd      *url.URL
+	workspace *workspace
 }
 
-func startProcesses(ctx context.Context, dir string, version kubeVersion, progress *progress) (backend, error) {
+func startProcesses(ctx context.Context, w *workspace, version kubeVersion, progress *progress) (backend, error) {
 	binaries, err := findBinaries(ctx, version, progress)
 	if err != nil {
 		return nil, err
 	}
-	dir = filepath.Join(dir, "etcd")
+	w.startWatchdog()
+	dir := filepath.Join(w.dir, "etcd")
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
 	etcd := &envtest.Etcd{Path: binaries.etcd, DataDir: filepath.Join(dir, "data"), StartTimeout: patience}
 	etcd.Configure().Set("unsafe-no-fsync", "true")
 	err = launch(ctx, dir, "etcd", func(log io.Writer) error {
-		etcd.Out, etcd.Err = log, log
+		etcd.Out, etcd.Err, etcd.URL = log, log, nil
 		return etcd.Start()
 	})
-	return &processBackend{binaries: binaries, etcd: etcd.URL}, err
+	return &processBackend{binaries: binaries, etcd: etcd.URL, workspace: w}, err
 }
 
 type apiServer struct {
@@ -56,10 +60,16 @@ func (b *processBackend) start(ctx context.Context, dir string, opts ClusterOpti
 	if len(opts.Controllers) > 0 && b.binaries.controllerManager == "" {
 		return nil, fmt.Errorf("%w: controllers need kube-controller-manager, which is not beside %s", ErrUnsupported, b.binaries.apiServer)
 	}
+	for name := range opts.APIServerFlags {
+		if name = strings.TrimLeft(name, "-"); name == "bind-address" || name == "egress-selector-config-file" {
+			return nil, fmt.Errorf("--%s confines the server to this machine and cannot be replaced", name)
+		}
+	}
 	egressFile, closeEgress, err := confineEgress(dir, opts.LoopbackWebhooks)
 	if err != nil {
 		return nil, err
 	}
+	b.workspace.onRemove(closeEgress)
 	s := &apiServer{
 		dir:               dir,
 		controllerManager: b.binaries.controllerManager,
@@ -97,6 +107,9 @@ func (s *apiServer) run(ctx context.Context) error {
 		s.process.Out, s.process.Err = log, log
 		// envtest stores the flags of the last start here, and would add them again.
 		s.process.Args = nil //nolint:staticcheck // See above.
+		if s.adminConfig == nil { // Nobody knows the address yet, so it may change.
+			s.process.SecurePort, s.process.Port = 0, ""
+		}
 		return s.process.Start()
 	})
 	if err != nil {
@@ -136,7 +149,7 @@ func (s *apiServer) runControllers(log io.Writer) error {
 	for {
 		select {
 		case err := <-exited:
-			return errors.Join(errors.New("it exited"), err)
+			return errors.Join(errExited, err)
 		case <-time.After(pollInterval):
 			if written, _ := os.ReadFile(logFile(s.dir, "kube-controller-manager")); strings.Contains(string(written), "Starting") {
 				return nil
@@ -180,35 +193,32 @@ func (s *apiServer) stop() error {
 }
 
 // launch runs start, which blocks until a program serves, with a log file. It
-// adds what envtest lacks: cancellation, and the program's last words on failure.
+// tries again if another process took the port between its choice and its use.
 func launch(ctx context.Context, dir, program string, start func(log io.Writer) error) error {
+	for attempt := 1; ; attempt++ {
+		err := launchOnce(ctx, dir, program, start)
+		if err == nil || attempt == 5 || !strings.Contains(err.Error(), "address already in use") {
+			return err
+		}
+	}
+}
+
+// launchOnce adds what envtest lacks: cancellation, and the program's last words.
+func launchOnce(ctx context.Context, dir, program string, start func(log io.Writer) error) error {
 	log, err := os.Create(logFile(dir, program))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	result := make(chan error, 1)
-	go func() { result <- start(log) }()
-	select {
-	case err := <-result:
-		if err != nil {
-			written, _ := os.ReadFile(log.Name())
-			return fmt.Errorf("%s did not start: %w\n%s", program, err, lastLines(written))
+	err = interruptible(ctx, func() error { return start(log) }, func() error { return killServers(dir) })
+	if err != nil && ctx.Err() == nil {
+		written, _ := os.ReadFile(log.Name())
+		if strings.Contains(err.Error(), "stopped unexpectedly") { // envtest calls this a timeout
+			err = errExited
 		}
-		return nil
-	case <-ctx.Done():
+		return fmt.Errorf("%s did not start: %w\n%s", program, err, lastLines(written))
 	}
-	// The process may not exist yet, so keep killing until start gives up.
-	for {
-		if err := killServers(dir); err != nil {
-			return errors.Join(ctx.Err(), err)
-		}
-		select {
-		case <-result:
-			return ctx.Err()
-		case <-time.After(pollInterval):
-		}
-	}
+	return err
 }
 
 func logFile(dir, program string) string { return filepath.Join(dir, program+".log") }

@@ -6,22 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
-	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-)
-
-const (
-	// patience is long because start-up is CPU-bound and CI machines are busy.
-	// A server that crashes is reported at once.
-	patience     = 5 * time.Minute
-	pollInterval = 100 * time.Millisecond
 )
 
 // User is a way into a cluster.
@@ -50,8 +40,8 @@ type Cluster struct {
 	fleet  *Fleet
 	server server
 
-	users    atomic.Int64
-	stopOnce sync.Once
+	users   atomic.Int64
+	stopped atomic.Bool
 }
 
 func startCluster(ctx context.Context, fleet *Fleet, dir string, opts ClusterOptions) (*Cluster, error) {
@@ -88,6 +78,9 @@ func (c *Cluster) AddUser(name string, groups ...string) (*User, error) {
 // Restart kills the API server and starts it again with the same address,
 // credentials and objects.
 func (c *Cluster) Restart(ctx context.Context) error {
+	if c.stopped.Load() {
+		return fmt.Errorf("cluster %s is stopped", c.name)
+	}
 	ctx, done, err := c.fleet.begin(ctx)
 	if err != nil {
 		return err
@@ -104,12 +97,11 @@ func (c *Cluster) Restart(ctx context.Context) error {
 
 // Stop ends this cluster ahead of its fleet, and frees its name.
 func (c *Cluster) Stop() error {
-	var err error
-	c.stopOnce.Do(func() {
-		err = c.server.stop()
-		c.fleet.release(c.name)
-	})
-	return err
+	if c.stopped.Swap(true) || c.fleet.stopping.Err() != nil {
+		return nil
+	}
+	defer c.fleet.release(c.name)
+	return c.server.stop()
 }
 
 func (c *Cluster) newUser(config *rest.Config) (*User, error) {
@@ -148,14 +140,4 @@ func (c *Cluster) waitUntilServing(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// retry calls try until it succeeds. On giving up it returns the last failure too.
-func retry(ctx context.Context, try func(context.Context) error) error {
-	var last error
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(ctx context.Context) (bool, error) {
-		last = try(ctx)
-		return last == nil, nil
-	})
-	return errors.Join(err, last)
 }

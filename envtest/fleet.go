@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,6 +50,7 @@ type ClusterOptions struct {
 	// ServiceCIDR is the range of cluster IPs. It defaults to 10.0.0.0/16.
 	ServiceCIDR string
 	// APIServerFlags adds or replaces kube-apiserver flags, named without dashes.
+	// The flags that confine the server cannot be replaced.
 	APIServerFlags map[string]string
 	// LoopbackWebhooks lets the server call webhooks whose URL is on loopback.
 	LoopbackWebhooks bool
@@ -95,7 +97,7 @@ type Fleet struct {
 // Start prepares an empty fleet, installing binaries if it must. ctx bounds
 // the start only: the fleet runs until Stop, or until the process ends.
 func Start(ctx context.Context, opts Options) (*Fleet, error) {
-	version, err := parseVersion(cmp.Or(opts.KubernetesVersion, os.Getenv("USERCLUSTER_KUBERNETES_VERSION")))
+	version, err := opts.version()
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +114,7 @@ func Start(ctx context.Context, opts Options) (*Fleet, error) {
 	if f.workspace, err = newWorkspace(f.progress); err != nil {
 		return nil, err
 	}
-	if f.backend, err = start(ctx, f.workspace.dir, version, f.progress); err != nil {
+	if f.backend, err = start(ctx, f.workspace, version, f.progress); err != nil {
 		return nil, errors.Join(err, f.workspace.remove())
 	}
 	f.stopping, f.interrupt = context.WithCancel(context.WithoutCancel(ctx))
@@ -176,6 +178,9 @@ func (f *Fleet) reserve(opts *ClusterOptions) (string, error) {
 	if problems := validation.IsDNS1123Label(opts.Name); len(problems) > 0 {
 		return "", fmt.Errorf("cluster name %q: %s", opts.Name, strings.Join(problems, "; "))
 	}
+	if _, err := netip.ParsePrefix(strings.Split(opts.ServiceCIDR, ",")[0]); err != nil {
+		return "", fmt.Errorf("service range of cluster %s: %w", opts.Name, err)
+	}
 	if f.names[opts.Name] {
 		return "", fmt.Errorf("the fleet already has a cluster named %s", opts.Name)
 	}
@@ -187,19 +192,4 @@ func (f *Fleet) release(name string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.names, name)
-}
-
-// progress serialises the lines of clusters that start in parallel.
-type progress struct {
-	mu  sync.Mutex
-	out io.Writer
-}
-
-func (p *progress) printf(format string, args ...any) {
-	if p.out == nil {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	_, _ = fmt.Fprintf(p.out, format+"\n", args...)
 }

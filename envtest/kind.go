@@ -1,10 +1,216 @@
 package envtest
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+	"sigs.k8s.io/kind/pkg/cluster"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
 )
 
-func startKind(context.Context, string, kubeVersion, *progress) (backend, error) {
-	return nil, fmt.Errorf("%w: the kind back end", ErrUnsupported)
+// engineFile, in a cluster's directory, says that a kind cluster may exist and
+// in which container engine.
+const engineFile = "kind-engine"
+
+// kindBackend runs each cluster as one kind node.
+type kindBackend struct {
+	engine   string
+	version  kubeVersion
+	progress *progress
+}
+
+func startKind(ctx context.Context, _ *workspace, version kubeVersion, progress *progress) (backend, error) {
+	engine, err := findEngine(ctx)
+	return &kindBackend{engine: engine, version: version, progress: progress}, err
+}
+
+// findEngine asks each engine for its state. kind's own detection accepts a
+// docker client that has no daemon, and assumes docker when it finds nothing.
+func findEngine(ctx context.Context) (string, error) {
+	var findings strings.Builder
+	for _, engine := range []string{"docker", "nerdctl", "podman"} {
+		probe, cancel := context.WithTimeout(ctx, 30*time.Second)
+		_, err := exec.CommandContext(probe, engine, "info").Output()
+		cancel()
+		if err == nil || ctx.Err() != nil {
+			return engine, ctx.Err()
+		}
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+			reason, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")
+			fmt.Fprintf(&findings, "\n%s is installed but does not answer (%v): %s", engine, exit, reason)
+		}
+	}
+	return "", fmt.Errorf("the kind back end needs a running container engine: install and start Docker, Podman or nerdctl, "+
+		"or use the %s back end, which needs none%s", BackendEnvtest, findings.String())
+}
+
+type kindServer struct {
+	dir         string
+	provider    *cluster.Provider
+	adminConfig *rest.Config
+}
+
+func newKindServer(dir, engine string) *kindServer {
+	option := cluster.ProviderWithDocker()
+	switch engine {
+	case "nerdctl":
+		option = cluster.ProviderWithNerdctl(engine)
+	case "podman":
+		option = cluster.ProviderWithPodman()
+	}
+	return &kindServer{dir: dir, provider: cluster.NewProvider(option)}
+}
+
+// name derives from the fleet's random directory, so it is never that of a
+// cluster of the user's.
+func (s *kindServer) name() string {
+	return filepath.Base(filepath.Dir(s.dir)) + "-" + filepath.Base(s.dir)
+}
+
+// kubeconfigFile is what kind edits in place of the user's kubeconfig.
+func (s *kindServer) kubeconfigFile() string { return filepath.Join(s.dir, "kind.kubeconfig") }
+
+func (b *kindBackend) start(ctx context.Context, dir string, opts ClusterOptions) (server, error) {
+	if opts.LoopbackWebhooks {
+		return nil, fmt.Errorf("%w: a kind node cannot reach this machine's loopback address", ErrUnsupported)
+	}
+	config, err := kindConfig(b.version, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, engineFile), []byte(b.engine), 0o600); err != nil {
+		return nil, err
+	}
+	defer b.progress.heartbeat("Still starting cluster " + opts.Name)()
+	s := newKindServer(dir, b.engine)
+	if err := s.create(ctx, config); err != nil {
+		return nil, errors.Join(withOutput(err), s.stop())
+	}
+	return s, nil
+}
+
+func kindConfig(version kubeVersion, opts ClusterOptions) (*v1alpha4.Cluster, error) {
+	// As under envtest, objects need no ServiceAccount before them.
+	flags := map[string]string{"disable-admission-plugins": "ServiceAccount"}
+	for name, value := range opts.APIServerFlags {
+		flags[strings.TrimLeft(name, "-")] = value
+	}
+	extraArgs, err := json.Marshal(flags)
+	node := v1alpha4.Node{Role: v1alpha4.ControlPlaneRole}
+	if version != "" {
+		node.Image = "kindest/node:v" + string(version)
+		if strings.Count(string(version), ".") == 1 {
+			node.Image += ".0" // Images are tagged by release only.
+		}
+	}
+	return &v1alpha4.Cluster{
+		Nodes:                []v1alpha4.Node{node},
+		Networking:           v1alpha4.Networking{APIServerAddress: "127.0.0.1", ServiceSubnet: opts.ServiceCIDR},
+		KubeadmConfigPatches: []string{"kind: ClusterConfiguration\napiServer:\n  extraArgs: " + string(extraArgs)},
+	}, err
+}
+
+func (s *kindServer) create(ctx context.Context, config *v1alpha4.Cluster) error {
+	err := interruptible(ctx, func() error {
+		return s.provider.Create(s.name(), cluster.CreateWithV1Alpha4Config(config), cluster.CreateWithKubeconfigPath(s.kubeconfigFile()))
+	}, s.deleteNodes)
+	if err != nil {
+		return err
+	}
+	kubeconfig, err := s.provider.KubeConfig(s.name(), false)
+	if err != nil {
+		return err
+	}
+	s.adminConfig, err = clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))
+	return err
+}
+
+func (s *kindServer) admin() *rest.Config { return rest.CopyConfig(s.adminConfig) }
+
+func (s *kindServer) addUser(name string, groups []string) (*rest.Config, error) {
+	args := []string{"kubeconfig", "user", "--client-name=" + name}
+	for _, group := range groups {
+		args = append(args, "--org="+group)
+	}
+	kubeconfig, err := s.onNode(context.Background(), "kubeadm", args...)
+	if err != nil {
+		return nil, err
+	}
+	issued, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	config := s.admin()
+	config.CertData, config.KeyData = issued.CertData, issued.KeyData
+	return config, nil
+}
+
+// restart stops the API server's container, which the kubelet then replaces.
+func (s *kindServer) restart(ctx context.Context) error {
+	_, err := s.onNode(ctx, "sh", "-c", "crictl ps --quiet --name kube-apiserver | xargs crictl stop")
+	return err
+}
+
+func (s *kindServer) onNode(ctx context.Context, program string, args ...string) ([]byte, error) {
+	nodes, err := s.provider.ListNodes(s.name())
+	if err != nil {
+		return nil, withOutput(err)
+	}
+	if len(nodes) == 0 {
+		return nil, fmt.Errorf("kind cluster %s has no node", s.name())
+	}
+	var stdout, stderr bytes.Buffer
+	if err := nodes[0].CommandContext(ctx, program, args...).SetStdout(&stdout).SetStderr(&stderr).Run(); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, lastLines(stderr.Bytes()))
+	}
+	return stdout.Bytes(), nil
+}
+
+func (s *kindServer) deleteNodes() error {
+	if err := s.provider.Delete(s.name(), s.kubeconfigFile()); err != nil {
+		return fmt.Errorf("deleting kind cluster %s: %w", s.name(), withOutput(err))
+	}
+	return nil
+}
+
+func (s *kindServer) stop() error {
+	if err := s.deleteNodes(); err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(s.dir, engineFile))
+}
+
+// deleteKindClusters deletes the clusters recorded in a fleet's directory.
+func deleteKindClusters(fleetDir string) error {
+	entries, err := os.ReadDir(fleetDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		dir := filepath.Join(fleetDir, entry.Name())
+		if engine, readErr := os.ReadFile(filepath.Join(dir, engineFile)); readErr == nil {
+			err = errors.Join(err, newKindServer(dir, string(engine)).stop())
+		}
+	}
+	return err
+}
+
+// withOutput adds what a failed command printed, which kind's errors leave out.
+func withOutput(err error) error {
+	if run := kindexec.RunErrorForError(err); run != nil {
+		return fmt.Errorf("%w\n%s", err, lastLines(run.Output))
+	}
+	return err
 }

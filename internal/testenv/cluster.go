@@ -70,7 +70,7 @@ func (c *Cluster) LoadCRDs(t testing.TB, paths ...string) {
 		install, _ := c.crdPaths.LoadOrStore(path, sync.OnceValue(func() error {
 			return c.InstallCRDs(context.Background(), manifests...)
 		}))
-		must(t, install.(func() error)()) //nolint:forcetypeassert // Stored just above.
+		must(t, install.(func() error)())
 	}
 }
 

@@ -74,7 +74,7 @@ func Server(t testing.TB, name string) *Cluster {
 func ServerWith(t testing.TB, opts envtest.ClusterOptions) *Cluster {
 	t.Helper()
 	once, _ := servers.LoadOrStore(opts.Name, sync.OnceValues(func() (*Cluster, error) { return start(opts) }))
-	cluster, err := once.(func() (*Cluster, error))() //nolint:forcetypeassert // Stored just above.
+	cluster, err := once.(func() (*Cluster, error))()
 	skipIfUnsupported(t, err)
 	return cluster
 }
@@ -106,6 +106,9 @@ func start(opts envtest.ClusterOptions) (*Cluster, error) {
 func skipIfUnsupported(t testing.TB, err error) {
 	t.Helper()
 	if errors.Is(err, envtest.ErrUnsupported) {
+		if os.Getenv("USERCLUSTER_BACKEND") == string(envtest.BackendKind) {
+			t.Skip(err)
+		}
 		SkipUnlessCI(t, err.Error())
 	}
 	must(t, err)

@@ -1,0 +1,101 @@
+//go:build unix
+
+package envtest
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestKindSaysWhatToInstall(t *testing.T) {
+	path := bareMachine(t)
+	_, err := Start(t.Context(), Options{Backend: BackendKind})
+	wantError(t, err, "install and start Docker, Podman or nerdctl")
+
+	writeScript(t, filepath.Join(path, "docker"), "echo Cannot connect to the Docker daemon >&2; exit 1")
+	t.Setenv("USERCLUSTER_BACKEND", "kind")
+	_, err = Start(t.Context(), Options{})
+	wantError(t, err, "docker is installed but does not answer", "Cannot connect to the Docker daemon")
+	if entries, _ := os.ReadDir(os.TempDir()); len(entries) > 0 {
+		t.Errorf("left behind: %v", entries)
+	}
+}
+
+// kindFleet runs kind against testdata/docker, and returns that script's state directory.
+func kindFleet(t *testing.T) (fleet *Fleet, state string) {
+	t.Helper()
+	node := plainCluster(t)
+	user, err := node.AddUser("ada")
+	must(t, err)
+	path := bareMachine(t)
+	state = t.TempDir()
+	t.Setenv("ENGINE_STATE", state)
+	t.Setenv("KUBECONFIG", filepath.Join(state, "users-kubeconfig"))
+	writeScript(t, filepath.Join(path, "docker"), read(t, "testdata/docker"))
+	for name, text := range map[string]string{
+		"address":    strings.Replace(strings.TrimPrefix(node.Config().Host, "https://"), ":", "\t", 1),
+		"admin.conf": string(node.Kubeconfig()),
+		"user.conf":  string(user.Kubeconfig()),
+	} {
+		must(t, os.WriteFile(filepath.Join(state, name), []byte(text), 0o600))
+	}
+	fleet, err = Start(t.Context(), Options{Backend: BackendKind, KubernetesVersion: "1.30"})
+	must(t, err)
+	t.Cleanup(func() { must(t, fleet.Stop()) })
+	return fleet, state
+}
+
+func wantAbsent(t *testing.T, paths ...string) {
+	t.Helper()
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil {
+			t.Errorf("%s exists", path)
+		}
+	}
+}
+
+func TestKindLifecycle(t *testing.T) {
+	fleet, state := kindFleet(t)
+	cluster, err := fleet.Add(t.Context(), ClusterOptions{ServiceCIDR: "10.240.16.0/20", APIServerFlags: map[string]string{"max-requests-inflight": "7"}})
+	must(t, err)
+	wantText(t, read(t, filepath.Join(state, "kubeadm.conf")), "serviceSubnet: 10.240.16.0/20", `max-requests-inflight: "7"`)
+	user, err := cluster.AddUser("ada", "visitors")
+	must(t, err)
+	if _, err := clientOf(user).CoreV1().Secrets("").List(t.Context(), metav1.ListOptions{}); !apierrors.IsForbidden(err) {
+		t.Errorf("as the new user: got %v, want Forbidden", err)
+	}
+	must(t, cluster.Restart(t.Context()))
+	if _, err := fleet.Add(t.Context(), ClusterOptions{LoopbackWebhooks: true}); !errors.Is(err, ErrUnsupported) {
+		t.Errorf("loopback webhooks: got %v, want ErrUnsupported", err)
+	}
+	wantAbsent(t, os.Getenv("KUBECONFIG"))
+
+	must(t, fleet.Stop())
+	wantText(t, read(t, filepath.Join(state, "calls")), "--publish=127.0.0.1:", "kindest/node:v1.30.0", "--client-name=ada --org=visitors", "crictl stop")
+	wantAbsent(t, filepath.Join(state, "node"), fleet.Dir(), os.Getenv("KUBECONFIG"))
+}
+
+func TestKindQuotesTheEngine(t *testing.T) {
+	fleet, state := kindFleet(t)
+	must(t, os.WriteFile(filepath.Join(state, "full"), nil, 0o600))
+	_, err := fleet.Add(t.Context(), ClusterOptions{Name: "edge"})
+	wantError(t, err, "cluster edge", "no space left on device")
+}
+
+func TestNextRunDeletesAbandonedKindClusters(t *testing.T) {
+	fleet, state := kindFleet(t)
+	_, err := fleet.Add(t.Context(), ClusterOptions{})
+	must(t, err)
+	wantText(t, read(t, filepath.Join(state, "node")), filepath.Base(fleet.Dir()))
+	abandon(t, fleet)
+	next, err := Start(t.Context(), Options{Backend: BackendKind})
+	must(t, err)
+	wantAbsent(t, filepath.Join(state, "node"), fleet.Dir())
+	must(t, next.Stop())
+}
