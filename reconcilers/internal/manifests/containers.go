@@ -1,0 +1,71 @@
+package manifests
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// namespaceObstacle says why a Namespace must stay; empty if it need not.
+func (s *applySet) namespaceObstacle(ctx context.Context, source plan.Source, name string, former []existing) (string, error) {
+	if s.extent.namespaces.Has(name) {
+		return "the set still has objects in it", nil
+	}
+	return "it may hold objects outside the set", nil
+}
+
+// definitionObstacle says why a CRD must stay; empty if it need not.
+func (s *applySet) definitionObstacle(ctx context.Context, source plan.Source, name string, former []existing) (string, error) {
+	crd, err := source.Get(ctx, plan.CustomResourceDefinition, "", name)
+	if err != nil || crd == nil {
+		return "", err
+	}
+	versions, _ := crd.Field("spec", "versions").([]any)
+	served := slices.IndexFunc(versions, func(version any) bool { return field(version, "served") == true })
+	if served < 0 {
+		return "it serves no version, so its objects cannot be listed", nil
+	}
+	kind := definedKind(crd.Object, versions[served])
+	if s.extent.kinds.Has(groupKind(kind.APIVersion, kind.Name).String()) {
+		return "the set still has objects of its kind", nil
+	}
+	objects, err := list(ctx, source, plan.Query{Kind: kind})
+	return outsiders(objects, former), err
+}
+
+// outsiders names the objects that would not go with the former members anyway.
+func outsiders(objects, former []existing) string {
+	going := sets.New[types.UID]()
+	for _, member := range former {
+		// A Namespace or CRD may yet be kept.
+		if member.Kind != plan.Namespace && member.Kind != plan.CustomResourceDefinition {
+			going.Insert(member.live.GetUID())
+		}
+	}
+	stays := func(owner metav1.OwnerReference) bool { return !going.Has(owner.UID) }
+	// Each round follows ownership one level down.
+	for before := -1; before != len(objects); {
+		before = len(objects)
+		objects = slices.DeleteFunc(objects, func(object existing) bool {
+			owners := object.live.GetOwnerReferences()
+			if object.live.GetDeletionTimestamp() != nil || len(owners) > 0 && !slices.ContainsFunc(owners, stays) {
+				going.Insert(object.live.GetUID())
+			}
+			return going.Has(object.live.GetUID())
+		})
+	}
+	switch len(objects) {
+	case 0:
+		return ""
+	case 1:
+		return fmt.Sprintf("that would delete %s, which is not in the set", objects[0].Ref)
+	default:
+		return fmt.Sprintf("that would delete %s and %d more that are not in the set", objects[0].Ref, len(objects)-1)
+	}
+}

@@ -1,0 +1,80 @@
+package manifests
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+// serverMetadata is what only an API server sets.
+var serverMetadata = []string{
+	"uid", "resourceVersion", "generation", "selfLink", "managedFields",
+	"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
+}
+
+// controllerAnnotations are the notes that Kubernetes' controllers keep on one cluster's object.
+var controllerAnnotations = []string{
+	"deployment.kubernetes.io/revision",
+	"deprecated.daemonset.template.generation",
+	"endpoints.kubernetes.io/last-change-trigger-time",
+	"pv.kubernetes.io/bind-completed",
+	"pv.kubernetes.io/bound-by-controller",
+	"volume.kubernetes.io/selected-node",
+}
+
+// dropServerFields makes the output of `kubectl get` a manifest that holds on any cluster.
+func (o *object) dropServerFields() {
+	metadata := fields(o.body, "metadata")
+	annotations := fields(metadata, "annotations")
+	if text(metadata, "uid") != "" || text(metadata, "resourceVersion") != "" {
+		switch {
+		case o.is(plan.Service):
+			o.dropAllocatedIPs()
+		case o.is(plan.Job):
+			o.dropGeneratedSelector()
+		}
+		deleteKeys(annotations, controllerAnnotations...)
+	}
+	delete(annotations, lastApplied)
+	if len(annotations) == 0 && annotations != nil {
+		delete(metadata, "annotations")
+	}
+	deleteKeys(metadata, serverMetadata...)
+	delete(metadata, "namespace")
+	delete(o.body, "status")
+}
+
+// dropAllocatedIPs keeps a Service's address only if the export shows that somebody chose it.
+func (o *object) dropAllocatedIPs() {
+	var applied any
+	// An annotation that does not parse shows nothing.
+	_ = json.Unmarshal([]byte(text(o.body, "metadata", "annotations", lastApplied)), &applied)
+	managers, _ := field(o.body, "metadata", "managedFields").([]any)
+	chosen := text(applied, "spec", "clusterIP") != "" || slices.ContainsFunc(managers, func(entry any) bool {
+		return field(entry, "fieldsV1", "f:spec", "f:clusterIP") != nil
+	})
+	if spec := fields(o.body, "spec"); !chosen && spec["clusterIP"] != "None" {
+		deleteKeys(spec, "clusterIP", "clusterIPs")
+	}
+}
+
+// dropGeneratedSelector removes what the server derived from a Job's UID, and would refuse on a new one.
+func (o *object) dropGeneratedSelector() {
+	spec := fields(o.body, "spec")
+	if spec["manualSelector"] == true {
+		return
+	}
+	delete(spec, "selector")
+	for _, labels := range []plan.Body{fields(o.body, "metadata", "labels"), fields(spec, "template", "metadata", "labels")} {
+		deleteKeys(labels, "controller-uid", "batch.kubernetes.io/controller-uid")
+	}
+}
+
+func deleteKeys(from plan.Body, keys ...string) {
+	for _, key := range keys {
+		delete(from, key)
+	}
+}

@@ -1,0 +1,107 @@
+// Package manifests is the reconciler for plain manifests: it loads them once,
+// and wants the same objects on every cluster.
+package manifests
+
+import (
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/manifests/document"
+)
+
+// Input says where manifests come from. It converts from reconcilers.Manifests,
+// which describes the fields.
+type Input struct {
+	Files     []string
+	Recursive bool
+	Kustomize string
+	Stdin     io.Reader
+	Namespace string
+	ApplySet  string
+}
+
+// A Set holds loaded manifests. It is safe for concurrent use.
+type Set struct {
+	objects []*object
+	// types groups the objects by apiVersion and kind, in order of appearance.
+	types []*objectType
+	// namespace is the one that every namespaced object must be in, if any.
+	namespace string
+	// parent is the zero value unless the objects form an ApplySet.
+	parent parentName
+
+	mu      sync.Mutex
+	layouts map[layoutKey]*layout
+}
+
+// Load reads and checks all that can be checked without a cluster. Its error
+// lists the faults of every file, so input that is partly unreadable or empty
+// never yields a Set to prune by.
+func Load(input Input) (*Set, error) {
+	parent, err := parseParentName(input.ApplySet)
+	if err != nil {
+		return nil, err
+	}
+	files, found, err := readInput(input)
+	if err != nil {
+		return nil, err
+	}
+	objects, faults := decodeFiles(files)
+	found = append(found, faults...)
+	found = append(found, repeats(objects, func(o *object) string { return o.namespace })...)
+	if err := found.err(); err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 {
+		return nil, errors.New("no objects in " + input.describe())
+	}
+	return &Set{
+		objects:   objects,
+		types:     groupByType(objects),
+		namespace: input.Namespace,
+		parent:    parent,
+		layouts:   map[layoutKey]*layout{},
+	}, nil
+}
+
+// decodeFiles decodes documents in parallel, and returns objects in the input's order.
+func decodeFiles(files []file) ([]*object, problems) {
+	type job struct {
+		file string
+		text document.Text
+		collector
+	}
+	var jobs []job
+	for _, file := range files {
+		for _, text := range document.Split(file.data) {
+			jobs = append(jobs, job{file: file.name, text: text})
+		}
+	}
+	var decoder document.Decoder
+	inParallel(len(jobs), func(i int) { jobs[i].decode(&decoder, jobs[i].file, jobs[i].text) })
+
+	objects := make([]*object, 0, len(jobs))
+	var found problems
+	for _, job := range jobs {
+		objects = append(objects, job.objects...)
+		found = append(found, job.problems...)
+	}
+	return objects, found
+}
+
+// inParallel calls do for each index below count, on as many goroutines as there are CPUs.
+func inParallel(count int, do func(i int)) {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(count, runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for i := next.Add(1); i <= int64(count); i = next.Add(1) {
+				do(int(i - 1))
+			}
+		})
+	}
+	workers.Wait()
+}
