@@ -83,13 +83,12 @@ func fetch(ctx context.Context, bin string, version kubeVersion, progress *progr
 
 func fetchFromConda(ctx context.Context, micromamba, bin string, version kubeVersion) error {
 	scratch := filepath.Dir(bin)
-	prefix := filepath.Join(scratch, "env")
-	// A root of its own leaves nothing behind in the user's conda directories.
+	// A root of its own keeps the packages out of the user's conda cache.
+	prefix, root := filepath.Join(scratch, "env"), filepath.Join(scratch, "root")
 	cmd := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet",
-		"--prefix", prefix, "--root-prefix", filepath.Join(scratch, "root"),
+		"--prefix", prefix, "--root-prefix", root,
 		"--override-channels", "--channel", "conda-forge",
 		"kubernetes-server="+string(version), "kubernetes-client="+string(version), "etcd")
-	cmd.Env = append(os.Environ(), "MAMBA_REGISTER_ENVS=false")
 	cmd.WaitDelay = time.Second
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("micromamba: %w\n%s", errors.Join(ctx.Err(), err), lastLines(output))
@@ -103,5 +102,7 @@ func fetchFromConda(ctx context.Context, micromamba, bin string, version kubeVer
 			return err
 		}
 	}
+	// This takes the environment off the user's list, where it would be harmless.
+	_ = exec.CommandContext(ctx, micromamba, "env", "remove", "--yes", "--prefix", prefix, "--root-prefix", root).Run()
 	return nil
 }

@@ -35,6 +35,8 @@ var (
 func Plugin(t testing.TB) string {
 	t.Helper()
 	if path := os.Getenv("USERCLUSTER_TEST_PLUGIN"); path != "" {
+		_, err := os.Stat(path) // This also tells the test cache that results depend on it.
+		must(t, err)
 		return path
 	}
 	path, err := buildPlugin()

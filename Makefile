@@ -1,0 +1,59 @@
+.DEFAULT_GOAL := build
+
+MODULE   := github.com/kubectl-usercluster/kubectl-usercluster
+PLUGIN   := $(CURDIR)/bin/kubectl-usercluster$(shell go env GOEXE)
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PACKAGES ?= ./...
+KUBERNETES_VERSIONS ?= 1.29 1.30 1.34
+
+# Installs the API servers if need be, and puts the kubectl beside them on PATH.
+WITH_ASSETS = assets=$$(go run ./hack/assets) && export PATH="$$assets:$$PATH"
+# "make lint" runs vet, so the tests need not.
+GO_TEST = USERCLUSTER_TEST_PLUGIN="$(PLUGIN)" go test -vet=off -timeout=20m $(TESTFLAGS)
+
+.PHONY: help build demo test test-versions test-kind test-krew bench lint docs dist krew-install clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/kubectl-usercluster
+	go build -ldflags='-s -w -X $(MODULE)/plugin.version=$(VERSION)' -o "$(PLUGIN)" ./cmd/kubectl-usercluster
+
+demo: build ## Find and repair drift in a local sandbox
+	@$(WITH_ASSETS) && PATH="$(CURDIR)/bin:$$PATH" hack/demo.sh
+
+test: build ## Run the tests; narrow them with PACKAGES=./tui/... or TESTFLAGS='-run Name'
+	$(WITH_ASSETS) && $(GO_TEST) $(PACKAGES)
+
+test-versions: build ## Run the tests on each of KUBERNETES_VERSIONS
+	@$(WITH_ASSETS) && failed= && for version in $(KUBERNETES_VERSIONS); do \
+		echo "== Kubernetes $$version"; \
+		USERCLUSTER_KUBERNETES_VERSION=$$version $(GO_TEST) -count=1 $(PACKAGES) || failed="$$failed $$version"; \
+	done && if [ -n "$$failed" ]; then echo "Failed on Kubernetes$$failed" >&2; exit 1; fi
+
+test-kind: build ## Repair a sandbox of kind clusters; needs Docker, Podman or nerdctl
+	"$(PLUGIN)" sandbox --backend kind -- "$(PLUGIN)" reconcile --yes
+	USERCLUSTER_BACKEND=kind $(GO_TEST) -count=1 ./internal/testenv
+
+test-krew: ## Install through krew and through "go install", and repair a sandbox with each
+	$(WITH_ASSETS) && krew/check.sh
+
+bench: build ## Run the benchmarks
+	@$(WITH_ASSETS) && PATH="$(CURDIR)/bin:$$PATH" go run ./bench $(BENCHFLAGS)
+
+lint: ## Run go vet, golangci-lint and actionlint
+	go vet $(PACKAGES)
+	hack/tool.sh golangci-lint run $(PACKAGES)
+	hack/tool.sh actionlint
+
+docs: ## Regenerate the command reference
+	go generate ./...
+
+dist: ## Build the archives of all six platforms and the krew manifest, in dist/
+	hack/tool.sh goreleaser release --config krew/goreleaser.yaml --snapshot --clean
+
+krew-install: ## Install this checkout as "kubectl usercluster", through krew
+	krew/install.sh
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Runs a development tool at its pinned version, and installs it on first use:
+# from conda-forge where micromamba is on PATH, otherwise from source.
+#
+#   hack/tool.sh golangci-lint run ./tui/...
+set -euo pipefail
+
+tool=${1:?usage: hack/tool.sh TOOL [ARGUMENT...]}
+shift
+on_conda_forge=true
+case $tool in
+actionlint) version=1.7.12 package=github.com/rhysd/actionlint/cmd/actionlint ;;
+golangci-lint) version=2.12.2 package=github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
+goreleaser) version=2.11.2 package=github.com/goreleaser/goreleaser/v2 ;;
+krew | validate-krew-manifest) version=0.4.3 package=sigs.k8s.io/krew/cmd/$tool on_conda_forge=false ;;
+*)
+	echo "error: $0 knows no tool named $tool" >&2
+	exit 2
+	;;
+esac
+
+dir=${XDG_CACHE_HOME:-$HOME/.cache}/kubectl-usercluster/tools/$tool-$version
+if [[ ! -e $dir/installed ]]; then
+	echo "Installing $tool $version in $dir" >&2
+	rm -rf "$dir"
+	if $on_conda_forge && command -v micromamba >/dev/null; then
+		micromamba create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$tool=$version" >&2
+	else
+		GOBIN=$dir/bin go install "$package@v$version"
+	fi
+	touch "$dir/installed"
+fi
+exec "$dir/bin/$tool" "$@"
