@@ -97,6 +97,11 @@ func Fixed(body Body) WantFunc {
 	return func(*Live, Minter) (Body, error) { return body, nil }
 }
 
+// Failed fails one object, and leaves the rest of the plan to go on.
+func Failed(err error) WantFunc {
+	return func(*Live, Minter) (Body, error) { return nil, err }
+}
+
 // An Object is one thing that a plan wants.
 //
 // By default, fields that Want does not mention are left alone. Lists with
