@@ -70,10 +70,16 @@ func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 // withoutContent cuts a message of kustomize where it starts to quote an
 // object, a patch or a literal, any of which may hold a Secret's value.
 func withoutContent(message string) string {
+	// A plugin's whole configuration is quoted before the cause.
+	if before, rest, ok := strings.Cut(message, " with config: `"); ok {
+		if _, cause, ok := strings.Cut(rest, "\n`: "); ok {
+			message = before + ": " + cause
+		}
+	}
 	end := len(message)
-	for _, start := range []string{"\n", "{", "`", "map[", " [patch", "from [", "sources [", "unknown anchor", "invalid literal", "is not a valid key", "testing value"} {
+	for _, start := range []string{"\n", "{", "`", "map[", "[patch", "patch: \"", "from [", "sources [", "unknown anchor", "invalid literal", "is not a valid key", "testing value"} {
 		if i := strings.Index(message, start); i >= 0 {
-			end = min(end, i+len(strings.TrimRight(start, "\n{`[")))
+			end = min(end, i+len(strings.TrimRight(start, "\n{`[\"")))
 		}
 	}
 	if end == len(message) {

@@ -138,6 +138,9 @@ func (d *Decoder) Decode(text Text) ([]Document, []Error) {
 		return nil, []Error{pastLimit(text.line, "the document is larger than the limit of %d MiB", MaxSize>>20)}
 	}
 	if !strings.HasPrefix(strings.TrimSpace(text.text), "{") {
+		if document, ok := decodeSimple(text); ok {
+			return []Document{document}, nil
+		}
 		return d.decodeYAML(text)
 	}
 	documents, jsonErrs := decodeJSON(text)

@@ -41,22 +41,32 @@ func scalar(node *yaml.Node) (any, error) {
 }
 
 func plainScalar(text string) (any, error) {
+	value, resolved := resolve(text)
+	if !resolved {
+		return text, nil
+	}
+	if err, ok := value.(error); ok {
+		return nil, err
+	}
+	return value, nil
+}
+
+// resolve returns what a scalar without quotes means, unless that is its text.
+func resolve(text string) (any, bool) {
 	switch text {
 	case "", "~", "null", "Null", "NULL":
-		return nil, nil
+		return nil, true
 	case "y", "Y", "yes", "Yes", "YES", "true", "True", "TRUE", "on", "On", "ON":
-		return true, nil
+		return true, true
 	case "n", "N", "no", "No", "NO", "false", "False", "FALSE", "off", "Off", "OFF":
-		return false, nil
+		return false, true
 	case ".nan", ".NaN", ".NAN", ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF", "-.inf", "-.Inf", "-.INF":
-		return nil, errNotFinite
+		return errNotFinite, true
 	}
 	if first := text[0]; first >= '0' && first <= '9' || first == '-' || first == '+' || first == '.' {
-		if value, ok := number(text); ok {
-			return value, nil
-		}
+		return number(text)
 	}
-	return text, nil
+	return nil, false
 }
 
 func number(text string) (any, bool) {

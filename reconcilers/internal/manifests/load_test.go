@@ -1,0 +1,240 @@
+package manifests
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+func configMap(name string) string {
+	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n"
+}
+
+const secretHead = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n"
+
+func fromText(text string) Input { return Input{Files: []string{"-"}, Stdin: strings.NewReader(text)} }
+
+// enterTree writes files to a new directory and makes it the current one.
+func enterTree(t *testing.T, files map[string]string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for path, text := range files {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func mustLoad(t testing.TB, input Input) *Set {
+	t.Helper()
+	set, err := Load(input)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
+
+func wantError(t *testing.T, input Input, parts ...string) {
+	t.Helper()
+	_, err := Load(input)
+	for _, part := range parts {
+		if err == nil || !strings.Contains(filepath.ToSlash(err.Error()), part) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got error %v, want one with %q and without the secret", err, part)
+		}
+	}
+}
+
+func TestSources(t *testing.T) {
+	enterTree(t, map[string]string{
+		"app/a.yaml":               configMap("a"),
+		"app/b.json":               `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": "b"}}]}`,
+		"app/notes.txt":            configMap("notes"),
+		"app/empty.yml":            "# nothing\n",
+		"app/sub/c.yml":            "kind: List\nitems:\n- {kind: List, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}]}\n",
+		"app/..2026/a.yaml":        configMap("a"),
+		"base/kustomization.yaml":  "resources: [d.yaml]\n",
+		"base/d.yaml":              configMap("d"),
+		"stage/kustomization.yaml": "resources: [../base]\nnamePrefix: stage-\n",
+	})
+	for want, input := range map[string]Input{
+		"a b":     {Files: []string{"app"}},
+		"a b c":   {Files: []string{"app"}, Recursive: true},
+		"a":       {Files: []string{"app/*.yaml"}},
+		"notes e": {Files: []string{"app/notes.txt", "-"}, Stdin: strings.NewReader(configMap("e"))},
+		"stage-d": {Kustomize: "stage"},
+	} {
+		var names []string
+		for _, o := range mustLoad(t, input).objects {
+			names = append(names, o.name)
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("%+v: got %q, want %q", input, got, want)
+		}
+	}
+	wantError(t, Input{Files: []string{"app/empty.yml"}}, "no objects in app/empty.yml")
+	wantError(t, Input{Files: []string{"app"}, Kustomize: "base"}, "-k cannot be used with -f")
+	wantError(t, Input{Files: []string{"app"}, ApplySet: "deployments/x"}, "Secret or a ConfigMap")
+}
+
+func TestAllFaultsAreReportedAtOnce(t *testing.T) {
+	enterTree(t, map[string]string{
+		"a.yaml": configMap("a") + "---\n" + secretHead + "stringData:\n  a: \"hunter2\n",
+		"b.yaml": "# first\n" + configMap("a") + "---\nkind: Secret\nmetadata:\n  name: 5\n",
+	})
+	wantError(t, Input{Files: []string{"a.yaml", "b.yaml", "c.yaml"}},
+		"a.yaml:10: invalid YAML",
+		"b.yaml:2: ConfigMap a: the object is given twice, first at a.yaml:1",
+		"b.yaml:7: Secret: apiVersion is missing",
+		"b.yaml:9: Secret: metadata.name must be a string",
+		"c.yaml: ")
+}
+
+func TestFaultsOfObjects(t *testing.T) {
+	for text, want := range map[string]string{
+		"hunter2":        "stdin:1: not a Kubernetes object",
+		configMap("a/b"): "stdin:4: ConfigMap a/b: metadata.name may not",
+		configMap("a") + "  labels:\n    v: 1.0\n":  "stdin:6: ConfigMap a: .metadata.labels.v must be a string",
+		secretHead + "data:\n  password: hunter2\n": "stdin:5: Secret s: .data.password is not valid base64",
+		secretHead + "stringData: hunter2\n":        "stdin:4: Secret s: .stringData must be a map",
+		secretHead + "stringData: {a: [hunter2]}\n": ".stringData.a must be a string",
+
+		"apiVersion: batch/v1\nkind: Job\nmetadata: {generateName: a-}":            "give the object a name",
+		"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization":         "use -k",
+		"kind: List\nitems:\n- 1\n- apiVersion: v1\n  kind: Pod\n  metadata: {}\n": "stdin:6: Pod: metadata.name is missing",
+	} {
+		wantError(t, fromText(text), want)
+	}
+}
+
+func TestMasksAreRefused(t *testing.T) {
+	for _, value := range []string{"***", "*** (before)", "*** (after)", plan.Placeholder, "postgres://app:***@db/x", "a: 1\ntoken: *** (after)\n"} {
+		encoded := plan.EncodeSecretData(map[string][]byte{"k": []byte(value)})["k"]
+		for _, text := range []string{
+			fmt.Sprintf("%sdata:\n  k: %q\n", secretHead, value),
+			fmt.Sprintf("%sdata:\n  k: %q\n", secretHead, encoded),
+			fmt.Sprintf("%sstringData:\n  k: %q\n", secretHead, value),
+			fmt.Sprintf("apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec:\n- k: %q\n", value),
+		} {
+			wantError(t, fromText(text), "stdin:5: ", "holds a mask")
+		}
+	}
+	for _, value := range []string{"*", "* * * * *", "**********", "*** Welcome ***", "a ***bold*** word"} {
+		mustLoad(t, fromText(fmt.Sprintf("%sdata:\n  k: %q\n", configMap("a"), value)))
+	}
+}
+
+func TestExportsLoadAsCleanManifests(t *testing.T) {
+	const server = "uid: u, resourceVersion: '7', generation: 2, creationTimestamp: 2026-01-01T00:00:00Z"
+	const service, job = "apiVersion: v1\nkind: Service\n", "apiVersion: batch/v1\nkind: Job\n"
+	for exported, clean := range map[string]string{
+		"apiVersion: apps/v1\nkind: Deployment\nstatus: {replicas: 1}\nmetadata: {name: a, " + server + ", managedFields: [{manager: m}], annotations: {" +
+			lastApplied + ": '***', deployment.kubernetes.io/revision: '3'}}": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}",
+		service + "metadata: {name: a, " + server + "}\nspec: {clusterIP: 10.0.0.9, clusterIPs: [10.0.0.9]}": service + "metadata: {name: a}\nspec: {}",
+		service + "metadata: {name: a, " + server + "}\nspec: {clusterIP: None}":                             service + "metadata: {name: a}\nspec: {clusterIP: None}",
+		service + "metadata: {name: a, " + server + ", annotations: {" + lastApplied + `: '{"spec":{"clusterIP":"10.0.0.9"}}'}}` +
+			"\nspec: {clusterIP: 10.0.0.9}": service + "metadata: {name: a}\nspec: {clusterIP: 10.0.0.9}",
+		job + "metadata: {name: a, " + server + "}\nspec: {selector: {matchLabels: {controller-uid: u}}, template: {metadata: {labels: {controller-uid: u, app: a}}}}": job +
+			"metadata: {name: a}\nspec: {template: {metadata: {labels: {app: a}}}}",
+	} {
+		want, got := mustLoad(t, fromText(clean)).objects[0].body, mustLoad(t, fromText(exported)).objects[0].body
+		if difference := cmp.Diff(want, got); difference != "" {
+			t.Errorf("%s\n%s", exported, difference)
+		}
+	}
+}
+
+func TestOversizedFileIsRefusedUnread(t *testing.T) {
+	enterTree(t, map[string]string{"huge.yaml": ""})
+	if err := os.Truncate("huge.yaml", maxInput+1); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, Input{Files: []string{"huge.yaml"}}, "huge.yaml: the input is larger than the limit of 128 MiB")
+}
+
+func TestKustomizeErrorsQuoteNoSecret(t *testing.T) {
+	const resource, data = "resources: [r.yaml]\n", "stringData: {k: hunter2}\n"
+	for _, test := range []struct{ kustomization, file, want string }{
+		{resource, secretHead + "stringData:\n  k: \"hunter2\n", "r.yaml:5: invalid YAML"},
+		{resource, secretHead + "stringData:\n  k: *hunter2\n", "r.yaml:5: invalid YAML"},
+		{resource, "apiVersion: v1\nkind: Secret\n" + data, "missing metadata.name"},
+		{resource, secretHead + "a: &a [*a]\n", "r.yaml:4: the nesting is deeper"},
+		{"resources: [absent.yaml]\n", "", "absent.yaml"},
+		{"secretGenerator: [{name: s, literals: [hunter2]}]\n", "", "literal sources"},
+		{resource + "patches: [{patch: 'k: hunter2'}]\n", secretHead, "patch"},
+		{resource + "patches: [{patch: '[{\"op\": \"add\", \"path\": \"/a\", \"value\": \"hunter2\"}]'}]\n", secretHead, "target"},
+		{resource + "patches: [{target: {kind: Secret}, patch: '[{\"op\": \"test\", \"path\": \"/stringData/k\", \"value\": \"hunter2x\"}]'}]\n", secretHead + data, "testing value"},
+		{resource + "patches:\n- patch: |\n    apiVersion: v1\n    kind: Secret\n    metadata: {name: other}\n    " + data, secretHead, "other"},
+	} {
+		enterTree(t, map[string]string{"kustomization.yaml": test.kustomization, "r.yaml": test.file})
+		wantError(t, Input{Kustomize: "."}, test.want)
+	}
+}
+
+const benchmarkApp = `---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: app-%[1]d
+  labels:
+    app.kubernetes.io/name: app-%[1]d
+data:
+  config.yaml: |
+    listen: ":8080"
+    level: info
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: app-%[1]d
+  labels:
+    app.kubernetes.io/name: app-%[1]d
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: app-%[1]d
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: app-%[1]d
+    spec:
+      containers:
+      - name: app
+        image: registry.example.com/app:1.2.3
+        args: ["--config", "/etc/app/config.yaml"]
+        env:
+        - name: MODE
+          value: "production"
+        ports:
+        - containerPort: 8080
+        readinessProbe:
+          httpGet: {path: /ready, port: 8080}
+        resources:
+          requests:
+            cpu: 100m
+            memory: 128Mi
+`
+
+func BenchmarkLoad(b *testing.B) {
+	for _, count := range []int{1000, 10000} {
+		var text strings.Builder
+		for i := range count / 2 {
+			fmt.Fprintf(&text, benchmarkApp, i)
+		}
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				mustLoad(b, fromText(text.String()))
+			}
+		})
+	}
+}
