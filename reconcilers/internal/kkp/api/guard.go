@@ -78,7 +78,7 @@ func (t Target) GuardSeed(manager *SeedManager, controller *plan.Live) Verdict {
 func (t Target) judge(version string, manager *SeedManager, controller *plan.Live) Verdict {
 	running, isRelease := parseRelease(version)
 	known := nearestKnown(running)
-	v := Verdict{Release: known, Running: known, Upgrading: t.Cluster.upgrading(manager, controller)}
+	v := Verdict{Release: known, Running: known, Upgrading: t.Cluster.Upgrading(manager, controller)}
 	refuse := func(id, reason string) {
 		v.warnings = append(v.warnings, report.Warning{ID: id, Message: reason})
 		if !t.Options.IgnoreVersion && v.refusal == "" {
@@ -100,9 +100,10 @@ func (t Target) judge(version string, manager *SeedManager, controller *plan.Liv
 	return v
 }
 
-// upgrading tells a cluster that KKP has yet to roll from one whose image a
-// person changed: KKP has reconciled the latter under its present version.
-func (c *Cluster) upgrading(manager *SeedManager, controller *plan.Live) string {
+// Upgrading says that KKP has yet to roll the cluster, or is empty. One whose
+// image a person changed is not upgrading: KKP has reconciled it under its
+// present version.
+func (c *Cluster) Upgrading(manager *SeedManager, controller *plan.Live) string {
 	if controller != nil && controller.Planned {
 		controller = controller.Stored
 	}

@@ -39,18 +39,23 @@ func splitImage(image string) (repository, tag string) {
 	return image, ""
 }
 
-// ControllerTag returns the image tag of a usercluster-controller Deployment;
-// empty if it has none or is absent.
-func ControllerTag(deployment *plan.Live) string {
+// ControllerContainer returns the main container of a usercluster-controller
+// Deployment; nil if either is absent.
+func ControllerContainer(deployment *plan.Live) *plan.Live {
 	containers, _ := deployment.Field("spec", "template", "spec", "containers").([]any)
 	for _, item := range containers {
 		if container, _ := item.(plan.Body); container["name"] == ControllerDeployment {
-			image, _ := container["image"].(string)
-			_, tag := splitImage(image)
-			return tag
+			return plan.NewLive(container)
 		}
 	}
-	return ""
+	return nil
+}
+
+// ControllerTag returns the image tag of a usercluster-controller Deployment;
+// empty if it has none or is absent.
+func ControllerTag(deployment *plan.Live) string {
+	_, tag := splitImage(ControllerContainer(deployment).Text("image"))
+	return tag
 }
 
 // ContainerResources settles a container's requests and limits. An override
