@@ -105,10 +105,9 @@ func (b *processBackend) start(ctx context.Context, dir string, opts ClusterOpti
 func (s *apiServer) run(ctx context.Context) error {
 	err := launch(ctx, s.dir, "kube-apiserver", func(log io.Writer) error {
 		s.process.Out, s.process.Err = log, log
-		// envtest stores the flags of the last start here, and would add them again.
-		s.process.Args = nil //nolint:staticcheck // See above.
+		s.process.Args = nil      //nolint:staticcheck // envtest would repeat the flags of the last start.
 		if s.adminConfig == nil { // Nobody knows the address yet, so it may change.
-			s.process.SecurePort, s.process.Port = 0, ""
+			s.process.SecurePort, s.process.Port = 0, "" //nolint:staticcheck // envtest sets and reads it.
 		}
 		return s.process.Start()
 	})

@@ -83,6 +83,7 @@ func TestControllersFinishADeletion(t *testing.T) {
 	}
 	must(t, err)
 	defer func() { must(t, cluster.Stop()) }()
+	must(t, cluster.Restart(ctx)) // The controllers must come back too.
 	namespaces := clientOf(cluster.User).CoreV1().Namespaces()
 	_, err = namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "brief"}}, metav1.CreateOptions{})
 	must(t, err)

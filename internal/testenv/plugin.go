@@ -21,7 +21,7 @@ var (
 			path += ".exe"
 		}
 		// Leaving out debug information halves the time to link.
-		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/kubectl-usercluster") //nolint:noctx // Shared by all tests.
+		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/kubectl-usercluster")
 		build.Dir = Root()
 		if output, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building the plugin: %w\n%s", err, output)
