@@ -1,0 +1,75 @@
+package crit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+const (
+	configCRD   = "critconfigs.bootstrap." + group
+	templateCRD = "critconfigtemplates.bootstrap." + group
+)
+
+// A contract is what Crit's CRDs tell Cluster API. Crit shipped them for
+// v1alpha3, and later versions find a provider by a label that they lack.
+type contract struct {
+	management plan.Source
+	// crds holds the metadata of those that exist and that we may read.
+	crds [2]*plan.Live
+}
+
+func readContract(ctx context.Context, management plan.Source, api apiVersion) *contract {
+	c := &contract{management: management}
+	if api == v1alpha3 {
+		return c
+	}
+	var reads sync.WaitGroup
+	for i, name := range []string{configCRD, templateCRD} {
+		reads.Go(func() {
+			// They serve a warning, which is not worth failing for.
+			if found, _ := management.List(ctx, plan.Query{Kind: plan.CustomResourceDefinition, Name: name, MetadataOnly: true}); len(found) > 0 {
+				c.crds[i] = found[0]
+			}
+		})
+	}
+	reads.Wait()
+	return c
+}
+
+func labelled(crd *plan.Live, api apiVersion) bool {
+	return slices.Contains(strings.Split(crd.Text("metadata", "labels", group+"/"+string(api)), "_"), "v1alpha2")
+}
+
+// claims reports whether the CritConfig CRD is labelled for that contract.
+func (c *contract) claims(api apiVersion) bool { return labelled(c.crds[0], api) }
+
+// hasInitialization reports whether a CritConfig can hold v1beta2's done flag.
+func (c *contract) hasInitialization(ctx context.Context) (bool, error) {
+	root, err := c.management.Schema(ctx, configKind)
+	return root.Field("status").Field("initialization") != nil, err
+}
+
+func (c *contract) warnings(ctx context.Context) []report.Warning {
+	var warnings []report.Warning
+	warn := func(format string, args ...any) {
+		warnings = append(warnings, report.Warning{ID: "ContractLabelMissing", Level: report.LevelWarning, Message: fmt.Sprintf(format, args...)})
+	}
+	const label = group + "/" + string(v1beta1) + "=v1alpha2"
+	for _, crd := range c.crds {
+		if crd != nil && !labelled(crd, v1beta1) && !labelled(crd, v1beta2) {
+			warn("Cluster API cannot use the CRD until it is labelled: kubectl label crd %s %s", crd.GetName(), label)
+		}
+	}
+	if c.claims(v1beta2) {
+		if has, err := c.hasInitialization(ctx); err == nil && !has {
+			warn("the CRD %s claims the v1beta2 contract but has no status.initialization, so Machines wait for ever; replace that label with %s", configCRD, label)
+		}
+	}
+	return warnings
+}

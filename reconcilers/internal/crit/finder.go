@@ -1,0 +1,116 @@
+package crit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// Options are the settings of the reconciler.
+type Options struct{ IncludePaused bool }
+
+// Finder lists Cluster API's Clusters, whatever their bootstrap provider.
+type Finder struct{ Options Options }
+
+// LooksFor implements plan.Finder.
+func (Finder) LooksFor() string { return "Cluster API Clusters" }
+
+// Find implements plan.Finder.
+func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings, error) {
+	management := explore(nil)
+	served, err := management.Versions(ctx, group)
+	if err != nil || len(served) == 0 {
+		return plan.Findings{}, err
+	}
+	for _, api := range []apiVersion{v1beta2, v1beta1, v1alpha3} {
+		if !slices.Contains(served, string(api)) {
+			continue
+		}
+		// Another kind of the group may be all that has this version.
+		if clusters, err := f.list(ctx, management, api); !errors.Is(err, plan.ErrNoAPI) {
+			return plan.Findings{Installed: true, Clusters: clusters}, err
+		}
+	}
+	return plan.Findings{}, nil
+}
+
+func (f Finder) list(ctx context.Context, management plan.Source, api apiVersion) ([]*plan.Cluster, error) {
+	objects, err := management.List(ctx, plan.Query{Kind: api.clusters()})
+	if err != nil {
+		return nil, err
+	}
+	var versions map[types.NamespacedName]string
+	if slices.ContainsFunc(objects, func(c *plan.Live) bool { return c.Text("spec", "topology", "version") == "" }) {
+		versions = controlPlaneVersions(ctx, management, api)
+	}
+	clusters := make([]*plan.Cluster, len(objects))
+	for i, object := range objects {
+		machineVersion := versions[types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}]
+		if clusters[i], err = f.describe(api, object, machineVersion); err != nil {
+			return nil, err
+		}
+	}
+	return clusters, nil
+}
+
+// controlPlaneVersions gives each cluster the lowest version of its
+// control-plane Machines. Without the right to list them, versions stay blank.
+func controlPlaneVersions(ctx context.Context, management plan.Source, api apiVersion) map[types.NamespacedName]string {
+	machines, _ := management.List(ctx, plan.Query{Kind: api.machines(), Labels: controlPlaneLabel})
+	lowest := map[types.NamespacedName]string{}
+	for _, machine := range machines {
+		text := machine.Text("spec", "version")
+		parsed, err := version.ParseGeneric(text)
+		if err != nil {
+			continue
+		}
+		key := types.NamespacedName{Namespace: machine.GetNamespace(), Name: machine.Text("spec", "clusterName")}
+		if order, err := parsed.Compare(lowest[key]); err != nil || order < 0 {
+			lowest[key] = text
+		}
+	}
+	return lowest
+}
+
+func (f Finder) describe(api apiVersion, object *plan.Live, machineVersion string) (*plan.Cluster, error) {
+	c := &cluster{}
+	if err := object.Decode(c); err != nil {
+		return nil, err
+	}
+	found := &plan.Cluster{
+		Name:        c.Namespace + "/" + c.Name,
+		DisplayName: c.Name,
+		System:      report.ClusterAPI,
+		Version:     cmp.Or(c.Spec.Topology.Version, machineVersion),
+		Phase:       cmp.Or(c.Status.Phase, "Provisioned"),
+		Labels:      c.Labels,
+		Routes: map[plan.Server]*plan.Route{
+			plan.Management: nil,
+			plan.User:       {Namespace: c.Namespace, Secret: c.kubeconfig().Name, Key: valueKey},
+		},
+		Reconcilers: []plan.Reconciler{reconciler{f.Options, api}},
+		Ref:         api.clusters().On(plan.Management, c.Namespace, c.Name),
+		Object:      object,
+		Refresh:     func(later *plan.Live) (*plan.Cluster, error) { return f.describe(api, later, machineVersion) },
+	}
+	if !c.initialized() {
+		found.Phase, found.Offline = cmp.Or(c.Status.Phase, "Provisioning"), "the control plane is not initialized yet"
+	}
+	if _, annotated := c.Annotations[pausedAnnotation]; annotated {
+		found.Phase, found.Paused = "Paused", "paused by the annotation "+pausedAnnotation
+	}
+	if c.Spec.Paused {
+		found.Phase, found.Paused = "Paused", "paused by spec.paused"
+	}
+	if c.DeletionTimestamp != nil {
+		found.Phase, found.Offline = "Deleting", "the cluster is being deleted"
+	}
+	return found, nil
+}
