@@ -4,9 +4,23 @@ package tui
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"sync"
+	"syscall"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"golang.org/x/term"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/app"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/screen"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/state"
 )
 
 // Fleet answers the inspector's requests. Both calls must be safe beside Options.Watch.
@@ -36,5 +50,63 @@ type Options struct {
 // Run shows the inspector until the user quits or ctx ends, and then returns
 // nil. If Watch fails, Run returns its error.
 func Run(ctx context.Context, fleet Fleet, options Options) error {
-	return options.Watch(ctx, func(report.Update) {})
+	if !isTerminal(options.Out) || os.Getenv("TERM") == "dumb" {
+		return errors.New(`the inspector needs a terminal; "kubectl usercluster diff" prints the same drift`)
+	}
+	// Left to their defaults, these would end the process with the terminal still raw.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer stop()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	store := state.NewStore()
+	env := &screen.Env{Context: ctx, Fleet: fleet, Store: store, Now: time.Now, ReadOnly: options.ReadOnly}
+	settings := []tea.ProgramOption{tea.WithOutput(options.Out), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)}
+	if isTerminal(options.In) {
+		settings = append(settings, tea.WithInput(options.In))
+	}
+	program := tea.NewProgram(app.New(env, options.Title, options.Repair), settings...)
+
+	var background sync.WaitGroup
+	var watchErr error
+	background.Go(func() {
+		defer cancel()
+		watchErr = watch(ctx, options, store)
+	})
+	background.Go(func() {
+		app.Feed(ctx, store, program.Send)
+		program.Send(tea.Quit())
+	})
+	_, err := program.Run()
+	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
+		// After a hangup there is no terminal left to complain about.
+		err = nil
+	}
+	cancel()
+	// From here on, a second signal ends a watch that is slow to stop.
+	stop()
+	background.Wait()
+	return errors.Join(watchErr, err)
+}
+
+// framesPerSecond is Bubble Tea's highest rate. A key waits for the next frame,
+// and at its default of 60 that alone could take 16 ms.
+const framesPerSecond = 120
+
+// watch turns a panic into an error, so that the terminal is restored.
+func watch(ctx context.Context, options Options, store *state.Store) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("watch mode panicked: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if err := options.Watch(ctx, store.Apply); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(interface{ Fd() uintptr })
+	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -1,0 +1,109 @@
+package app
+
+import (
+	"slices"
+	"strings"
+
+	"charm.land/bubbles/v2/key"
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/pager"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/screen"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
+)
+
+type keyMap struct {
+	tabs                                                            []key.Binding
+	nextTab, previousTab, filter, command, back, help, quit, cancel key.Binding
+}
+
+func newKeyMap() keyMap {
+	return keyMap{
+		tabs:        []key.Binding{screen.Bind("1", "clusters", "1"), screen.Bind("2", "objects of all clusters", "2"), screen.Bind("3", "timeline", "3")},
+		nextTab:     screen.Bind("tab", "next view", "tab"),
+		previousTab: screen.Bind("shift+tab", "previous view", "shift+tab"),
+		filter:      screen.Bind("/", "filter", "/"),
+		command:     screen.Bind(":", "command", ":"),
+		back:        screen.Bind("esc", "back", "esc"),
+		help:        screen.Bind("?", "help", "?"),
+		quit:        screen.Bind("q", "quit", "q"),
+		cancel:      screen.Bind("ctrl+c", "quit", "ctrl+c"),
+	}
+}
+
+func (m *Model) press(msg tea.KeyPressMsg) tea.Cmd {
+	front := m.front()
+	filterer, filters := front.(screen.Filterer)
+	_, modal := front.(screen.Modal)
+	switch {
+	case key.Matches(msg, m.keys.cancel):
+		return tea.Quit
+	case m.tooSmall():
+		// Nothing can be confirmed unseen.
+		if key.Matches(msg, m.keys.quit) {
+			return tea.Quit
+		}
+		return nil
+	case m.prompt != nil:
+		return m.pressInPrompt(msg)
+	case key.Matches(msg, m.keys.back) && filters && filterer.Filter() != "":
+		return filterer.SetFilter("")
+	}
+	if cmd, handled := front.Press(msg); handled || modal {
+		return cmd
+	}
+	if tab := slices.IndexFunc(m.keys.tabs, func(tab key.Binding) bool { return key.Matches(msg, tab) }); tab >= 0 {
+		return m.switchTo(tab)
+	}
+	switch k := m.keys; {
+	case key.Matches(msg, k.back), key.Matches(msg, k.help, k.quit) && front == m.help:
+		return m.Back()
+	case key.Matches(msg, k.quit):
+		return tea.Quit
+	case key.Matches(msg, k.help):
+		return m.openHelp()
+	case key.Matches(msg, k.nextTab):
+		return m.switchTo(m.tab + 1)
+	case key.Matches(msg, k.previousTab):
+		return m.switchTo(m.tab - 1)
+	case key.Matches(msg, k.filter) && filters:
+		m.prompt = &prompt{sign: "/", text: filterer.Filter(), changed: filterer.SetFilter}
+	case key.Matches(msg, k.command):
+		m.prompt = &prompt{sign: ":", entered: m.runCommand}
+	}
+	return nil
+}
+
+// runCommand takes any start of a command's name.
+func (m *Model) runCommand(text string) tea.Cmd {
+	text = strings.ToLower(strings.TrimSuffix(strings.TrimSpace(text), "!"))
+	if text == "" {
+		return nil
+	}
+	for i, tab := range m.tabs {
+		if strings.HasPrefix(strings.ToLower(tab.Name()), text) {
+			return m.switchTo(i)
+		}
+	}
+	switch {
+	case text == "ctx":
+		return m.switchTo(0)
+	case strings.HasPrefix("quit", text):
+		return tea.Quit
+	case strings.HasPrefix("help", text):
+		return m.openHelp()
+	}
+	m.Flash(ui.Bad.Textf("✗ No command %q: try clusters, objects, timeline, help or quit", text))
+	return nil
+}
+
+func (m *Model) openHelp() tea.Cmd {
+	k := m.keys
+	sections := []helpSection{
+		{"This screen", m.front().Keys()},
+		{"Everywhere", slices.Concat(k.tabs, []key.Binding{k.filter, k.command, k.back, k.help, k.quit})},
+		{"Move", screen.NewMotion().Keys()},
+	}
+	m.help = pager.NewPage(m.env, "Help", func() []ui.Line { return drawHelp(sections, m.env.Width) })
+	return m.Open(m.help)
+}

@@ -1,0 +1,157 @@
+// Package diff compares two texts by line and by word, and draws the result.
+// As in kubectl, minus is live and plus is desired.
+package diff
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+)
+
+// A Diff is two texts, aligned.
+type Diff struct {
+	rows []row
+	// live and desired are set for YAML, whose hunks show their paths.
+	live, desired Outline
+}
+
+// A row pairs a live line with a desired one. One of them may be absent.
+type row struct {
+	live, desired side
+	changed       bool
+}
+
+type side struct {
+	// number counts from 1, and is 0 for an absent line.
+	number int
+	text   string
+}
+
+// Texts compares two texts.
+func Texts(live, desired string) *Diff {
+	a, b := lines(live), lines(desired)
+	at := func(lines []string, i, end int) side {
+		if i >= end {
+			return side{}
+		}
+		return side{i + 1, lines[i]}
+	}
+	d := &Diff{}
+	i, j := 0, 0
+	end := lcs.Diff{Start: len(a), End: len(a), ReplStart: len(b), ReplEnd: len(b)}
+	for _, edit := range append(lcs.DiffLines(a, b), end) {
+		for ; i < edit.Start; i, j = i+1, j+1 {
+			d.rows = append(d.rows, row{live: side{i + 1, a[i]}, desired: side{j + 1, b[j]}})
+		}
+		for ; i < edit.End || j < edit.ReplEnd; i, j = i+1, j+1 {
+			d.rows = append(d.rows, row{at(a, i, edit.End), at(b, j, edit.ReplEnd), true})
+		}
+		i, j = edit.End, edit.ReplEnd
+	}
+	return d
+}
+
+// YAML compares two YAML documents.
+func YAML(live, desired Outline) *Diff {
+	d := Texts(live.Text, desired.Text)
+	d.live, d.desired = live, desired
+	return d
+}
+
+// Empty reports whether no line differs.
+func (d *Diff) Empty() bool {
+	return !slices.ContainsFunc(d.rows, func(r row) bool { return r.changed })
+}
+
+func lines(text string) []string {
+	if text == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+}
+
+// hunks returns the runs of rows that lie within context rows of a change.
+func (d *Diff) hunks(context int) [][]row {
+	var hunks [][]row
+	start, end := 0, -1
+	for i, r := range d.rows {
+		if !r.changed {
+			continue
+		}
+		if from := max(i-context, 0); from > end {
+			start, hunks = from, append(hunks, nil)
+		}
+		end = min(i+context+1, len(d.rows))
+		hunks[len(hunks)-1] = d.rows[start:end]
+	}
+	return hunks
+}
+
+// path says where in the object a hunk's changes are.
+func (d *Diff) path(hunk []row) string {
+	var common []string
+	first := true
+	for _, r := range hunk {
+		if !r.changed {
+			continue
+		}
+		path := d.live.path(r.live.number)
+		if r.live.number == 0 {
+			path = d.desired.path(r.desired.number)
+		}
+		if first {
+			common, first = path, false
+		}
+		n := 0
+		for n < min(len(common), len(path)) && common[n] == path[n] {
+			n++
+		}
+		common = common[:n]
+	}
+	return strings.Join(common, "")
+}
+
+// A piece is a part of a line that is either changed or not.
+type piece struct {
+	text    string
+	changed bool
+}
+
+// words finds what changed within a pair of lines. Lines with little in common
+// get no highlights, which would only be noise.
+func words(r row) (live, desired []piece) {
+	wholeLive, wholeDesired := []piece{{text: r.live.text}}, []piece{{text: r.desired.text}}
+	if !r.changed || r.live.number == 0 || r.desired.number == 0 {
+		return wholeLive, wholeDesired
+	}
+	a, b := tokens(r.live.text), tokens(r.desired.text)
+	i, shared := 0, 0
+	end := lcs.Diff{Start: len(a), End: len(a), ReplStart: len(b), ReplEnd: len(b)}
+	for _, edit := range append(lcs.DiffLines(a, b), end) {
+		same := piece{text: strings.Join(a[i:edit.Start], "")}
+		shared += len(strings.TrimSpace(same.text))
+		live = append(live, same, piece{strings.Join(a[edit.Start:edit.End], ""), true})
+		desired = append(desired, same, piece{strings.Join(b[edit.ReplStart:edit.ReplEnd], ""), true})
+		i = edit.End
+	}
+	if shorter := min(len(strings.TrimSpace(r.live.text)), len(strings.TrimSpace(r.desired.text))); shared*4 < shorter {
+		return wholeLive, wholeDesired
+	}
+	return live, desired
+}
+
+// tokens splits text into words and single other characters.
+func tokens(text string) []string {
+	var tokens []string
+	start, inWord := 0, false
+	for i, r := range text {
+		isWord := unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
+		if i > 0 && (!isWord || !inWord) {
+			tokens, start = append(tokens, text[start:i]), i
+		}
+		inWord = isWord
+	}
+	return append(tokens, text[start:])
+}

@@ -1,0 +1,143 @@
+package objects
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/list"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/show"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/state"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
+)
+
+// A row is one object, or the same object with the same drift on several clusters.
+type row = []state.Item
+
+// The columns that rows can be sorted by.
+const (
+	byState   = "STATE"
+	byCluster = "CLUSTER"
+	byKind    = "KIND"
+	byName    = "NAME"
+	byAge     = "AGE"
+)
+
+func columns() []list.Column {
+	return []list.Column{
+		{Title: byState},
+		{Title: byCluster, Min: 12},
+		{Title: byKind, Min: 10},
+		{Title: byName, Min: 16, KeepEnd: true},
+		{Title: "FIELD", Min: 14, KeepEnd: true, Spare: 2},
+		{Title: "CHANGED BY", Min: 12, Spare: 1},
+		{Title: byAge, Right: true, Spare: 3},
+		{Title: "RECONCILER", Spare: 4},
+	}
+}
+
+func cells(r row, wholeFleet bool, now time.Time) []ui.Line {
+	item, id := r[0], r[0].ObjectID
+	var cluster ui.Line
+	if len(r) > 1 {
+		cluster, id = ui.Strong.Text(show.Count(len(r), "cluster")), item.CommonID()
+	} else if wholeFleet {
+		cluster = ui.Plain.Text(item.Cluster)
+	}
+	return []ui.Line{
+		show.ObjectState(item.Object), cluster, ui.Plain.Text(item.Kind), show.Name(id), show.Paths(item.Object),
+		show.Managers(item.Object), ui.Dim.Text(show.Age(changed(r), now)), ui.Dim.Text(item.Reconciler),
+	}
+}
+
+func changed(r row) time.Time {
+	var last time.Time
+	for _, item := range r {
+		if at := item.Changed(); at.After(last) {
+			last = at
+		}
+	}
+	return last
+}
+
+// A query is all that the rows are computed from.
+type query struct {
+	clusters     []*state.Cluster
+	all, grouped bool
+	filter       filter.Filter
+	order        list.Order
+}
+
+func (q query) candidates(cluster *state.Cluster) []state.Item {
+	if q.all {
+		return cluster.Items
+	}
+	return cluster.Faults
+}
+
+func (q query) size() int {
+	size := 0
+	for _, cluster := range q.clusters {
+		size += len(q.candidates(cluster))
+	}
+	return size
+}
+
+func (q query) rows() []row {
+	items := make([]state.Item, 0, q.size())
+	for _, cluster := range q.clusters {
+		if !q.filter.Selects(cluster.Labels) {
+			continue
+		}
+		for _, item := range q.candidates(cluster) {
+			if q.filter.Matches(func() []string { return append(show.SearchFields(item.Cluster, item.Object), cluster.DisplayName) }) {
+				items = append(items, item)
+			}
+		}
+	}
+	var rows []row
+	if q.grouped {
+		rows = state.Groups(items)
+	} else {
+		rows = slices.AppendSeq(make([]row, 0, len(items)), slices.Chunk(items, 1))
+	}
+	slices.SortFunc(rows, func(a, b row) int { return q.order.Apply(compare(q.order.Column, a, b)) })
+	return rows
+}
+
+// compare is a total order, so that rows keep their places from one snapshot to the next.
+func compare(column string, a, b row) int {
+	x, y := a[0], b[0]
+	var first int
+	switch column {
+	case byState:
+		first = cmp.Or(severity(y.State)-severity(x.State), len(b)-len(a))
+	case byCluster:
+		first = cmp.Or(len(b)-len(a), strings.Compare(x.Cluster, y.Cluster))
+	case byName:
+		first = cmp.Or(strings.Compare(x.Namespace, y.Namespace), strings.Compare(x.Name, y.Name))
+	case byAge:
+		first = changed(b).Compare(changed(a))
+	}
+	if first != 0 {
+		return first
+	}
+	return cmp.Or(strings.Compare(x.Kind, y.Kind), strings.Compare(x.Namespace, y.Namespace), strings.Compare(x.Name, y.Name),
+		strings.Compare(x.Cluster, y.Cluster), cmp.Compare(x.Key, y.Key))
+}
+
+func severity(s report.State) int {
+	return slices.Index([]report.State{report.InSync, report.Unwanted, report.Missing, report.Modified, report.Error}, s)
+}
+
+// succeeds reports whether a row takes over from the selected one: it holds the
+// same object or, for a group, the same drift.
+func succeeds(selected, r row, grouped bool) bool {
+	if grouped && len(selected) > 1 {
+		return r[0].Group == selected[0].Group
+	}
+	return slices.ContainsFunc(r, func(item state.Item) bool { return item.Key == selected[0].Key })
+}

@@ -1,0 +1,112 @@
+package show
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/diff"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
+)
+
+// Field draws a field's path, and who wrote it when. It takes more than one line
+// rather than cut the path.
+func Field(change report.Change, width int, now time.Time) []ui.Line {
+	who := ui.Who.Text(change.Manager)
+	if change.Manager == "" && change.Note == "" {
+		who = ui.Dim.Text("no manager on record")
+	}
+	if age := Age(change.Time, now); age != "" {
+		who = ui.Dotted(who, ui.Dim.Text(age+" ago"))
+	}
+	line := ui.Join(ui.Space(2), ui.Accent.Text(change.Path), who)
+	if line.Width() <= width {
+		return []ui.Line{line}
+	}
+	return append(ui.Accent.Text(change.Path).Wrap(width), ui.Cat(ui.Space(2), who))
+}
+
+// Values draws how a field differs, indented under Field.
+func Values(change report.Change, width int) []ui.Line {
+	if change.Note != "" {
+		return ui.Hang(ui.Space(2), ui.Plain.Text(change.Note), width)
+	}
+	live, desired := valueTexts(change.Live, change.Desired)
+	lines, _ := diff.Texts(live, desired).Lines(diff.Layout{Width: width - 2, Context: 1, Bare: true})
+	for i, line := range lines {
+		lines[i] = ui.Cat(ui.Space(2), line)
+	}
+	return lines
+}
+
+// valueTexts spells two values so that their difference shows. Strings lose
+// their quotes, unless that would hide it, as between "1" and 1.
+func valueTexts(live, desired any) (string, string) {
+	a, b := Value(live), Value(desired)
+	if strings.TrimSpace(a) != strings.TrimSpace(b) {
+		return a, b
+	}
+	return asJSON(live), asJSON(desired)
+}
+
+// Value spells a JSON value as YAML, and an absent one as nothing.
+func Value(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return ""
+	case string:
+		if strings.TrimSpace(value) == "" {
+			return strconv.Quote(value)
+		}
+		return value
+	}
+	text, err := yaml.Marshal(value)
+	if err != nil {
+		return fmt.Sprint(value)
+	}
+	return strings.TrimSuffix(string(text), "\n")
+}
+
+func asJSON(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Sprint(value)
+	}
+	return string(text)
+}
+
+// A Preview draws an object's changes below a list. It remembers the values that
+// it drew last, since they can be large and the screen is drawn often.
+type Preview struct {
+	object *report.Object
+	width  int
+	values [][]ui.Line
+}
+
+// Lines draws the object's notes and as many of its changes as fit.
+func (p *Preview) Lines(object *report.Object, width, height int, now time.Time) []ui.Line {
+	if p.object != object || p.width != width {
+		*p = Preview{object: object, width: width}
+	}
+	lines := ObjectNotes(object, width)
+	share := max(height/max(len(object.Changes), 1)-1, 4)
+	for i, change := range object.Changes {
+		if len(lines) > height {
+			break
+		}
+		if i == len(p.values) {
+			p.values = append(p.values, Values(change, width))
+		}
+		lines = append(lines, Field(change, width, now)...)
+		lines = append(lines, ui.Clip(p.values[i], share, "enter shows more")...)
+	}
+	if len(lines) == 0 {
+		return []ui.Line{ui.Dim.Text("Nothing differs from what is wanted.")}
+	}
+	return ui.Clip(lines, height, "enter shows more")
+}

@@ -1,0 +1,90 @@
+package show
+
+import (
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
+)
+
+// ClusterNotes draws what concerns a cluster but none of its objects: errors,
+// what was not checked, and warnings.
+func ClusterNotes(cluster *report.Cluster, width int) []ui.Line {
+	var lines []ui.Line
+	said := []string{""}
+	add := func(label ui.Line, reconciler, message string) {
+		if !slices.Contains(said, message) {
+			said = append(said, message)
+			lines = append(lines, ui.Hang(label, ui.Join(ui.Dim.Text(": "), ui.Dim.Text(reconciler), ui.Plain.Text(message)), width)...)
+		}
+	}
+	for _, note := range cluster.Errors {
+		add(ui.Bad.Text("✗ Error    "), note.Reconciler, note.Message)
+	}
+	for _, note := range cluster.Skipped {
+		add(ui.Accent.Text("‖ Skipped  "), note.Reconciler, note.Message)
+	}
+	if len(lines) == 0 && len(cluster.Objects) == 0 {
+		add(ui.Cat(ClusterState(cluster), ui.Space(2)), "", cluster.Reason)
+	}
+	return append(lines, warnings(cluster.Warnings, width)...)
+}
+
+// FleetNotes draws what concerns no single cluster.
+func FleetNotes(status report.FleetStatus, width int) []ui.Line {
+	var lines []ui.Line
+	for _, message := range status.Errors {
+		lines = append(lines, ui.Hang(ui.Bad.Text("✗ Error    "), ui.Plain.Text(message), width)...)
+	}
+	return append(lines, warnings(status.Warnings, width)...)
+}
+
+func warnings(warnings []report.Warning, width int) []ui.Line {
+	var lines []ui.Line
+	for _, warning := range warnings {
+		label := ui.Warn.Text("▲ Warning  ")
+		switch warning.Level {
+		case report.LevelInfo:
+			label = ui.Dim.Text("i Note     ")
+		case report.LevelError:
+			label = ui.Bad.Text("▲ Critical ")
+		case report.LevelWarning:
+		}
+		lines = append(lines, ui.Hang(label, ui.Plain.Text(warning.Message), width)...)
+	}
+	return lines
+}
+
+// ObjectNotes says what a repair does to an object, or why it does nothing.
+func ObjectNotes(object *report.Object, width int) []ui.Line {
+	var lines []ui.Line
+	add := func(role ui.Role, sign, text string) {
+		lines = append(lines, ui.Hang(role.Text(sign+" "), role.Text(text), width)...)
+	}
+	if object.State.Drifted() {
+		switch object.Action {
+		case report.ActionCreate:
+			add(ui.Plain, "+", "The object is missing. A repair creates it.")
+		case report.ActionDelete:
+			add(ui.Alarm, "!", "The object is not wanted. A repair deletes it.")
+		case report.ActionRecreate:
+			add(ui.Alarm, "!", "A repair deletes the object and creates it again.")
+		case report.ActionUpdate:
+		}
+		if object.Effect != "" {
+			add(ui.Warn, "!", "A repair "+object.Effect+".")
+		}
+	}
+	if object.ContestedBy != "" {
+		add(ui.Bad, "!", object.ContestedBy+" keeps changing it back.")
+	}
+	if object.Unconfirmed {
+		add(ui.Dim, "?", "Unconfirmed: the server refused a dry run.")
+	}
+	if object.State == report.Error {
+		add(ui.Bad, "✗", object.Message)
+	} else if object.Message != "" {
+		add(ui.Plain, "i", object.Message)
+	}
+	return lines
+}

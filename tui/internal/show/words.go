@@ -1,0 +1,144 @@
+// Package show draws the parts of a report that several screens have in common.
+// A state always has a sign and a word, besides its colour.
+package show
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
+)
+
+// Count is like "1 object" or "3 objects".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Age is as in kubectl, and empty for an unknown time.
+func Age(then, now time.Time) string {
+	if then.IsZero() {
+		return ""
+	}
+	// A server's clock may be ahead of ours.
+	return duration.ShortHumanDuration(max(now.Sub(then), 0))
+}
+
+// ObjectState draws an object's state.
+func ObjectState(object *report.Object) ui.Line {
+	switch {
+	case object.State == report.Error:
+		return ui.Bad.Text("✗ Error")
+	case object.State == report.InSync && object.Repaired:
+		return ui.Good.Text("✓ Repaired")
+	case object.State == report.InSync:
+		return ui.Good.Text("✓ InSync")
+	case object.ContestedBy != "":
+		return ui.Bad.Text("! Contested")
+	case object.State == report.Missing:
+		return ui.Warn.Text("○ Missing")
+	default:
+		return ui.Warn.Text("● " + string(object.State))
+	}
+}
+
+// ClusterState draws a cluster's state.
+func ClusterState(cluster *report.Cluster) ui.Line {
+	word := string(cluster.State)
+	switch cluster.State {
+	case report.ClusterInSync:
+		return ui.Good.Text("✓ " + word)
+	case report.ClusterDrifted:
+		return ui.Warn.Text("● " + word)
+	case report.ClusterError, report.ClusterUnreachable:
+		return ui.Bad.Text("✗ " + word)
+	case report.ClusterSkipped:
+		return ui.Accent.Text("‖ " + word)
+	case report.ClusterPending:
+	}
+	return ui.Dim.Text("… " + word)
+}
+
+// Name is "namespace/name", with the subresource if there is one.
+func Name(id report.ObjectID) ui.Line {
+	var namespace, subresource ui.Line
+	if id.Namespace != "" {
+		namespace = ui.Dim.Text(id.Namespace + "/")
+	}
+	if id.Subresource != "" {
+		subresource = ui.Dim.Text(" (" + id.Subresource + ")")
+	}
+	return ui.Cat(namespace, ui.Plain.Text(id.Name), subresource)
+}
+
+// ID is Name after the kind.
+func ID(id report.ObjectID) ui.Line { return ui.Cat(ui.Strong.Text(id.Kind+" "), Name(id)) }
+
+// Managers names who wrote an object's drifted fields.
+func Managers(object *report.Object) ui.Line {
+	var names []string
+	for _, change := range object.Changes {
+		if change.Manager != "" && !slices.Contains(names, change.Manager) {
+			names = append(names, change.Manager)
+		}
+	}
+	return ui.Who.Text(cmp.Or(strings.Join(names, ", "), object.ContestedBy))
+}
+
+// Paths names an object's first changed field, and counts the others.
+func Paths(object *report.Object) ui.Line {
+	if len(object.Changes) == 0 {
+		return nil
+	}
+	path := ui.Accent.Text(object.Changes[0].Path)
+	if more := len(object.Changes) - 1; more > 0 {
+		return ui.Cat(path, ui.Dim.Textf(" +%d", more))
+	}
+	return path
+}
+
+// SearchFields lists the text of an object that a filter sees.
+func SearchFields(cluster string, object *report.Object) []string {
+	fields := append(make([]string, 0, 8), cluster, string(object.State), object.Kind, object.Name,
+		object.Namespace+"/"+object.Name, object.Reconciler, object.Message)
+	if object.ContestedBy != "" {
+		fields = append(fields, "contested", object.ContestedBy)
+	}
+	for _, change := range object.Changes {
+		fields = append(fields, change.Path, change.Manager)
+	}
+	return fields
+}
+
+// Filter draws a filter for a pane's title.
+func Filter(f filter.Filter) ui.Line {
+	if f.String() == "" {
+		return nil
+	}
+	return ui.Warn.Text("/" + f.String())
+}
+
+// Marks counts the marked rows for a pane's title.
+func Marks(n int) ui.Line {
+	if n == 0 {
+		return nil
+	}
+	return ui.Key.Textf("%d marked", n)
+}
+
+// NoMatch fills a list that a filter has emptied.
+func NoMatch(f filter.Filter) []ui.Line {
+	if f.Err() != nil {
+		return []ui.Line{ui.Bad.Text("✗ Not a label selector"), ui.Dim.Text(f.Err().Error())}
+	}
+	return []ui.Line{ui.Strong.Text("Nothing matches /" + f.String()), ui.Dim.Text("esc clears the filter")}
+}

@@ -1,0 +1,69 @@
+package state
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// A Snapshot is the fleet at one moment.
+type Snapshot struct {
+	// Clusters are sorted by name.
+	Clusters []*Cluster
+	Status   report.FleetStatus
+	// Discovered is set once watch mode has said which clusters there are.
+	Discovered bool
+	// Events are in the order of their arrival.
+	Events []Event
+	Counts report.Summary
+	States map[report.ClusterState]int
+}
+
+// An Event is an entry of the timeline.
+type Event struct {
+	*report.Event
+
+	Key Key
+}
+
+// Cluster returns the cluster of that name, or nil.
+func (s *Snapshot) Cluster(name string) *Cluster {
+	at, found := slices.BinarySearchFunc(s.Clusters, name, func(c *Cluster, name string) int { return strings.Compare(c.Name, name) })
+	if !found {
+		return nil
+	}
+	return s.Clusters[at]
+}
+
+// Item returns the last report of an object.
+func (s *Snapshot) Item(ref Ref) (Item, bool) {
+	if cluster := s.Cluster(ref.Cluster); cluster != nil {
+		key := keyOf(ref)
+		for _, item := range cluster.Items {
+			if item.Key == key {
+				return item, true
+			}
+		}
+	}
+	return Item{}, false
+}
+
+// Loading reports whether a cluster has yet to answer for the first time.
+func (s *Snapshot) Loading() bool {
+	return !s.Discovered || s.States[report.ClusterPending] > 0
+}
+
+func (s *Snapshot) count() {
+	s.States = make(map[report.ClusterState]int)
+	s.Counts = report.Summary{Clusters: len(s.Clusters), Errors: len(s.Status.Errors), Warnings: len(s.Status.Warnings)}
+	for _, cluster := range s.Clusters {
+		s.States[cluster.State]++
+		s.Counts.Objects += cluster.Counts.Objects
+		s.Counts.InSync += cluster.Counts.InSync
+		s.Counts.Drifted += cluster.Counts.Drifted
+		s.Counts.Errors += cluster.Counts.Errors
+		s.Counts.Skipped += cluster.Counts.Skipped
+		s.Counts.Warnings += cluster.Counts.Warnings
+	}
+}
