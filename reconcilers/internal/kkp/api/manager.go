@@ -49,7 +49,7 @@ func DecodeSeedManager(live *plan.Live) (*SeedManager, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("there is no container controller-manager in Deployment %s/%s", deployment.Namespace, deployment.Name)
 	}
-	flags := parseFlags(slices.Concat(containers[i].Command, containers[i].Args))
+	flags := ParseFlags(slices.Concat(containers[i].Command, containers[i].Args))
 	ownRepository, tag := splitImage(containers[i].Image)
 	label := deployment.Labels["app.kubernetes.io/version"]
 
@@ -86,9 +86,9 @@ func configuredSeedManager(config *Configuration, seed *Seed) *SeedManager {
 	}
 }
 
-// parseFlags reads Go flags without knowing their types: a word after a bare
+// ParseFlags reads Go flags without knowing their types: a word after a bare
 // flag is its value, since the program takes no other arguments.
-func parseFlags(args []string) map[string]string {
+func ParseFlags(args []string) map[string]string {
 	flags := make(map[string]string, len(args))
 	for i, arg := range args {
 		if !strings.HasPrefix(arg, "-") {
