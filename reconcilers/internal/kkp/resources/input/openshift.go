@@ -1,0 +1,64 @@
+package input
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+const (
+	openShiftAnnotation = "kubermatic.io/openshift"
+	openShiftSeries     = "4.1."
+)
+
+// A Platform is what only an OpenShift cluster needs.
+type Platform struct {
+	// Name is the cloud as OpenShift's installer calls it; empty for any other.
+	Name            string
+	ConsoleCallback string
+	// Credentials is nil if there are none to keep.
+	Credentials *corev1.Secret
+}
+
+func (c *Cluster) deriveOpenShift(from Sources) error {
+	if !strings.HasPrefix(strings.TrimPrefix(c.Spec.Version, "v"), openShiftSeries) {
+		return fmt.Errorf("spec.version is %q, and only OpenShift %sx is known", c.Spec.Version, openShiftSeries)
+	}
+	switch provider := cmp.Or(c.Provider, c.Spec.Cloud.ProviderName); {
+	case provider == "openstack" && c.Spec.Features["externalCloudProvider"]:
+		c.Platform.Name = "external"
+	case provider == "gcp":
+		c.Platform.Name = "gce"
+	case slices.Contains([]string{"aws", "azure", "gce", "openstack", "vsphere"}, provider):
+		c.Platform.Name = provider
+	}
+	// One file serves a whole fleet, and must not reach the clusters of other clouds.
+	if c.Platform.Name == "aws" {
+		c.Platform.Credentials = from.Files.credentials
+	} else if from.Files.credentials != nil {
+		c.Warnings = append(c.Warnings, report.Warning{
+			ID: "CredentialsUnused", Message: "the OpenShift credentials are for AWS, where this cluster does not run",
+		})
+	}
+	var err error
+	c.Platform.ConsoleCallback, err = consoleCallback(from.Target)
+	return err
+}
+
+func consoleCallback(target api.Target) (string, error) {
+	if given := target.Options.OpenShiftConsoleCallback; given != "" {
+		return given, nil
+	}
+	domain, project := target.Configuration.Spec.Ingress.Domain, target.Cluster.Labels[api.ProjectLabel]
+	if domain == "" || project == "" {
+		return "", fmt.Errorf("the console's callback must be given, or follow from the label %s and the configuration's spec.ingress.domain", api.ProjectLabel)
+	}
+	return fmt.Sprintf("https://%s/api/v1/projects/%s/dc/%s/clusters/%s/openshift/console/proxy/auth/callback",
+		domain, project, target.Seed.Name, target.Cluster.Name), nil
+}

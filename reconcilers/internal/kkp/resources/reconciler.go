@@ -1,0 +1,97 @@
+// Package resources is the reconciler kkp-resources: what KKP's
+// usercluster-controller keeps inside each user cluster.
+//
+// Package input reads what the objects depend on, and package component says
+// which objects there are, in the terms of package build.
+package resources
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/resources/build"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/resources/component"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/resources/input"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// recheck is soon enough for certificates, which are replaced a month early.
+const recheck = 12 * time.Hour
+
+// A Reconciler is a value: copy the one that New returns for each cluster, and
+// fill in its fields.
+type Reconciler struct {
+	Target api.Target
+	// Derive returns the arguments and image tag that KKP would start the
+	// usercluster-controller with. It is called only if that Deployment is absent.
+	Derive func(ctx context.Context, cluster *plan.Cluster, read plan.Reader) (args []string, imageTag string, err error)
+
+	files input.Files
+}
+
+// New reads the files that the options name.
+func New(options api.Options) (Reconciler, error) {
+	files, err := input.LoadFiles(options)
+	return Reconciler{files: files}, err
+}
+
+// Name implements plan.Reconciler.
+func (Reconciler) Name() string { return api.ResourcesReconciler }
+
+// Plan implements plan.Reconciler.
+func (r Reconciler) Plan(ctx context.Context, cluster *plan.Cluster, read plan.Reader) (plan.Plan, error) {
+	if hold := r.Target.HoldResources(); hold != "" {
+		return plan.Held(hold), nil
+	}
+	ref := r.Target.Cluster.OnSeed(plan.Deployment, api.ControllerDeployment)
+	read.Prefetch(ctx, append(input.Expected(r.Target), ref)...)
+	controller, err := read.Get(ctx, ref)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	verdict, err := r.Target.Guard(ctx, read, controller)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	result := plan.Plan{Recheck: recheck}
+	verdict.Apply(&result, api.UserFieldManager)
+
+	sources := input.Sources{Target: r.Target, Files: r.files, Release: verdict.Running}
+	if sources.Settings, sources.Tag, err = r.settings(ctx, cluster, read, controller); err != nil {
+		return result, fmt.Errorf("the arguments of %s: %w", ref, err)
+	}
+	inputs, err := input.Read(ctx, read, sources)
+	if err != nil {
+		return result, err
+	}
+	result.Warnings = append(result.Warnings, inputs.Warnings...)
+	result.Stages = build.Stages(component.Objects(inputs))
+	return result, nil
+}
+
+// settings prefers the controller's own arguments, which are what KKP acts on:
+// those derived from the Cluster run ahead of them.
+func (r Reconciler) settings(ctx context.Context, cluster *plan.Cluster, read plan.Reader, controller *plan.Live) (settings input.Settings, tag string, err error) {
+	var args []string
+	if controller == nil {
+		args, tag, err = r.Derive(ctx, cluster, read)
+	} else {
+		args, err = input.ControllerArgs(controller)
+		tag = api.ControllerTag(controller)
+	}
+	if err != nil {
+		return settings, "", err
+	}
+	if tag == "" {
+		// An image named by its digest alone hides the tag that was compiled in.
+		manager, err := r.Target.ReadSeedManager(ctx, read)
+		if err != nil {
+			return settings, "", err
+		}
+		tag = manager.Tag
+	}
+	settings, err = input.ParseSettings(args, r.Target.Cluster)
+	return settings, tag, err
+}

@@ -1,0 +1,137 @@
+package text
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// digestBytes is as much of a SHA-256 as a forgery cannot match.
+const digestBytes = 16
+
+// Digest identifies a decoded JSON value.
+func Digest(value any) string {
+	sum := sha256.Sum256(appendCanonical(nil, value))
+	return hex.EncodeToString(sum[:digestBytes])
+}
+
+// appendCanonical gives lengths where JSON would escape, which is several times as fast.
+func appendCanonical(out []byte, value any) []byte {
+	switch value := value.(type) {
+	case Map:
+		out = append(out, '{')
+		keys := slices.AppendSeq(make([]string, 0, len(value)), maps.Keys(value))
+		slices.Sort(keys)
+		for _, key := range keys {
+			out = appendCanonical(appendString(out, key), value[key])
+		}
+		return append(out, '}')
+	case []any:
+		out = append(out, '[')
+		for _, item := range value {
+			out = appendCanonical(out, item)
+		}
+		return append(out, ']')
+	case string:
+		return appendString(out, value)
+	default:
+		return fmt.Appendf(out, "(%v)", value)
+	}
+}
+
+func appendString(out []byte, value string) []byte {
+	return append(append(strconv.AppendInt(out, int64(len(value)), 10), ':'), value...)
+}
+
+// A Template is a text of KKP's that we recognise but do not carry: a fixed
+// part with parameters in it, then blocks of the user's in any order.
+type Template struct {
+	// Lines counts the fixed part, without blank lines and comments.
+	Lines int
+	// Digest is that of those lines, each parameter cut off after its key.
+	Digest string
+	// Parameters maps the start of a line to the value that follows it.
+	Parameters map[string]string
+	Blocks     []string
+}
+
+// Over returns the live text with the parameters and blocks put right. It is
+// not ok if the fixed part differs, which we have no means to restore.
+func (t Template) Over(live string) (wanted string, ok bool) {
+	head, tail, digest := t.Split(live)
+	if digest != t.Digest {
+		return "", false
+	}
+	blocks := make([][]string, len(t.Blocks))
+	for i, block := range t.Blocks {
+		blocks[i] = significantLines(block)
+	}
+	if !isArrangement(significantLines(tail), blocks) {
+		head, tail = strings.TrimSuffix(head, "\n")+"\n", strings.Join(t.Blocks, "")
+	}
+	return head + tail, true
+}
+
+// Split returns the fixed part of a text with our parameters in it, the rest,
+// and the digest of the fixed part.
+func (t Template) Split(live string) (head, tail, digest string) {
+	var filled strings.Builder
+	var fixed []any
+	tail = live
+	for line := range strings.Lines(live) {
+		if len(fixed) == t.Lines {
+			break
+		}
+		tail = tail[len(line):]
+		if content, ok := significant(line); ok {
+			for key, value := range t.Parameters {
+				if old, found := strings.CutPrefix(strings.TrimSpace(content), key); found {
+					content = strings.TrimSuffix(content, old)
+					if strings.TrimSpace(old) != value {
+						line = content + " " + value + "\n"
+					}
+					break
+				}
+			}
+			fixed = append(fixed, content)
+		}
+		filled.WriteString(line)
+	}
+	return filled.String(), tail, Digest(fixed)
+}
+
+func significant(line string) (content string, ok bool) {
+	bare := strings.TrimSpace(line)
+	return strings.TrimRight(line, " \t\r\n"), bare != "" && !strings.HasPrefix(bare, "#")
+}
+
+func significantLines(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if content, ok := significant(line); ok {
+			lines = append(lines, content)
+		}
+	}
+	return lines
+}
+
+// isArrangement reports whether lines are the blocks in some order.
+func isArrangement(lines []string, blocks [][]string) bool {
+	if len(blocks) == 0 {
+		return len(lines) == 0
+	}
+	for i, block := range blocks {
+		tried := slices.ContainsFunc(blocks[:i], func(earlier []string) bool { return slices.Equal(earlier, block) })
+		if tried || len(block) > len(lines) || !slices.Equal(block, lines[:len(block)]) {
+			continue
+		}
+		if isArrangement(lines[len(block):], slices.Concat(blocks[:i], blocks[i+1:])) {
+			return true
+		}
+	}
+	return false
+}
