@@ -12,7 +12,7 @@ const (
 	DefaultTimeout           = 2 * time.Minute
 	DefaultConnectTimeout    = 10 * time.Second
 	DefaultConcurrency       = 16
-	DefaultServerConcurrency = 24
+	DefaultServerConcurrency = 48
 )
 
 // A Context is a kubeconfig context to start from.

@@ -202,3 +202,20 @@ func (p Pattern) Find(root any) (Path, bool) {
 	}
 	return nil, false
 }
+
+// FieldPattern matches a chain of fields, in which * is any.
+func FieldPattern(names ...string) Pattern {
+	pattern := make(Pattern, len(names))
+	for i, name := range names {
+		pattern[i] = selector{field: name, anyField: name == "*"}
+	}
+	return pattern
+}
+
+// Covers reports whether a pattern matches path or a part that holds it.
+func (s Set) Covers(path Path) bool {
+	for _, step := range path {
+		s = s.Step(step)
+	}
+	return s.Matched()
+}

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
@@ -108,12 +107,12 @@ func describeLocked(goType reflect.Type) *Node {
 func (n *Node) addFields(structType reflect.Type) {
 	typeName := structType.Name()
 	for goField := range structType.Fields() {
-		name, options, _ := strings.Cut(goField.Tag.Get("json"), ",")
+		name, _, _ := strings.Cut(goField.Tag.Get("json"), ",")
 		switch {
 		case name == "" && goField.Anonymous:
 			n.addFields(goField.Type)
 		case name != "" && name != "-":
-			n.fields[name] = describeField(typeName+"."+name, goField, strings.Contains(options, "omit"))
+			n.fields[name] = describeField(typeName+"."+name, goField)
 		}
 	}
 	if union, ok := unions[typeName]; ok {
@@ -132,25 +131,19 @@ func (n *Node) addFields(structType reflect.Type) {
 	}
 }
 
-func describeField(id string, goField reflect.StructField, omitEmpty bool) *Field {
-	field := &Field{node: describeLocked(goField.Type), fallback: defaults[id], isDefault: derivedDefaults[id]}
-	switch goField.Type.Kind() {
-	case reflect.Pointer:
-	case reflect.Struct:
-		field.omitsZero = omitEmpty && goField.Type == reflect.TypeFor[intstr.IntOrString]()
-	case reflect.Map:
-		field.omitsZero = true
-		if atomicTypes[id] {
-			field.node = &Node{elem: field.node.Item(), atomic: true}
-		}
-	case reflect.Slice:
-		field.omitsZero = true
-		if goField.Type.Elem().Kind() != reflect.Uint8 {
-			field.node = describeList(id, goField, field.node.Item())
-		}
-	default:
-		// Without omitempty the zero is sent back, unless a default replaces it.
-		field.omitsZero = omitEmpty || field.fallback != nil || field.isDefault != nil
+func describeField(id string, goField reflect.StructField) *Field {
+	kind := goField.Type.Kind()
+	field := &Field{
+		node:         describeLocked(goField.Type),
+		zeroIsAbsent: kind != reflect.Pointer,
+		fallback:     defaults[id],
+		isDefault:    derivedDefaults[id],
+	}
+	switch {
+	case kind == reflect.Map && atomicTypes[id]:
+		field.node = &Node{elem: field.node.Item(), atomic: true}
+	case kind == reflect.Slice && goField.Type.Elem().Kind() != reflect.Uint8:
+		field.node = describeList(id, goField, field.node.Item())
 	}
 	return field
 }

@@ -35,8 +35,8 @@ type Node struct {
 // A Field describes one field of a struct.
 type Field struct {
 	node *Node
-	// omitsZero is set if the server does not store the field's zero value.
-	omitsZero bool
+	// zeroIsAbsent is set if the server cannot tell the zero value from none.
+	zeroIsAbsent bool
 	// fallback is the default, where it is a constant.
 	fallback any
 	// isDefault recognises a default that depends on the struct's other fields.
@@ -73,6 +73,9 @@ func (n *Node) Keys() []string {
 // IsSet reports whether a list merges by value.
 func (n *Node) IsSet() bool { return n != nil && n.set }
 
+// IsStruct reports whether the value has declared fields.
+func (n *Node) IsStruct() bool { return n != nil && n.fields != nil }
+
 // IsAtomic reports whether a map or struct is only ever replaced whole.
 func (n *Node) IsAtomic() bool { return n != nil && n.atomic }
 
@@ -100,7 +103,24 @@ func (n *Node) IsDefault(name string, value any, parent map[string]any) bool {
 // Drops reports whether the server treats value as if the field were absent.
 func (n *Node) Drops(name string, value any) bool {
 	field := n.field(name)
-	return field != nil && field.omitsZero && isZero(value)
+	return field != nil && field.zeroIsAbsent && isZero(value)
+}
+
+// Implies reports whether a field says nothing: the server would send the same
+// if nobody had set it.
+func (n *Node) Implies(name string, value any, parent map[string]any) bool {
+	if value == nil || n.Drops(name, value) || n.IsDefault(name, value, parent) {
+		return true
+	}
+	// An empty struct that may also be absent means something, as in emptyDir: {}.
+	fields, _ := value.(map[string]any)
+	below := n.Field(name)
+	for child, value := range fields {
+		if !below.Implies(child, value, fields) {
+			return false
+		}
+	}
+	return len(fields) > 0
 }
 
 // Excludes reports whether a struct that has the wanted fields cannot also have this one.

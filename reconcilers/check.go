@@ -1,0 +1,117 @@
+package reconcilers
+
+import (
+	"context"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// Progress is called as each cluster finishes, never concurrently. It may be nil.
+type Progress func(done, total int, cluster *report.Cluster)
+
+// Check reports drift and changes nothing. A drifted object has the Action that
+// Repair would take, or a Message that says why it would take none.
+func (f *Fleet) Check(ctx context.Context, progress Progress) *report.Report {
+	s := f.newSweep(progress)
+	s.look(ctx, engine.Check, nil)
+	return s.report()
+}
+
+// Rendered is one object that a reconciler wants.
+type Rendered struct {
+	Cluster string
+	Server  report.Server
+	Object  *unstructured.Unstructured
+}
+
+// Render returns what is wanted, masked unless ShowSecrets is set. The report
+// holds the errors, skips and warnings.
+func (f *Fleet) Render(ctx context.Context) ([]Rendered, *report.Report) {
+	s := f.newSweep(nil)
+	byCluster := make([][]engine.Rendered, len(s.clusters))
+	s.look(ctx, engine.Render, func(i int, outcome *engine.Outcome) { byCluster[i] = outcome.Rendered })
+	var all []Rendered
+	for i, objects := range byCluster {
+		for _, object := range objects {
+			all = append(all, Rendered{Cluster: s.clusters[i].Name, Server: object.Server, Object: &unstructured.Unstructured{Object: object.Body}})
+		}
+	}
+	return all, s.report()
+}
+
+// A sweep is one visit to each cluster of the fleet.
+type sweep struct {
+	*Fleet
+	survey *fleet.Survey
+	// clusters holds the outcomes, in the order of the survey's members.
+	clusters []report.Cluster
+
+	mu          sync.Mutex
+	progress    Progress
+	done, total int
+}
+
+func (f *Fleet) newSweep(progress Progress) *sweep {
+	survey := f.roster.Current()
+	count := len(survey.Members)
+	return &sweep{Fleet: f, survey: survey, clusters: make([]report.Cluster, count), progress: progress, total: count}
+}
+
+func (f *Fleet) details() engine.Details {
+	return engine.Details{Foreign: f.options.Foreign, DriftedBodies: f.options.Bodies}
+}
+
+// look makes a pass that writes nothing over every cluster, so they can share
+// the lists that they all need.
+func (s *sweep) look(ctx context.Context, mode engine.Mode, keep func(i int, outcome *engine.Outcome)) {
+	shared := map[*kube.Pool]*read.Session{}
+	for _, entry := range s.entries {
+		session := read.NewSession(entry.Pool, nil)
+		defer session.Close()
+		shared[entry.Pool] = session
+	}
+	all := make([]int, len(s.clusters))
+	for i := range all {
+		all[i] = i
+	}
+	s.visit(ctx, all, func(ctx context.Context, i int) report.Cluster {
+		target := s.survey.Members[i].Target
+		outcome := s.engine.Run(ctx, target, engine.Request{Mode: mode, Details: s.details(), Shared: shared[target.Pool]})
+		if keep != nil {
+			keep(i, &outcome)
+		}
+		return outcome.Cluster
+	})
+}
+
+// visit runs pass for the members with the given indexes, several at a time.
+func (s *sweep) visit(ctx context.Context, members []int, pass func(ctx context.Context, i int) report.Cluster) {
+	slots := engine.NewSlots(s.options.Concurrency)
+	var passes sync.WaitGroup
+	for _, i := range members {
+		ctx, release := slots.Take(ctx)
+		passes.Go(func() {
+			s.clusters[i] = pass(ctx, i)
+			release()
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.done++; s.progress != nil {
+				s.progress(s.done, s.total, &s.clusters[i])
+			}
+		})
+	}
+	passes.Wait()
+}
+
+func (s *sweep) report() *report.Report {
+	s.survey.ListSharedOnce(s.clusters)
+	status := s.survey.Status()
+	return report.New(s.clusters, status.Errors, status.Warnings)
+}

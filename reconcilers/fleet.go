@@ -1,0 +1,160 @@
+// Package reconcilers checks and repairs a fleet of hosted clusters, by running
+// the reconcilers of KKP, Hive and Cluster API, or plain manifests, from outside.
+//
+// Open a fleet, then Check, Repair, Render or Watch it. The outcome types are
+// in package report.
+package reconcilers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// A Fleet is a selection of clusters and the connections to them. It is safe
+// for concurrent use.
+type Fleet struct {
+	options   Options
+	engine    *engine.Engine
+	entries   []fleet.Entry
+	selection fleet.Selection
+	// finders is empty if the entries themselves are the clusters.
+	finders   []plan.Finder
+	manifests *manifestSource
+	roster    fleet.Roster
+}
+
+// Open discovers the clusters that the contexts lead to, and selects among
+// them. Its errors are fit to show to users. The fleet must be closed.
+func Open(ctx context.Context, contexts []Context, options Options) (_ *Fleet, err error) {
+	if len(contexts) == 0 {
+		return nil, errors.New("there is no kubeconfig context to start from")
+	}
+	if err := options.complete(); err != nil {
+		return nil, err
+	}
+	f := &Fleet{options: options}
+	defer func() {
+		if err != nil {
+			f.Close()
+		}
+	}()
+	if f.selection, err = fleet.NewSelection(options.Names, options.Selector); err != nil {
+		return nil, err
+	}
+	if f.engine, err = newEngine(options); err != nil {
+		return nil, err
+	}
+	if err := f.chooseReconcilers(contexts); err != nil {
+		return nil, err
+	}
+	limits := kube.Limits{Requests: options.ServerConcurrency, Connect: options.ConnectTimeout}
+	for _, entry := range contexts {
+		pool, err := kube.NewPool(entry.Config, limits)
+		if err != nil {
+			return nil, fmt.Errorf("context %s: %w", entry.Name, err)
+		}
+		f.entries = append(f.entries, fleet.Entry{Name: entry.Name, Pool: pool})
+	}
+
+	survey := f.survey(ctx)
+	f.roster.Replace(survey)
+	if err := survey.Err(f.entries, f.finders); err != nil {
+		return nil, err
+	}
+	if err := survey.Select(f.selection); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Close ends all connections.
+func (f *Fleet) Close() {
+	f.roster.Replace(nil)
+	for _, entry := range f.entries {
+		entry.Pool.Close()
+	}
+}
+
+// Clusters lists the selected clusters, sorted by name.
+func (f *Fleet) Clusters() []report.ClusterInfo {
+	members := f.roster.Current().Members
+	infos := make([]report.ClusterInfo, len(members))
+	for i := range members {
+		infos[i] = members[i].Info
+	}
+	return infos
+}
+
+// Status is what concerns no single cluster, such as a seed that could not be listed.
+func (f *Fleet) Status() report.FleetStatus {
+	return f.roster.Current().Status()
+}
+
+func (f *Fleet) survey(ctx context.Context) *fleet.Survey {
+	if len(f.finders) == 0 {
+		return fleet.Contexts(f.entries)
+	}
+	ctx, cancel := context.WithTimeout(ctx, f.options.Timeout)
+	defer cancel()
+	return fleet.Discover(ctx, f.entries, f.finders)
+}
+
+// complete fills in the defaults, and refuses options that make no sense.
+func (o *Options) complete() error {
+	switch {
+	case o.Timeout < 0 || o.ConnectTimeout < 0:
+		return errors.New("a timeout cannot be negative")
+	case o.Concurrency < 0 || o.ServerConcurrency < 0:
+		return errors.New("a concurrency cannot be negative")
+	case o.Manifests != nil && len(o.Only) > 0:
+		return errors.New("manifests run in place of the built-in reconcilers, so --only has nothing to pick from")
+	case o.Manifests != nil && o.Prune && o.Manifests.ApplySet == "":
+		return errors.New("--prune needs --applyset NAME, which records the objects that these manifests made")
+	}
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, DefaultConnectTimeout)
+	o.Concurrency = cmp.Or(o.Concurrency, DefaultConcurrency)
+	o.ServerConcurrency = cmp.Or(o.ServerConcurrency, DefaultServerConcurrency)
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	return nil
+}
+
+func newEngine(options Options) (*engine.Engine, error) {
+	e := &engine.Engine{
+		Strict:        options.Strict,
+		Interactive:   options.InteractiveManagers,
+		IncludePaused: options.IncludePaused,
+		Prune:         options.Prune,
+		Recreate:      options.Recreate,
+		ShowSecrets:   options.ShowSecrets,
+		Timeout:       options.Timeout,
+		Parallelism:   options.ServerConcurrency,
+		Now:           options.Now,
+	}
+	for _, text := range options.Objects {
+		filter, err := engine.ParseObjectFilter(text)
+		if err != nil {
+			return nil, fmt.Errorf("--object: %w", err)
+		}
+		e.Objects = append(e.Objects, filter)
+	}
+	for _, text := range options.Ignore {
+		rule, err := engine.ParseIgnoreRule(text)
+		if err != nil {
+			return nil, fmt.Errorf("--ignore: %w", err)
+		}
+		e.Ignore = append(e.Ignore, rule)
+	}
+	return e, nil
+}

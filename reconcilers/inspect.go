@@ -1,0 +1,82 @@
+package reconcilers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// Inspect checks one object afresh, and fills in its Foreign and Bodies.
+func (f *Fleet) Inspect(ctx context.Context, cluster string, id report.ObjectID) (report.Object, error) {
+	outcome, err := f.passOver(ctx, cluster, engine.Request{
+		Focus:   func(other report.ObjectID) bool { return other == id },
+		Refresh: true,
+		Details: engine.Details{Foreign: true, AllBodies: true},
+	})
+	switch {
+	case err != nil:
+		return report.Object{}, err
+	case len(outcome.Objects) == 0:
+		return report.Object{}, errors.New(cmp.Or(outcome.Reason, id.String()+" is no longer wanted, or is gone as it should be"))
+	default:
+		return outcome.Objects[0], nil
+	}
+}
+
+// RepairShown repairs exactly these objects of one cluster, each only if its
+// Revision is still the one given. It returns an outcome for each, in order.
+// One that has changed meanwhile is still drifted, under a new Revision.
+func (f *Fleet) RepairShown(ctx context.Context, cluster string, shown []report.Object) ([]report.Object, error) {
+	byID := make(map[report.ObjectID]*report.Object, len(shown))
+	for i := range shown {
+		byID[shown[i].ObjectID] = &shown[i]
+	}
+	outcome, err := f.passOver(ctx, cluster, engine.Request{
+		Mode:  engine.Repair,
+		Focus: func(id report.ObjectID) bool { return byID[id] != nil },
+		Veto: func(now *report.Object) string {
+			if then := byID[now.ObjectID]; then.Revision != now.Revision || then.Action != now.Action {
+				return "it has changed since it was shown"
+			}
+			return ""
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	results := make([]report.Object, len(shown))
+	for i, then := range shown {
+		results[i] = outcomeOf(then, outcome)
+	}
+	return results, nil
+}
+
+// outcomeOf also accounts for an object that a pass does not list.
+func outcomeOf(shown report.Object, outcome *report.Cluster) report.Object {
+	if i := slices.IndexFunc(outcome.Objects, func(o report.Object) bool { return o.ObjectID == shown.ObjectID }); i >= 0 {
+		return outcome.Objects[i]
+	}
+	result := report.Object{Reconciler: shown.Reconciler, ObjectID: shown.ObjectID, State: report.InSync}
+	concerns := func(note report.Note) bool { return note.Reconciler == "" || note.Reconciler == shown.Reconciler }
+	for _, notes := range [][]report.Note{outcome.Errors, outcome.Skipped} {
+		if i := slices.IndexFunc(notes, concerns); i >= 0 {
+			result.State, result.Message = report.Error, notes[i].Message
+			break
+		}
+	}
+	return result
+}
+
+func (f *Fleet) passOver(ctx context.Context, cluster string, request engine.Request) (*report.Cluster, error) {
+	member := f.roster.Current().Member(cluster)
+	if member == nil {
+		return nil, fmt.Errorf("cluster %s is not in the fleet", cluster)
+	}
+	outcome := f.engine.Run(ctx, member.Target, request)
+	return &outcome.Cluster, nil
+}

@@ -1,0 +1,124 @@
+package compare
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
+)
+
+// ManagerPrefix starts the name of each of our field managers.
+const ManagerPrefix = "kubectl-usercluster"
+
+// restartedAt is how `kubectl rollout restart` works. Removing it would
+// restart the pods once more.
+const restartedAt = "kubectl.kubernetes.io/restartedAt"
+
+// interactive lists how the field managers of people's tools start, in lower case.
+var interactive = []string{
+	"kubectl", "oc", "k9s", "kubectx", "curl", "httpie", "postman",
+	// Web consoles send the browser's User-Agent.
+	"mozilla", "dashboard", "headlamp",
+	"lens", "openlens", "freelens", "node-fetch", "aptakube", "kubenav", "octant", "seabird",
+}
+
+// Additions says whose additions to an object's body are drift. The zero value says nobody's.
+type Additions struct {
+	// People counts those made with an interactive tool.
+	People bool
+	// Interactive adds prefixes to the list of such tools.
+	Interactive []string
+	// Everyone counts those of any client.
+	Everyone bool
+}
+
+func (a Additions) counts(manager string, path fieldpath.Path) bool {
+	switch {
+	case strings.HasPrefix(manager, ManagerPrefix) || manager == "kube-apiserver":
+		return false
+	case a.Everyone:
+		return true
+	case !a.People || path[len(path)-1].Field == restartedAt:
+		return false
+	}
+	manager = strings.ToLower(manager)
+	isTool := func(tool string) bool {
+		// "oc" must not claim "ocm-agent".
+		rest, found := strings.CutPrefix(manager, tool)
+		return found && (rest == "" || rest[0] < 'a' || rest[0] > 'z')
+	}
+	isListed := func(prefix string) bool { return strings.HasPrefix(manager, strings.ToLower(prefix)) }
+	return slices.ContainsFunc(interactive, isTool) || slices.ContainsFunc(a.Interactive, isListed)
+}
+
+// prune decides on a value that is live and not wanted. It returns what stays
+// of it, which is nil for nothing.
+func (w *walk) prune(at place, value any) (rest any, changed bool) {
+	switch value := value.(type) {
+	case Body:
+		if len(value) == 0 && at.whole && at.node == nil && w.EmptyIsAbsent {
+			return value, false
+		}
+		if len(value) > 0 && !at.node.IsAtomic() {
+			return w.pruneMap(at, value)
+		}
+	case []any:
+		if len(value) == 0 && w.EmptyIsAbsent {
+			return value, false
+		}
+		if mergesByItem(at.node) && len(value) > 0 {
+			rest, changed := w.mergeList(at, value, nil)
+			if len(rest) == 0 {
+				return nil, true
+			}
+			return rest, changed
+		}
+	}
+	if w.goes(at, value) {
+		return nil, true
+	}
+	return value, false
+}
+
+func (w *walk) pruneMap(at place, value Body) (any, bool) {
+	rest, changed := w.mergeMap(at, value, nil)
+	if !changed {
+		return value, false
+	}
+	// What is left of a probe without its handler is defaults, and invalid.
+	orphaned := at.node.IsStruct() && len(at.ignores) == 0 && len(w.DeferTo) == 0 &&
+		(at.whole || !slices.ContainsFunc(w.Owners.Writers(w.path), w.keeps))
+	if len(rest) == 0 || orphaned && !w.holdsRestart(rest) {
+		return nil, true
+	}
+	return rest, true
+}
+
+// holdsRestart reports whether a pod template's metadata has the annotation that must stay.
+func (w *walk) holdsRestart(metadata Body) bool {
+	annotations, _ := metadata["annotations"].(Body)
+	return annotations[restartedAt] != nil
+}
+
+// goes decides on an extra that is kept or removed in one piece.
+func (w *walk) goes(at place, value any) bool {
+	if at.whole {
+		return !w.deferred()
+	}
+	if w.Ours == "" && !w.Additions.People && w.Foreign == nil {
+		return false
+	}
+	owners := w.Owners.Of(w.path)
+	if len(owners) > 0 && !slices.ContainsFunc(owners, w.keeps) {
+		return true
+	}
+	if w.Foreign != nil && len(owners) > 0 {
+		w.Foreign(slices.Clone(w.path), value)
+	}
+	return false
+}
+
+// keeps reports whether a manager's claim on the value at hand makes it stay.
+func (w *walk) keeps(owner *Manager) bool {
+	return owner.Name != w.Ours && (w.inMetadata() || !w.Additions.counts(owner.Name, w.path))
+}

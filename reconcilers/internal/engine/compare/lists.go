@@ -1,0 +1,188 @@
+package compare
+
+import (
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
+)
+
+func mergesByItem(list *schema.Node) bool { return len(list.Keys()) > 0 || list.IsSet() }
+
+func (w *walk) mergeList(at place, live, want []any) ([]any, bool) {
+	if mergesByItem(at.node) {
+		return w.mergeItems(at, live, want)
+	}
+	return w.replaceList(at, live, want)
+}
+
+// replaceList handles a list that only ever changes whole. Its items may still
+// hold defaults, and other spellings.
+func (w *walk) replaceList(at place, live, want []any) ([]any, bool) {
+	at.whole = true
+	if len(live) == len(want) {
+		target, changed := live, false
+		for i := range want {
+			if item, differs := w.mergeItem(at, i, live[i], want[i]); differs {
+				if !changed {
+					target, changed = slices.Clone(live), true
+				}
+				target[i] = item
+			}
+		}
+		return target, changed
+	}
+	if w.deferred() {
+		return live, false
+	}
+	// Taking the live item where one fits keeps its defaults out of the changes.
+	target := make([]any, len(want))
+	for i, wanted := range want {
+		target[i] = withoutNulls(wanted)
+		for j, item := range live {
+			if _, differs := w.mergeItem(at, j, item, wanted); !differs {
+				target[i] = item
+				break
+			}
+		}
+	}
+	return target, true
+}
+
+func (w *walk) mergeItem(list place, index int, live, want any) (any, bool) {
+	at := w.enter(list, fieldpath.Item(index, live, list.node.Keys()))
+	defer w.leave()
+	return w.merge(at, live, want)
+}
+
+// mergeItems handles a list that several managers may add to. The wanted items
+// come in the wanted order, and each extra that stays keeps its predecessor.
+func (w *walk) mergeItems(at place, live, want []any) ([]any, bool) {
+	partners := pair(at.node, want, live)
+	changed := false
+	merged := make([]any, len(want))
+	for i, j := range partners {
+		var differs bool
+		if j >= 0 {
+			merged[i], differs = w.mergeItem(at, j, live[j], want[i])
+		} else if differs = w.adds(at, i, want[i]); differs {
+			merged[i] = withoutNulls(want[i])
+		}
+		changed = changed || differs
+	}
+
+	// after[i+1] holds the extras that follow wanted item i.
+	after := map[int][]any{}
+	anchor, reordered := 0, false
+	for j, item := range live {
+		if i := slices.Index(partners, j); i >= 0 {
+			reordered = reordered || i < anchor
+			anchor = i + 1
+			continue
+		}
+		rest, differs := w.pruneItem(at, j, item, supersedes(at.node, want, partners, item))
+		if rest != nil {
+			after[anchor] = append(after[anchor], rest)
+		}
+		changed = changed || differs
+	}
+	orderCounts := !at.node.IsSet() && !w.inMetadata()
+	if !changed && (!reordered || !orderCounts || w.deferred()) {
+		return live, false
+	}
+	target := append(make([]any, 0, len(live)+len(want)), after[0]...)
+	for i, item := range merged {
+		if item != nil {
+			target = append(target, item)
+		}
+		target = append(target, after[i+1]...)
+	}
+	return target, true
+}
+
+func (w *walk) adds(list place, index int, item any) bool {
+	at := w.enter(list, fieldpath.Item(index, item, list.node.Keys()))
+	defer w.leave()
+	return item != nil && !at.ignored() && !w.deferred()
+}
+
+// pruneItem decides on an extra item by who added it. One that stays may still
+// hold fields that go.
+func (w *walk) pruneItem(list place, index int, item any, superseded bool) (rest any, changed bool) {
+	at := w.enter(list, fieldpath.Item(index, item, list.node.Keys()))
+	defer w.leave()
+	at.whole = at.whole || superseded
+	if at.ignored() {
+		return item, false
+	}
+	if w.goes(at, item) {
+		return nil, true
+	}
+	fields, isMap := item.(Body)
+	if !isMap || at.whole || w.inMetadata() {
+		return item, false
+	}
+	keys := Body{}
+	for _, name := range list.node.Keys() {
+		keys[name] = fields[name]
+	}
+	// The item has been listed as a whole.
+	defer func(foreign func(fieldpath.Path, any)) { w.Foreign = foreign }(w.Foreign)
+	w.Foreign = nil
+	return w.mergeMap(at, fields, keys)
+}
+
+// supersedes reports whether a missing wanted item is this extra under another
+// key. Ports are keyed by number, yet two cannot share a name.
+func supersedes(list *schema.Node, want []any, partners []int, extra any) bool {
+	if !slices.Contains(list.Keys(), "protocol") {
+		return false
+	}
+	port, _ := extra.(Body)
+	for i, item := range want {
+		wanted, _ := item.(Body)
+		// A container, unlike a Service, may have several ports without a name.
+		named := wanted["name"] != nil || slices.Contains(list.Keys(), "port")
+		if partners[i] < 0 && named && schema.Equal(nil, wanted["name"], port["name"]) {
+			return true
+		}
+	}
+	return false
+}
+
+// pair returns for each item of from the index of the same item in to, or -1.
+// Items with equal keys, which some lists allow, pair up in order.
+func pair(list *schema.Node, from, to []any) []int {
+	partners := make([]int, len(from))
+	taken := make([]bool, len(to))
+	for i, item := range from {
+		partners[i] = -1
+		for j, candidate := range to {
+			if !taken[j] && sameItem(list, item, candidate) {
+				partners[i], taken[j] = j, true
+				break
+			}
+		}
+	}
+	return partners
+}
+
+func sameItem(list *schema.Node, a, b any) bool {
+	item := list.Item()
+	if list.IsSet() {
+		return schema.Equal(item, a, b)
+	}
+	key := func(value any, name string) any {
+		fields, _ := value.(Body)
+		if fields[name] == nil || item.Drops(name, fields[name]) {
+			return item.Default(name)
+		}
+		return fields[name]
+	}
+	for _, name := range list.Keys() {
+		if !schema.Equal(item.Field(name), key(a, name), key(b, name)) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,172 @@
+package compare
+
+import (
+	"encoding/base64"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
+)
+
+// LastApplied is the annotation in which client-side apply keeps a copy of the object.
+const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+// serverMetadata lists the fields of metadata that the server keeps.
+var serverMetadata = []string{
+	"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "generation",
+	"managedFields", "resourceVersion", "selfLink", "uid",
+}
+
+// Normalize completes a wanted body with its identity, and spells it as the
+// server would store it. live is nil for an absent object. Neither is changed.
+func Normalize(object *plan.Object, want, live Body) Body {
+	body := cloneMap(want)
+	body["apiVersion"], body["kind"] = object.Kind.APIVersion, object.Kind.Name
+	metadata := cloneMap(want["metadata"])
+	for _, name := range serverMetadata {
+		delete(metadata, name)
+	}
+	metadata["name"] = object.Name
+	delete(metadata, "namespace")
+	if object.Kind.Namespaced {
+		metadata["namespace"] = object.Namespace
+	}
+	body["metadata"] = metadata
+	if !object.Status {
+		delete(body, "status")
+	}
+
+	switch object.Kind {
+	case plan.Secret:
+		foldStringData(body)
+	case plan.ClusterRole:
+		if body["aggregationRule"] != nil {
+			// They are the aggregation controller's.
+			body["rules"] = live["rules"]
+		}
+	case plan.Pod:
+		keepAdmittedTolerations(body, live)
+	}
+	return body
+}
+
+func cloneMap(value any) Body {
+	fields, _ := value.(Body)
+	clone := make(Body, len(fields)+3)
+	maps.Copy(clone, fields)
+	return clone
+}
+
+// foldStringData does as the server does: stringData wins, and is not stored.
+func foldStringData(secret Body) {
+	texts, ok := secret["stringData"].(Body)
+	if !ok {
+		return
+	}
+	data := cloneMap(secret["data"])
+	for key, value := range texts {
+		switch value := value.(type) {
+		case string:
+			data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+		case nil:
+		default:
+			// Left for the server to reject.
+			return
+		}
+	}
+	secret["data"] = data
+	delete(secret, "stringData")
+}
+
+// keepAdmittedTolerations wants the tolerations that admission appends to every
+// Pod, since an update cannot remove one.
+func keepAdmittedTolerations(pod, live Body) {
+	spec := cloneMap(pod["spec"])
+	wanted, _ := spec["tolerations"].([]any)
+	field, _, _ := unstructured.NestedFieldNoCopy(live, "spec", "tolerations")
+	present, _ := field.([]any)
+	if len(wanted) == 0 {
+		return
+	}
+	for _, item := range present {
+		toleration, _ := item.(Body)
+		key := toleration["key"]
+		hasKey := func(other any) bool { return schema.Equal(nil, cloneMap(other)["key"], key) }
+		if (key == "node.kubernetes.io/not-ready" || key == "node.kubernetes.io/unreachable") && !slices.ContainsFunc(wanted, hasKey) {
+			wanted = append(slices.Clip(wanted), item)
+		}
+	}
+	spec["tolerations"] = wanted
+	pod["spec"] = spec
+}
+
+// Creation returns what to send to create a normalised body.
+func Creation(want Body) Body {
+	body, _ := withoutNulls(want).(Body)
+	return body
+}
+
+// withoutNulls copies a value, leaving out the fields that are null. A merge
+// patch would take them for removals.
+func withoutNulls(value any) any {
+	switch value := value.(type) {
+	case Body:
+		clean := make(Body, len(value))
+		for name, field := range value {
+			if field != nil {
+				clean[name] = withoutNulls(field)
+			}
+		}
+		return clean
+	case []any:
+		clean := make([]any, len(value))
+		for i, item := range value {
+			clean[i] = withoutNulls(item)
+		}
+		return clean
+	default:
+		return value
+	}
+}
+
+// WithoutServerFields returns an object without its status and the metadata
+// that the server keeps.
+func WithoutServerFields(object Body, keepStatus bool) Body {
+	if object == nil {
+		return nil
+	}
+	body, metadata := cloneMap(object), cloneMap(object["metadata"])
+	for _, name := range serverMetadata {
+		delete(metadata, name)
+	}
+	body["metadata"] = metadata
+	if !keepStatus {
+		delete(body, "status")
+	}
+	return body
+}
+
+// MergePatch returns the JSON merge patch that turns live into target.
+func MergePatch(live, target Body) Body {
+	patch := Body{}
+	for name := range live {
+		if _, stays := target[name]; !stays {
+			patch[name] = nil
+		}
+	}
+	for name, value := range target {
+		before, wasMap := live[name].(Body)
+		after, isMap := value.(Body)
+		switch {
+		case schema.Equal(nil, live[name], value):
+		case wasMap && isMap:
+			patch[name] = MergePatch(before, after)
+		default:
+			patch[name] = value
+		}
+	}
+	return patch
+}

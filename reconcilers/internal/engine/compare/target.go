@@ -1,0 +1,211 @@
+// Package compare decides what drift is, without a server.
+//
+// It builds the target: the live object, less what should go, plus what is
+// wanted. An object has drifted when its target differs from it.
+package compare
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
+)
+
+// Body is an object as decoded JSON.
+type Body = map[string]any
+
+// Rules say what becomes of the fields on which live and wanted disagree.
+type Rules struct {
+	Schema *schema.Node
+	Owners *Owners
+	// Whole covers the parts in which any extra goes.
+	Whole fieldpath.Set
+	// Ignore covers the parts that stay as they are live.
+	Ignore fieldpath.Set
+	// Ours is the manager whose fields go once they are no longer wanted.
+	Ours string
+	// Additions says whose additions to the body go.
+	Additions Additions
+	// DeferTo lists the managers whose values stay.
+	DeferTo []string
+	// EmptyIsAbsent equates an empty list with none where the schema does not.
+	EmptyIsAbsent bool
+	// Foreign, if set, is told of each field that another manager set and that stays.
+	Foreign func(path fieldpath.Path, value any)
+}
+
+// Target returns live as a repair would leave it, and whether that differs.
+// want must be normalised. Neither is changed, and the target shares their parts.
+func Target(live, want Body, rules Rules) (target Body, changed bool) {
+	w := walk{Rules: rules, path: make(fieldpath.Path, 0, 16)}
+	return w.mergeMap(place{node: rules.Schema, wholes: rules.Whole, ignores: rules.Ignore, whole: rules.Whole.Matched()}, live, want)
+}
+
+// A walk descends live and wanted together.
+type walk struct {
+	Rules
+	// path leads to the value at hand.
+	path fieldpath.Path
+}
+
+// A place is what holds at one value.
+type place struct {
+	node            *schema.Node
+	wholes, ignores fieldpath.Set
+	whole           bool
+}
+
+func (p place) ignored() bool { return p.ignores.Matched() }
+
+// enter descends one step; leave undoes it.
+func (w *walk) enter(from place, step fieldpath.Step) place {
+	w.path = append(w.path, step)
+	to := place{node: from.node.Item(), wholes: from.wholes.Step(step), ignores: from.ignores.Step(step)}
+	if !step.IsItem {
+		to.node = from.node.Field(step.Field)
+	}
+	to.whole = from.whole || to.wholes.Matched()
+	return to
+}
+
+func (w *walk) leave() { w.path = w.path[:len(w.path)-1] }
+
+func (w *walk) inMetadata() bool { return len(w.path) > 0 && w.path[0].Field == "metadata" }
+
+func (w *walk) merge(at place, live, want any) (any, bool) {
+	if at.ignored() {
+		return live, false
+	}
+	switch want := want.(type) {
+	case Body:
+		if live, ok := live.(Body); ok {
+			at.whole = at.whole || at.node.IsAtomic()
+			return w.mergeMap(at, live, want)
+		}
+	case []any:
+		if live, ok := live.([]any); ok {
+			return w.mergeList(at, live, want)
+		}
+	}
+	if schema.Equal(at.node, live, want) || w.deferred() {
+		return live, false
+	}
+	return withoutNulls(want), true
+}
+
+// An edit is a map that is copied when it is first changed.
+type edit struct {
+	Body
+	changed bool
+}
+
+// set removes the field if value is nil.
+func (e *edit) set(name string, value any) {
+	if !e.changed {
+		e.Body, e.changed = maps.Clone(e.Body), true
+	}
+	if value == nil {
+		delete(e.Body, name)
+	} else {
+		e.Body[name] = value
+	}
+}
+
+func (w *walk) mergeMap(at place, live, want Body) (Body, bool) {
+	target := edit{Body: live}
+	for name, wanted := range want {
+		if wanted == nil {
+			continue
+		}
+		if value, changed := w.mergeField(at, name, live, wanted); changed {
+			target.set(name, value)
+		}
+	}
+	withWanted := target.Body
+	if target.changed {
+		withWanted = maps.Clone(withWanted)
+	}
+	for name, value := range live {
+		if want[name] != nil || value == nil || w.isServers(name) {
+			continue
+		}
+		below := w.enter(at, fieldpath.Field(name))
+		switch {
+		case below.ignored():
+		case at.node.Excludes(want, name) && !w.deferred():
+			target.set(name, nil)
+		case at.node.Implies(name, value, live) || target.changed && at.node.IsDefault(name, value, withWanted):
+		default:
+			if rest, changed := w.prune(below, value); changed {
+				target.set(name, rest)
+			}
+		}
+		w.leave()
+	}
+	if target.changed {
+		dropStaleDefaults(at, &target, live, want)
+	}
+	return target.Body, target.changed
+}
+
+// mergeField returns nil if the field should go.
+func (w *walk) mergeField(parent place, name string, live Body, wanted any) (any, bool) {
+	at := w.enter(parent, fieldpath.Field(name))
+	defer w.leave()
+	value := live[name]
+	_, isMap := wanted.(Body)
+	switch dropped := parent.node.Drops(name, wanted); {
+	case at.ignored():
+		return value, false
+	case value == nil:
+		items, isList := wanted.([]any)
+		if dropped || w.EmptyIsAbsent && isList && len(items) == 0 || w.deferred() {
+			return nil, false
+		}
+		return withoutNulls(wanted), true
+	case dropped && !isMap && parent.node.Implies(name, value, live):
+		// A zero that the server does not store asks for the default.
+		return value, false
+	default:
+		return w.merge(at, value, wanted)
+	}
+}
+
+// dropStaleDefaults removes the defaults that were derived from fields that
+// have now changed. Left in, serviceAccount would bring serviceAccountName back.
+func dropStaleDefaults(at place, target *edit, live, want Body) {
+	for name, value := range live {
+		if want[name] == nil && at.node.IsDefault(name, value, live) && !at.node.IsDefault(name, value, target.Body) &&
+			!at.ignores.Step(fieldpath.Field(name)).Matched() {
+			target.set(name, nil)
+		}
+	}
+}
+
+// isServers reports whether a field of the map at hand is the server's own record.
+func (w *walk) isServers(name string) bool {
+	switch {
+	case len(w.path) == 0:
+		return name == "status" && len(w.Whole.Step(fieldpath.Field(name))) == 0
+	case !w.inMetadata():
+		return false
+	case len(w.path) == 1:
+		return slices.Contains(serverMetadata, name)
+	default:
+		return name == LastApplied
+	}
+}
+
+// deferred reports whether the value at hand was written by a manager that knows better.
+func (w *walk) deferred() bool {
+	if len(w.DeferTo) == 0 {
+		return false
+	}
+	writers := w.Owners.Writers(w.path)
+	if len(writers) == 0 {
+		// Nobody is on record for a removal, so it may be that manager's.
+		writers = w.Owners.all()
+	}
+	return slices.ContainsFunc(writers, func(m *Manager) bool { return slices.Contains(w.DeferTo, m.Name) })
+}

@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
+)
+
+// A comparison is the local verdict on one object.
+type comparison struct {
+	rules compare.Rules
+	// live and target are nil for an absent object.
+	live, want, target plan.Body
+	changed            bool
+}
+
+// wholeBody covers all but an object's metadata and status.
+func wholeBody(live plan.Body) fieldpath.Set {
+	var set fieldpath.Set
+	for name := range live {
+		if name != "metadata" && name != "status" {
+			set = append(set, fieldpath.FieldPattern(name))
+		}
+	}
+	return set
+}
+
+// compare works out an object's target. It sends no request, but for the
+// schema of a custom resource.
+func (p *pass) compare(ctx context.Context, it *item, live *kube.Object, mint plan.Minter) (*comparison, error) {
+	want, err := it.Want(live.AsLive(), mint)
+	if err != nil {
+		return nil, err
+	}
+	c := &comparison{changed: true}
+	if c.rules, err = p.rules(it); err != nil {
+		return nil, err
+	}
+	if live == nil {
+		c.want = compare.Normalize(it.Object, want, nil)
+		return c, nil
+	}
+	c.live, c.want = live.Object, compare.Normalize(it.Object, want, live.Object)
+	c.rules.Owners = compare.NewOwners(live.ManagedFields)
+
+	if c.rules.Schema == schema.Generic() && it.Intent == plan.Own {
+		// A body that is exactly as wanted is in sync under any schema.
+		exact := c.rules
+		exact.Whole = slices.Concat(exact.Whole, wholeBody(c.live))
+		if c.target, c.changed = compare.Target(c.live, c.want, exact); !c.changed {
+			return c, nil
+		}
+		// Without a schema, lists are compared whole and the dry run has the last word.
+		if published, _ := it.server.Schema(ctx, it.Kind); published != nil {
+			c.rules.Schema = published
+		}
+	}
+	c.target, c.changed = compare.Target(c.live, c.want, c.rules)
+	return c, nil
+}
+
+func (p *pass) rules(it *item) (rules compare.Rules, err error) {
+	rules = compare.Rules{
+		Schema:        schema.Builtin(it.Kind.APIVersion, it.Kind.Name),
+		DeferTo:       it.job.plan.DeferTo,
+		EmptyIsAbsent: !it.NoAdditions,
+	}
+	if rules.Schema == nil {
+		rules.Schema = schema.Generic()
+	}
+	if it.Intent == plan.Own {
+		rules.Ours = it.job.manager()
+	}
+	if it.NoAdditions {
+		rules.Additions = compare.Additions{People: true, Interactive: p.Interactive, Everyone: p.Strict}
+	}
+	if rules.Whole, err = fieldpath.NewSet(it.Whole); err != nil {
+		return rules, err
+	}
+	rules.Ignore, err = fieldpath.NewSet(it.Initial)
+	rules.Ignore = append(rules.Ignore, p.ignored(it.Ref)...)
+	return rules, err
+}
+
+// mask is nil if secrets are to be shown.
+func (p *pass) mask(it *item, forms ...plan.Body) *mask.Mask {
+	if p.ShowSecrets {
+		return nil
+	}
+	return mask.New(it.Object, forms...)
+}
+
+// contradiction returns a field that two items cannot both have their way with.
+// agree is set if first leaves nothing for second to do.
+func (p *pass) contradiction(ctx context.Context, first, second *item, live *kube.Object) (field string, agree bool) {
+	if first.Intent == plan.Absent || second.Intent == plan.Absent {
+		if first.Intent == second.Intent {
+			return "", true
+		}
+		return "its existence", false
+	}
+	a, errA := p.compare(ctx, first, live, plan.Minter{})
+	b, errB := p.compare(ctx, second, live, plan.Minter{})
+	if errA != nil || errB != nil {
+		return "", false
+	}
+	afterFirst := a.target
+	if live == nil {
+		afterFirst = compare.Creation(a.want)
+	}
+	afterSecond, changed := compare.Target(afterFirst, b.want, b.rules)
+	if !changed {
+		return "", true
+	}
+	undone, changed := compare.Target(afterSecond, a.want, a.rules)
+	if !changed {
+		return "", false
+	}
+	paths := mask.New(first.Object).Paths()
+	if differences := compare.Diff(a.rules.Schema, paths, afterSecond, undone); len(differences) > 0 {
+		field = differences[0].Path.String()
+	}
+	return field, false
+}

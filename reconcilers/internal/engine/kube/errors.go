@@ -1,0 +1,55 @@
+package kube
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// A ServerError is a failure of the server as a whole, and of no one object.
+type ServerError struct {
+	Err error
+	// Unreachable is set if there was no answer, as opposed to no way in.
+	Unreachable bool
+}
+
+func (e *ServerError) Error() string { return e.Err.Error() }
+func (e *ServerError) Unwrap() error { return e.Err }
+
+func (c *Client) unreachable(cause error) error {
+	// The URL of the request would make one failure look like many.
+	if urlError, ok := errors.AsType[*url.Error](cause); ok {
+		cause = urlError.Err
+	}
+	address := c.urls[c.current.Load()]
+	if parsed, err := url.Parse(address); err == nil {
+		address = parsed.Host
+	}
+	return &ServerError{Err: fmt.Errorf("cannot reach %s: %w", address, cause), Unreachable: true}
+}
+
+// statusError turns a response into an error that apierrors understands.
+func statusError(response *http.Response, body []byte) error {
+	var status metav1.Status
+	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
+		// The body of a proxy's error page may echo the request.
+		status = metav1.Status{Status: metav1.StatusFailure, Message: "the server answered " + response.Status}
+	}
+	status.Code = int32(response.StatusCode)
+	err := &apierrors.StatusError{ErrStatus: status}
+	switch {
+	case response.StatusCode == http.StatusUnauthorized:
+		return &ServerError{Err: fmt.Errorf("%s rejects the credentials: %w", response.Request.URL.Host, err)}
+	case response.StatusCode == http.StatusNotFound && (status.Details == nil || status.Details.Name == ""):
+		return plan.ErrNoAPI
+	default:
+		return err
+	}
+}

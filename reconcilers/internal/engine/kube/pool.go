@@ -1,0 +1,124 @@
+package kube
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// A RouteKey identifies a route within a pool. It is empty for the entry.
+type RouteKey string
+
+// KeyOf returns the key of a route.
+func KeyOf(route *plan.Route) RouteKey {
+	if route == nil {
+		return ""
+	}
+	return RouteKey(fmt.Sprintf("%s>%s/%s/%s%q%s", KeyOf(route.Via), route.Namespace, route.Secret, route.Key, route.URLs, route.DialIP))
+}
+
+// A Pool holds the connections that are reached from one kubeconfig context.
+type Pool struct {
+	entry  *Client
+	limits Limits
+
+	mu     sync.Mutex
+	routes map[RouteKey]*pooled
+}
+
+// pooled is a route's connection, which lives as long as someone holds it.
+type pooled struct {
+	holders    int
+	client     *Client
+	kubeconfig [sha256.Size]byte
+}
+
+// NewPool starts from the user's own, trusted, configuration.
+func NewPool(entry *rest.Config, limits Limits) (*Pool, error) {
+	client, err := NewClient(entry, limits)
+	if err != nil {
+		return nil, err
+	}
+	return &Pool{entry: client, limits: limits, routes: map[RouteKey]*pooled{}}, nil
+}
+
+// Hold keeps a route's connection open until release is called, once.
+func (p *Pool) Hold(key RouteKey) (release func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	route := p.routes[key]
+	if route == nil {
+		route = &pooled{}
+		p.routes[key] = route
+	}
+	route.holders++
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if route.holders--; route.holders == 0 {
+			route.close()
+			delete(p.routes, key)
+		}
+	}
+}
+
+// Current returns a route's client; nil if it has not been connected.
+func (p *Pool) Current(key RouteKey) *Client {
+	if key == "" {
+		return p.entry
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if route := p.routes[key]; route != nil {
+		return route.client
+	}
+	return nil
+}
+
+// Connect returns the client of a route that the caller holds. If the
+// kubeconfig has changed, the old client is closed.
+func (p *Pool) Connect(route *plan.Route, kubeconfig []byte) (*Client, error) {
+	digest := sha256.Sum256(kubeconfig)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	held := p.routes[KeyOf(route)]
+	if held == nil {
+		return nil, net.ErrClosed
+	}
+	if held.client != nil && held.kubeconfig == digest {
+		return held.client, nil
+	}
+	config, err := untrustedConfig(kubeconfig, route.DialIP)
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = p.entry.requestTimeout
+	client, err := NewClient(config, p.limits, route.URLs...)
+	if err != nil {
+		return nil, err
+	}
+	held.close()
+	held.client, held.kubeconfig = client, digest
+	return client, nil
+}
+
+// Close ends all connections.
+func (p *Pool) Close() {
+	p.entry.Close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, route := range p.routes {
+		route.close()
+	}
+}
+
+func (r *pooled) close() {
+	if r.client != nil {
+		r.client.Close()
+	}
+}

@@ -1,0 +1,75 @@
+package mask
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// harmless finds the parts of a validation message that hold no value.
+var harmless = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("field is immutable( when `immutable` is set)?|unknown field \"[\\w.\\[\\]-]+\"|illegal base64 data" +
+		"|cannot unmarshal \\w+ into Go struct field [\\w.]+ of type [\\w.\\[\\]]+|a valid config key must consist of [^(]+")
+})
+
+// Error returns the text of an error about the object. A server that rejects an
+// object quotes it in ways that no search can be sure to find, so where the
+// object has secrets, only the fields and the kinds of fault are kept.
+func (m *Mask) Error(err error) string {
+	if m == nil {
+		return err.Error()
+	}
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
+	if isStatus && (m.isSecret || len(m.values) > 0) && quotesObject(status) {
+		return m.Text(strings.Replace(err.Error(), status.Error(), withoutValues(status.ErrStatus), 1))
+	}
+	return m.Text(err.Error())
+}
+
+func quotesObject(err *apierrors.StatusError) bool {
+	message := err.ErrStatus.Message
+	if strings.Contains(message, "webhook") || strings.Contains(message, "ValidatingAdmissionPolicy") {
+		// Their reasons are what the operator needs, and Text searches them.
+		return false
+	}
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || err.ErrStatus.Code == 500
+}
+
+func withoutValues(status metav1.Status) string {
+	var faults []string
+	if status.Details != nil {
+		for _, cause := range status.Details.Causes {
+			if cause.Field != "" {
+				kind, _, _ := strings.Cut(cause.Message, ":")
+				faults = append(faults, cause.Field+": "+kind)
+			}
+		}
+	}
+	faults = append(faults, harmless().FindAllString(status.Message, 3)...)
+	text := "the server rejects the object"
+	if len(faults) > 0 {
+		text += ": " + strings.Join(faults, "; ")
+	}
+	return text + " (values are hidden; --show-secrets shows the whole message)"
+}
+
+// Text hides the object's secrets, and any password in a URL, within a message.
+func (m *Mask) Text(text string) string {
+	if m == nil {
+		return text
+	}
+	for _, secret := range m.values {
+		if len(secret) >= minCopy {
+			quoted := strconv.Quote(secret)
+			text = strings.NewReplacer(secret, report.Masked, quoted[1:len(quoted)-1], report.Masked).Replace(text)
+		}
+	}
+	return hidePasswords(text, report.Masked)
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// maxPlans bounds how often one reconciler plans in one repair. A plan may
+// need one round for each of its stages.
+const maxPlans = 24
+
+// repair runs the reconcilers one after the other.
+func (p *pass) repair(ctx context.Context) {
+	if !p.begin(ctx, true) {
+		return
+	}
+	var items []*item
+	for i := 0; i < len(p.Reconcilers(p.cluster)) && p.failure == nil && p.skip == ""; i++ {
+		j := p.converge(ctx, i)
+		p.jobs = append(p.jobs, j)
+		items = append(items, j.selected()...)
+	}
+	p.warnOfRivals(ctx, items)
+}
+
+// converge plans and writes until a plan has seen the effect of its own writes.
+func (p *pass) converge(ctx context.Context, index int) *job {
+	// A later round finds in sync, or no longer wants, what an earlier one wrote.
+	var written []*item
+	for round := 1; ; round++ {
+		j := newJob(p.Reconcilers(p.cluster)[index], p.jobs)
+		p.makePlan(ctx, j)
+		outdated := p.carryOut(ctx, j, written)
+		for _, it := range j.selected() {
+			if it.wrote {
+				written = append(written, it)
+			}
+		}
+		j.written = written
+		if outdated && round == maxPlans {
+			j.err = fmt.Errorf("its inputs still changed after %d plans", maxPlans)
+		}
+		if !outdated || j.err != nil || !p.begin(ctx, true) || index >= len(p.Reconcilers(p.cluster)) {
+			return j
+		}
+	}
+}
+
+// carryOut writes a plan stage by stage. It stops, and reports so, as soon as
+// something that the plan read has changed.
+func (p *pass) carryOut(ctx context.Context, j *job, written []*item) (outdated bool) {
+	p.forEach(ctx, j.selected(), p.assess)
+	var gates []*item
+	for i, stage := range j.stages {
+		due := slices.DeleteFunc(selected(stage), func(it *item) bool { return !p.isDue(it, written) })
+		if len(due) > 0 {
+			if closed := p.closedGate(ctx, gates); closed != nil {
+				for _, it := range due {
+					it.leave(fmt.Sprintf("it waits for %s, which is not in sync", closed.Ref))
+				}
+				due = nil
+			}
+		}
+		p.inParallel(ctx, due, p.mend)
+		if slices.ContainsFunc(due, func(it *item) bool { return errors.Is(it.err, errOutdated) }) {
+			p.session.Forget()
+			return true
+		}
+		if p.Mode == Repair && slices.ContainsFunc(due, func(it *item) bool { return it.wrote && it.isInput() }) {
+			return true
+		}
+		if j.plan.Stages[i].Gate {
+			gates = append(gates, stage...)
+		}
+	}
+	return false
+}
+
+// isDue reports whether an item is to be written now.
+func (p *pass) isDue(it *item, written []*item) bool {
+	if it.row.Action == "" {
+		return false
+	}
+	again := func(done *item) bool { return done.row.Revision == it.row.Revision && done.id() == it.id() }
+	if it.row.State == report.Modified && slices.ContainsFunc(written, again) {
+		it.leave("the repair was undone at once")
+		return false
+	}
+	if p.Veto != nil {
+		if reason := p.Veto(&it.row); reason != "" {
+			it.leave(reason)
+		}
+	}
+	return it.row.Action != ""
+}
+
+// closedGate returns an object that keeps later stages from being written. One
+// that the user left out counts too: skipping it does not make the rest safe.
+func (p *pass) closedGate(ctx context.Context, gates []*item) *item {
+	p.forEach(ctx, slices.DeleteFunc(slices.Clone(gates), func(it *item) bool { return it.assessed }), p.assess)
+	for _, it := range gates {
+		if it.row.State != report.InSync && !it.wrote {
+			return it
+		}
+	}
+	return nil
+}
+
+// isInput reports whether the item's plan depends on the item's object.
+func (it *item) isInput() bool {
+	return it.job.reads.Covers(it.server, it.Kind, it.name())
+}
+
+// errOutdated says that somebody else changed what the plan was made from.
+var errOutdated = errors.New("somebody else changed the object meanwhile")
+
+// mend writes one object, and judges it anew whenever somebody else was faster.
+func (p *pass) mend(ctx context.Context, it *item) {
+	for attempt := 1; ; attempt++ {
+		err := p.write(ctx, it)
+		switch {
+		case err == nil:
+			it.wrote = true
+			if p.Mode == Repair {
+				it.markRepaired()
+			}
+			return
+		case !errors.Is(err, errStale) || attempt == maxConflicts:
+			p.fail(it, err)
+			return
+		case it.Intent == plan.Absent || it.isInput():
+			// What made it unwanted, or wanted so, may be what has changed.
+			p.fail(it, errOutdated)
+			return
+		}
+		// Any error is the assessment's.
+		_, _ = it.server.Reload(ctx, it.Kind, it.name())
+		if p.assess(ctx, it); !p.isDue(it, nil) {
+			return
+		}
+	}
+}
+
+func (it *item) markRepaired() {
+	it.row.State, it.row.Repaired, it.row.Unconfirmed, it.row.Message = report.InSync, true, false, ""
+	if it.flaw != "" {
+		it.row.State, it.row.Repaired, it.row.Message = report.Modified, false, "the rest is repaired; "+it.flaw
+	}
+}

@@ -1,0 +1,173 @@
+// Package fleet finds the clusters that a kubeconfig leads to, names them and
+// selects among them.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// An Entry is a kubeconfig context to start from.
+type Entry struct {
+	Name string
+	Pool *kube.Pool
+}
+
+// A Member is a cluster of the fleet.
+type Member struct {
+	engine.Target
+	Entry string
+}
+
+// A Survey is the result of one discovery. It must be closed.
+type Survey struct {
+	Members []Member
+	// Gaps are the parts of the fleet whose clusters are unknown.
+	Gaps     []Gap
+	Warnings []report.Warning
+	// Inputs is what the survey depends on.
+	Inputs map[*kube.Pool][]read.Interest
+
+	installed bool
+	sessions  []*read.Session
+}
+
+// A Gap is an entry, or one of its seeds, that could not be listed.
+type Gap struct {
+	Entry string
+	// Seed is empty if a whole system could not be looked for.
+	Seed string
+	Err  error
+}
+
+func (g Gap) Error() string {
+	if g.Seed != "" {
+		return fmt.Sprintf("the clusters of seed %s are not checked: %v", g.Seed, g.Err)
+	}
+	return fmt.Sprintf("context %s: %v", g.Entry, g.Err)
+}
+
+// Close lets go of the connections to the seeds.
+func (s *Survey) Close() {
+	for _, session := range s.sessions {
+		session.Close()
+	}
+}
+
+// Contexts takes each entry as a cluster.
+func Contexts(entries []Entry) *Survey {
+	survey := &Survey{installed: true}
+	for _, entry := range entries {
+		cluster := &plan.Cluster{Name: entry.Name, System: report.Context, Routes: map[plan.Server]*plan.Route{plan.User: nil}}
+		survey.Members = append(survey.Members, Member{Target: engine.Target{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
+	}
+	survey.name()
+	return survey
+}
+
+// Discover asks every finder about every entry, all at once.
+func Discover(ctx context.Context, entries []Entry, finders []plan.Finder) *Survey {
+	type answer struct {
+		plan.Findings
+		err error
+	}
+	survey := &Survey{Inputs: map[*kube.Pool][]read.Interest{}}
+	answers := make([][]answer, len(entries))
+	logs := make([]read.Log, len(entries))
+	var finding sync.WaitGroup
+	for i, entry := range entries {
+		session := read.NewSession(entry.Pool, nil)
+		survey.sessions = append(survey.sessions, session)
+		explore := func(route *plan.Route) plan.Source { return logs[i].Source(session.At(route)) }
+		answers[i] = make([]answer, len(finders))
+		for j, finder := range finders {
+			finding.Go(func() { answers[i][j].Findings, answers[i][j].err = finder.Find(ctx, explore) })
+		}
+	}
+	finding.Wait()
+
+	for i, entry := range entries {
+		for _, answer := range answers[i] {
+			survey.add(entry, answer.Findings, answer.err)
+		}
+		survey.Inputs[entry.Pool] = append(logs[i].Interests(), survey.sessions[i].Routes.Interests()...)
+		survey.sessions[i].Forget()
+	}
+	survey.name()
+	return survey
+}
+
+func (s *Survey) add(entry Entry, findings plan.Findings, err error) {
+	if server, ok := errors.AsType[*kube.ServerError](err); ok {
+		// Every finder runs into the same.
+		err = server
+	}
+	if err != nil && !slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Entry == entry.Name && g.Err.Error() == err.Error() }) {
+		s.Gaps = append(s.Gaps, Gap{Entry: entry.Name, Err: err})
+	}
+	s.installed = s.installed || findings.Installed
+	for _, gap := range findings.Gaps {
+		s.Gaps = append(s.Gaps, Gap{Entry: entry.Name, Seed: gap.Seed, Err: gap.Err})
+	}
+	for _, warning := range findings.Warnings {
+		warning.Level = cmp.Or(warning.Level, report.LevelWarning)
+		s.Warnings = append(s.Warnings, warning)
+	}
+	for _, cluster := range findings.Clusters {
+		// Two contexts may lead to one cluster, as a master's and a seed's do.
+		same := func(m Member) bool {
+			return m.Entry != entry.Name && m.Cluster.Name == cluster.Name && m.Cluster.Object.GetUID() == cluster.Object.GetUID()
+		}
+		if len(s.sessions) == 1 || !slices.ContainsFunc(s.Members, same) {
+			s.Members = append(s.Members, Member{Target: engine.Target{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
+		}
+	}
+}
+
+// Err is set if the survey found no system at all.
+func (s *Survey) Err(entries []Entry, finders []plan.Finder) error {
+	if s.installed || len(s.Members) > 0 {
+		return nil
+	}
+	if len(s.Gaps) > 0 {
+		return s.gapError()
+	}
+	var names, sought []string
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	for _, finder := range finders {
+		sought = append(sought, "\n  - "+finder.LooksFor())
+	}
+	return fmt.Errorf("context %s leads to no KKP, Hive or Cluster API installation. Looked for:%s\n"+
+		"Use the kubeconfig of the master, seed, hub or management cluster; check plain manifests with -f; "+
+		"or try it all with `kubectl usercluster sandbox`", strings.Join(names, ", "), strings.Join(sought, ""))
+}
+
+func (s *Survey) gapError() error {
+	errs := make([]error, len(s.Gaps))
+	for i, gap := range s.Gaps {
+		errs[i] = gap
+	}
+	return errors.Join(errs...)
+}
+
+// Status is what concerns no single cluster.
+func (s *Survey) Status() report.FleetStatus {
+	status := report.FleetStatus{Warnings: s.Warnings}
+	for _, gap := range s.Gaps {
+		status.Errors = append(status.Errors, gap.Error())
+	}
+	return status
+}

@@ -1,0 +1,148 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// The labels that selectors see on every cluster.
+const (
+	systemLabel  = "usercluster.dev/system"
+	seedLabel    = "usercluster.dev/seed"
+	versionLabel = "usercluster.dev/version"
+)
+
+// spellings lists a member's names, from the shortest to one that is always unique.
+func (m *Member) spellings() [3]string {
+	qualified := cmp.Or(m.Cluster.Seed, string(m.Cluster.System)) + ":" + m.Cluster.Name
+	return [3]string{m.Cluster.Name, qualified, m.Entry + ":" + qualified}
+}
+
+// name gives each member its shortest unique name, and sorts by it.
+func (s *Survey) name() {
+	uses := map[string]int{}
+	for i := range s.Members {
+		for _, spelling := range s.Members[i].spellings() {
+			uses[spelling]++
+		}
+	}
+	for i := range s.Members {
+		member := &s.Members[i]
+		info := engine.Redescribe(report.ClusterInfo{Labels: map[string]string{}}, member.Cluster)
+		for _, info.Name = range member.spellings() {
+			if uses[info.Name] == 1 {
+				break
+			}
+		}
+		maps.Copy(info.Labels, member.Cluster.Labels)
+		for key, value := range map[string]string{systemLabel: string(info.System), seedLabel: info.Seed, versionLabel: info.Version} {
+			if delete(info.Labels, key); value != "" {
+				info.Labels[key] = value
+			}
+		}
+		member.Info = info
+	}
+	slices.SortFunc(s.Members, func(a, b Member) int { return strings.Compare(a.Info.Name, b.Info.Name) })
+}
+
+// A Selection picks clusters. The zero value picks all.
+type Selection struct {
+	names    []string
+	selector labels.Selector
+}
+
+// NewSelection picks the clusters that have one of the names and match the selector.
+func NewSelection(names []string, selector string) (Selection, error) {
+	selection := Selection{names: names}
+	if selector == "" {
+		return selection, nil
+	}
+	var err error
+	if selection.selector, err = labels.Parse(selector); err != nil {
+		return selection, fmt.Errorf("the selector %q: %w", selector, err)
+	}
+	return selection, nil
+}
+
+// Select keeps only the selected members. A name that matches none or several
+// selects nothing, and is an error, as is a selector that matches none.
+func (s *Survey) Select(selection Selection) error {
+	var errs []error
+	if len(selection.names) > 0 {
+		picked := map[string]bool{}
+		for _, name := range selection.names {
+			member, err := s.resolve(name)
+			if err != nil {
+				errs = append(errs, err)
+				continue
+			}
+			picked[member.Info.Name] = true
+		}
+		s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return !picked[m.Info.Name] })
+		if len(errs) == 0 {
+			s.excuseGaps()
+		}
+	}
+	if selection.selector != nil {
+		s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return !selection.selector.Matches(labels.Set(m.Info.Labels)) })
+		if len(s.Members) == 0 {
+			errs = append(errs, fmt.Errorf("no cluster matches the selector %q", selection.selector))
+		}
+	}
+	if len(errs) > 0 {
+		errs = append(errs, s.gapError())
+	}
+	return errors.Join(errs...)
+}
+
+// excuseGaps turns the gaps into warnings, since all that was asked for is there.
+func (s *Survey) excuseGaps() {
+	for _, gap := range s.Gaps {
+		s.Warnings = append(s.Warnings, report.Warning{ID: "FleetIncomplete", Level: report.LevelWarning, Message: gap.Error()})
+	}
+	s.Gaps = nil
+}
+
+// resolve lets an ID win over a display name, which any user of a cluster can choose.
+func (s *Survey) resolve(name string) (*Member, error) {
+	var byID, byDisplayName []*Member
+	for i := range s.Members {
+		member := &s.Members[i]
+		if spellings := member.spellings(); slices.Contains(spellings[:], name) {
+			byID = append(byID, member)
+		} else if member.Cluster.DisplayName == name {
+			byDisplayName = append(byDisplayName, member)
+		}
+	}
+	matches := byID
+	// Between systems, though, neither kind of name outranks the other.
+	for _, member := range byDisplayName {
+		if len(byID) == 0 || member.Cluster.System != byID[0].Cluster.System {
+			matches = append(matches, member)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return nil, fmt.Errorf("no cluster is named %q; `kubectl usercluster clusters` lists them", name)
+	case 1:
+		return matches[0], nil
+	}
+	candidates := make([]string, len(matches))
+	for i, member := range matches {
+		unique := member.Info.Name
+		if unique == name {
+			unique = member.spellings()[1]
+		}
+		candidates[i] = fmt.Sprintf("%s (%s)", unique, member.Cluster.System)
+	}
+	return nil, fmt.Errorf("the name %q is ambiguous; it may mean %s", name, strings.Join(candidates, ", "))
+}

@@ -1,0 +1,57 @@
+package reconcilers
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/manifests"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// A manifestSource gives each cluster the manifests as they were last loaded.
+type manifestSource struct {
+	options Options
+	// namespaces holds the default namespace of each context.
+	namespaces map[string]string
+	set        atomic.Pointer[manifests.Set]
+}
+
+func loadManifests(options Options, contexts []Context) (*manifestSource, error) {
+	source := &manifestSource{options: options, namespaces: map[string]string{}}
+	for _, entry := range contexts {
+		source.namespaces[entry.Name] = entry.Namespace
+	}
+	return source, source.load()
+}
+
+// load keeps the last set if the new one is faulty.
+func (s *manifestSource) load() error {
+	set, err := manifests.Load(manifests.Input(*s.options.Manifests))
+	if err == nil {
+		s.set.Store(set)
+	}
+	return err
+}
+
+func (s *manifestSource) reconcilers(cluster *plan.Cluster) []plan.Reconciler {
+	var namespace string
+	switch {
+	case cluster.Paused != "" && !s.options.IncludePaused:
+		return []plan.Reconciler{heldManifests(cluster.Paused)}
+	case cluster.Offline != "":
+		return []plan.Reconciler{heldManifests(cluster.Offline)}
+	case cluster.System == report.Context:
+		namespace = s.namespaces[cluster.Name]
+	}
+	return []plan.Reconciler{s.set.Load().Reconciler(namespace, s.options.Prune)}
+}
+
+// heldManifests is the reason why a cluster gets no manifests now.
+type heldManifests string
+
+func (heldManifests) Name() string { return manifests.Name }
+
+func (reason heldManifests) Plan(context.Context, *plan.Cluster, plan.Reader) (plan.Plan, error) {
+	return plan.Held(string(reason)), nil
+}

@@ -1,0 +1,94 @@
+package reconcilers
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/crit"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/hive"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// A system is a way to run clusters, with the reconcilers that we have for it.
+type system struct {
+	reconcilers []string
+	finder      func(Options) (plan.Finder, error)
+}
+
+var systems = []system{
+	{
+		reconcilers: []string{api.SSHKeysReconciler, api.ControllerReconciler, api.ResourcesReconciler},
+		finder: func(o Options) (plan.Finder, error) {
+			return kkp.Finder{Options: api.Options{
+				Namespace:                o.KKP.Namespace,
+				WorkerName:               o.KKP.WorkerName,
+				IncludePaused:            o.IncludePaused,
+				IgnoreVersion:            o.IgnoreVersion,
+				CRDDir:                   o.KKP.CRDDir,
+				Legacy:                   o.KKP.Legacy,
+				OpenShiftConsoleCallback: o.KKP.OpenShiftConsoleCallback,
+				OpenShiftCredentialsFile: o.KKP.OpenShiftCredentialsFile,
+			}}, nil
+		},
+	},
+	{
+		reconcilers: []string{hive.Name},
+		finder: func(o Options) (plan.Finder, error) {
+			return hive.Finder{Options: hive.Options{IncludePaused: o.IncludePaused, Prune: o.Prune, ExpiryWarning: o.Hive.ExpiryWarning}}, nil
+		},
+	},
+	{
+		reconcilers: []string{crit.Name},
+		finder: func(o Options) (plan.Finder, error) {
+			return crit.Finder{Options: crit.Options{IncludePaused: o.IncludePaused}}, nil
+		},
+	},
+}
+
+// Names lists the built-in reconcilers, in the order in which they run.
+func Names() []string {
+	var names []string
+	for _, s := range systems {
+		names = append(names, s.reconcilers...)
+	}
+	return names
+}
+
+// chooseReconcilers settles what to look for, and what to run on what is found.
+func (f *Fleet) chooseReconcilers(contexts []Context) (err error) {
+	o := f.options
+	for _, name := range o.Only {
+		if !slices.Contains(Names(), name) {
+			return fmt.Errorf("--only: there is no reconciler %q; there are %s", name, strings.Join(Names(), ", "))
+		}
+	}
+	picked := func(name string) bool { return len(o.Only) == 0 || slices.Contains(o.Only, name) }
+	builtIn := func(cluster *plan.Cluster) []plan.Reconciler {
+		return slices.DeleteFunc(slices.Clone(cluster.Reconcilers), func(r plan.Reconciler) bool { return !picked(r.Name()) })
+	}
+	f.engine.Reconcilers = builtIn
+	if o.Manifests != nil {
+		if f.manifests, err = loadManifests(o, contexts); err != nil {
+			return err
+		}
+		f.engine.Reconcilers, f.engine.Rivals = f.manifests.reconcilers, builtIn
+		if len(o.Names) == 0 && o.Selector == "" && !o.All {
+			return nil
+		}
+	}
+	for _, s := range systems {
+		// A cluster that was asked for by name is found, even if nothing picked applies to it.
+		if len(o.Names) == 0 && !slices.ContainsFunc(s.reconcilers, picked) {
+			continue
+		}
+		finder, err := s.finder(o)
+		if err != nil {
+			return err
+		}
+		f.finders = append(f.finders, finder)
+	}
+	return nil
+}
