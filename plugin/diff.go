@@ -1,0 +1,106 @@
+package plugin
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/printers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+type diffCommand struct {
+	console console
+	fleet   *fleetFlags
+	output  *output
+	watch   *watchFlags
+	failOn  []string
+}
+
+func failOnChoices() []string { return []string{failOnDrift, failOnWarning, failOnSkipped, failOnNone} }
+
+func newDiffCommand(kube *connection, c console) *cobra.Command {
+	d := &diffCommand{console: c}
+	cmd := &cobra.Command{
+		Use:   "diff [CLUSTER...]",
+		Short: "Show what has drifted, and who changed it",
+		Long: `Show what has drifted, and who changed it. Nothing is changed.
+
+Under each object are the fields that a repair would remove (-), add (+) or
+change (~, live → desired). Secret values are masked. A CLUSTER is an ID, or a
+display name that is unique. -o diff honours KUBECTL_EXTERNAL_DIFF.
+
+The exit code is 0 if all is in sync, 1 if there is drift, and 2 if anything
+could not be checked.`,
+		Example: `
+			# Check every cluster that the current context manages
+			kubectl usercluster diff
+
+			# Check only the SSH keys of KKP's clusters
+			kubectl usercluster diff -l usercluster.dev/system=kkp --only kkp-ssh-keys
+
+			# Check manifests against every context, as a unified diff
+			kubectl usercluster diff -R -f manifests/ --all-contexts -o diff
+
+			# In CI, keep a report and fail on warnings too
+			kubectl usercluster diff -o json --fail-on drift,warning > report.json
+
+			# Print drift as it happens
+			kubectl usercluster diff --watch`,
+		RunE: d.run,
+	}
+	d.output = newReportOutput(cmd, c)
+	addFlags(cmd, sectionOptions, func(flags *pflag.FlagSet) {
+		flags.StringSliceVar(&d.failOn, "fail-on", []string{failOnDrift}, "Exit with 1 on these `CONDITIONS`: "+oneOf(failOnChoices()))
+	})
+	completeFlagWith(cmd, "fail-on", failOnChoices()...)
+	d.fleet = newFleetFlags(cmd, kube, c)
+	d.fleet.addDriftFlags(cmd)
+	d.watch = newWatchFlags(cmd, "Keep running, and print a line for each event (JSON with -o json)")
+	return cmd
+}
+
+func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
+	if err := checkChoice("fail-on", failOnChoices(), d.failOn...); err != nil {
+		return err
+	}
+	if err := d.output.parse(); err != nil {
+		return err
+	}
+	if err := d.watch.validate(cmd, d.output, "fail-on"); err != nil {
+		return err
+	}
+	if !d.watch.enabled {
+		d.output.request(&d.fleet.options)
+	}
+	ctx := cmd.Context()
+	s, err := d.fleet.open(ctx, names)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if d.watch.enabled {
+		return d.watch.run(ctx, s, d.output, watchReports)
+	}
+
+	r, err := check(ctx, s, d.console)
+	if err != nil {
+		return err
+	}
+	if err := d.output.report(ctx, r, d.output.text(s)); err != nil {
+		return err
+	}
+	if d.output.forPeople() && canDraw(d.console.Out) && printers.PlanOf(r).Clusters > 0 {
+		d.console.notef("In place of diff, use reconcile to repair this, or inspect to look closer.")
+	}
+	return diffOutcome(r, d.failOn)
+}
+
+// check gives no report if it is interrupted, since that would be all errors.
+func check(ctx context.Context, s *session, c console) (*report.Report, error) {
+	progress := c.progress("Checking")
+	defer progress.Stop()
+	r := s.Check(ctx, progress.Update)
+	return r, ctx.Err()
+}

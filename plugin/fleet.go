@@ -1,0 +1,173 @@
+package plugin
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/printers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
+)
+
+// fleetFlags say which clusters and objects a command works on.
+type fleetFlags struct {
+	connection *connection
+	console    console
+
+	options     reconcilers.Options
+	manifests   reconcilers.Manifests
+	contexts    []string
+	allContexts bool
+}
+
+// newFleetFlags declares the flags that find clusters.
+func newFleetFlags(cmd *cobra.Command, kube *connection, c console) *fleetFlags {
+	f := &fleetFlags{connection: kube, console: c}
+	o := &f.options
+	addFlags(cmd, sectionClusters, func(flags *pflag.FlagSet) {
+		flags.StringVarP(&o.Selector, "selector", "l", "", "Take the clusters whose labels match `SELECTOR`; it also sees usercluster.dev/system, /seed and /version")
+		flags.BoolVar(&o.All, "all", false, "Take every cluster found, which is the default without -f or -k")
+		flags.StringSliceVar(&f.contexts, "contexts", nil, "Start from these kubeconfig `CONTEXTS` in place of the current one")
+		flags.BoolVar(&f.allContexts, "all-contexts", false, "Start from every kubeconfig context")
+	})
+	addFlags(cmd, sectionSystems, func(flags *pflag.FlagSet) {
+		flags.StringVar(&o.KKP.Namespace, "kkp-namespace", "", "`NAMESPACE` that KKP is installed in; searched for if not given")
+		flags.StringVar(&o.KKP.WorkerName, "worker-name", "", "Take the clusters of the KKP development controller `NAME`")
+	})
+	addFlags(cmd, sectionLimits, func(flags *pflag.FlagSet) {
+		flags.DurationVar(&o.Timeout, "timeout", reconcilers.DefaultTimeout, "Give up on a cluster after `DURATION`")
+		flags.DurationVar(&o.ConnectTimeout, "connect-timeout", reconcilers.DefaultConnectTimeout, "Wait `DURATION` for a server's first answer")
+		flags.IntVar(&o.Concurrency, "concurrency", reconcilers.DefaultConcurrency, "Work on `N` clusters at once")
+		flags.IntVar(&o.ServerConcurrency, "server-concurrency", reconcilers.DefaultServerConcurrency, "Send one server at most `N` requests at once")
+	})
+	cmd.PreRunE = f.validate
+	cmd.ValidArgsFunction = f.completeClusters
+	completeFlag(cmd, "contexts", kube.completeContexts)
+	return f
+}
+
+// addObjectFlags declares the flags that say what is wanted.
+func (f *fleetFlags) addObjectFlags(cmd *cobra.Command) {
+	o, m := &f.options, &f.manifests
+	addFlags(cmd, sectionClusters, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&o.IncludePaused, "include-paused", false, "Do not skip paused clusters")
+	})
+	addFlags(cmd, sectionObjects, func(flags *pflag.FlagSet) {
+		flags.StringSliceVar(&o.Only, "only", nil, "Run only these `RECONCILERS`: "+strings.Join(reconcilers.Names(), ", "))
+		flags.StringSliceVar(&o.Objects, "object", nil, "Take only objects that match `KIND[/NAME]`; may be repeated")
+		flags.StringSliceVarP(&m.Files, "filename", "f", nil, "Use the manifests in `PATH` (a file, a directory, or - for standard input) in place of the built-in reconcilers; may be repeated")
+		flags.BoolVarP(&m.Recursive, "recursive", "R", false, "Read the directories of -f recursively")
+		flags.StringVarP(&m.Kustomize, "kustomize", "k", "", "Use the manifests that the kustomization in `DIR` builds")
+		flags.StringVar(&m.ApplySet, "applyset", "", "Track the manifests as the ApplySet `NAME`, so that --prune can find those you dropped")
+		flags.BoolVar(&o.ShowSecrets, "show-secrets", false, "Show secret values in place of ***")
+	})
+	addFlags(cmd, sectionSystems, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&o.IgnoreVersion, "ignore-version", false, "Repair even under a version of KKP that this release does not know")
+		flags.StringVar(&o.KKP.CRDDir, "kkp-crds", "", "Repair KKP's generated CRDs from the files in `DIR`; without it they are only checked")
+		flags.BoolVar(&o.KKP.Legacy, "kkp-legacy", false, "Add the objects of KKP's 2020 design, one of which grants cluster-admin")
+		flags.StringVar(&o.KKP.OpenShiftConsoleCallback, "openshift-console-callback", "", "Redirect `URI` of an OpenShift cluster's console; derived from the installation if not given")
+		flags.StringVar(&o.KKP.OpenShiftCredentialsFile, "openshift-credentials", "", "`FILE` that holds the Secret with an OpenShift cluster's cloud credentials")
+		flags.DurationVar(&o.Hive.ExpiryWarning, "expiry-warning", 30*24*time.Hour, "Warn of a Hive certificate that expires within `DURATION`")
+	})
+	completeFlagWith(cmd, "only", reconcilers.Names()...)
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
+	_ = cmd.MarkFlagDirname("kustomize")
+	_ = cmd.MarkFlagDirname("kkp-crds")
+}
+
+// addDriftFlags declares the flags of the commands that compare.
+func (f *fleetFlags) addDriftFlags(cmd *cobra.Command) {
+	f.addObjectFlags(cmd)
+	o := &f.options
+	addFlags(cmd, sectionDrift, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&o.Strict, "strict", false, "Count what any client added to a manifest's body, not only what people added")
+		flags.StringArrayVar(&o.Ignore, "ignore", nil, "Leave the field `KIND[/NAME]:PATH` to somebody else; may be repeated")
+		flags.StringSliceVar(&o.InteractiveManagers, "interactive-manager", nil, "Take field managers that start with `PREFIX` for people, like kubectl-edit and k9s; may be repeated")
+		flags.BoolVar(&o.Prune, "prune", false, "Let a repair delete objects that are no longer wanted")
+		flags.BoolVar(&o.Recreate, "recreate", false, "Let a repair delete an object and create it again when an immutable field has drifted")
+	})
+}
+
+func (f *fleetFlags) usesManifests() bool {
+	return len(f.manifests.Files) > 0 || f.manifests.Kustomize != ""
+}
+
+func (f *fleetFlags) validate(cmd *cobra.Command, names []string) error {
+	o := f.options
+	if slices.Contains(names, "") {
+		return usageErrorf("a cluster's name is empty")
+	}
+	if f.allContexts && len(f.contexts) > 0 {
+		return usageErrorf("--contexts cannot be used with --all-contexts")
+	}
+	if o.Timeout <= 0 || o.ConnectTimeout <= 0 || o.Concurrency <= 0 || o.ServerConcurrency <= 0 {
+		return usageErrorf("--timeout, --connect-timeout, --concurrency and --server-concurrency must be above zero")
+	}
+	// An unset shell variable must not widen what a command acts on.
+	for _, name := range []string{"selector", "contexts", "only", "object", "filename", "kustomize", "applyset"} {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[], ") == "" {
+			return usageErrorf("--%s is empty", name)
+		}
+	}
+	if name, ok := given(cmd, "recursive", "applyset"); ok && !f.usesManifests() {
+		return usageErrorf("--%s needs -f or -k", name)
+	}
+	return nil
+}
+
+// A session is an open fleet, and how it was reached.
+type session struct {
+	*reconcilers.Fleet
+	contexts []reconcilers.Context
+	warnings *serverWarnings
+}
+
+// open finds the clusters that the flags and the names select.
+func (f *fleetFlags) open(ctx context.Context, names []string) (*session, error) {
+	contexts, err := f.connection.contexts(f.contexts, f.allContexts)
+	if err != nil {
+		return nil, err
+	}
+	options, manifests := f.options, f.manifests
+	options.Names = names
+	if f.usesManifests() {
+		manifests.Stdin, manifests.Namespace = interruptible{ctx, f.console.In}, *f.connection.Namespace
+		options.Manifests = &manifests
+	} else if *f.connection.Namespace != "" {
+		f.console.notef("Warning: --namespace says where manifests go, and has no effect without -f or -k")
+	}
+
+	readsStdin := slices.Contains(manifests.Files, "-")
+	warnings := &serverWarnings{console: f.console}
+	for _, c := range contexts {
+		c.Config.WarningHandler = warnings
+		if readsStdin && hasCredentialPlugin(c) {
+			c.Config.ExecProvider.StdinUnavailable = true
+			c.Config.ExecProvider.StdinUnavailableMessage = "it holds the manifests"
+		}
+	}
+	// Progress would draw over what a person types, or a credential plugin asks.
+	if !readsStdin && !slices.ContainsFunc(contexts, hasCredentialPlugin) {
+		defer f.console.progress("Finding clusters").Stop()
+	}
+	fleet, err := reconcilers.Open(ctx, contexts, options)
+	if err != nil {
+		return nil, err
+	}
+	return &session{fleet, contexts, warnings}, nil
+}
+
+func (s *session) contextNames() []string {
+	names := make([]string, len(s.contexts))
+	for i, c := range s.contexts {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// where names what the session acts on.
+func (s *session) where() string { return printers.Where(s.Clusters(), s.contextNames()) }

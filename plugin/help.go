@@ -1,0 +1,119 @@
+package plugin
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/kubectl/pkg/util/templates"
+	"k8s.io/kubectl/pkg/util/term"
+)
+
+//go:generate go test -run TestCommandReference . -update
+
+// A flagSection is the flags under one heading.
+type flagSection struct {
+	title string
+	flags *pflag.FlagSet
+}
+
+// flagSections returns a command's own flags, under the headings that have any.
+func flagSections(cmd *cobra.Command) []flagSection {
+	var sections []flagSection
+	for _, title := range []string{sectionOptions, sectionClusters, sectionObjects, sectionDrift, sectionWatch, sectionReplicas, sectionSystems, sectionLimits} {
+		flags := pflag.NewFlagSet(title, pflag.ContinueOnError)
+		flags.SortFlags = false
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if slices.Contains(flag.Annotations[sectionAnnotation], title) {
+				flags.AddFlag(flag)
+			}
+		})
+		if flags.HasFlags() {
+			sections = append(sections, flagSection{title, flags})
+		}
+	}
+	return sections
+}
+
+// subcommands come in the order that somebody new needs them.
+func subcommands(cmd *cobra.Command) []*cobra.Command {
+	order := []string{"clusters", "diff", "reconcile", "inspect", "render", "sandbox", "completion", "options", "version"}
+	commands := slices.DeleteFunc(slices.Clone(cmd.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() })
+	slices.SortStableFunc(commands, func(a, b *cobra.Command) int { return slices.Index(order, a.Name()) - slices.Index(order, b.Name()) })
+	return commands
+}
+
+func usageLine(cmd *cobra.Command) string {
+	if !cmd.HasParent() {
+		return displayName + " COMMAND [options]"
+	}
+	name, arguments, _ := strings.Cut(cmd.Use, " ")
+	if len(flagSections(cmd)) > 0 {
+		name += " [options]"
+	}
+	return strings.TrimSpace(cmd.Parent().CommandPath() + " " + name + " " + arguments)
+}
+
+func printHelp(cmd *cobra.Command, _ []string) {
+	var help strings.Builder
+	fmt.Fprintf(&help, "%s\n\nUsage:\n  %s\n", cmp.Or(cmd.Long, cmd.Short+"."), usageLine(cmd))
+	if cmd.HasAvailableSubCommands() {
+		help.WriteString("\nCommands:\n")
+		for _, sub := range subcommands(cmd) {
+			fmt.Fprintf(&help, "  %-12s%s\n", sub.Name(), sub.Short)
+		}
+	}
+	if cmd.HasExample() {
+		fmt.Fprintf(&help, "\nExamples:\n%s\n", examples(cmd))
+	}
+	for _, section := range flagSections(cmd) {
+		fmt.Fprintf(&help, "\n%s:\n%s", section.title, section.flags.FlagUsagesWrapped(helpWidth()))
+	}
+	help.WriteString("\n")
+	if cmd.HasAvailableSubCommands() {
+		fmt.Fprintf(&help, "Use \"%s COMMAND --help\" for more about a command.\n", cmd.CommandPath())
+	}
+	fmt.Fprintf(&help, "Use \"%s options\" for kubectl's connection flags, such as --context.\n", displayName)
+	cmd.Print(help.String())
+}
+
+func examples(cmd *cobra.Command) string {
+	return strings.ReplaceAll(templates.Examples(cmd.Example), "\n"+templates.Indentation+"\n", "\n\n")
+}
+
+func helpWidth() int {
+	if width, err := term.GetWordWrapperLimit(); err == nil && width > 0 {
+		return int(width)
+	}
+	return 100
+}
+
+func newOptionsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "options",
+		Short:             "Print kubectl's connection flags, which every command takes",
+		Args:              noArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Run: func(cmd *cobra.Command, _ []string) {
+			cmd.Printf("These options can be passed to any command:\n\n%s", cmd.InheritedFlags().FlagUsagesWrapped(helpWidth()))
+		},
+	}
+}
+
+// newHelpCommand differs from cobra's in that an unknown topic is an error.
+func newHelpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "help [COMMAND]",
+		Short: "Print a command's help",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, _, err := cmd.Root().Find(args)
+			if err != nil {
+				return err
+			}
+			return topic.Help()
+		},
+	}
+}

@@ -1,0 +1,80 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui"
+)
+
+func newInspectCommand(kube *connection, c console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "inspect [CLUSTER...]",
+		Short: "Explore drift live, on a full screen",
+		Long: `Explore drift live, on a full screen: from the fleet to the objects, their
+fields and who changed them. Press ? for the keys.
+
+Nothing is written until you ask for a repair and confirm it.`,
+		Example: `
+			# Inspect every cluster that the current context manages
+			kubectl usercluster inspect
+
+			# Inspect your own manifests, with no way to change anything
+			kubectl usercluster inspect -f manifests/ --read-only`,
+	}
+	var readOnly bool
+	addFlags(cmd, sectionOptions, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&readOnly, "read-only", false, "Take the repair key away")
+	})
+	fleet := newFleetFlags(cmd, kube, c)
+	fleet.addDriftFlags(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		if !canDraw(c.Out) {
+			return errors.New("inspect needs a terminal; use '" + displayName + " diff' for a report, or 'diff --watch' for a line per event")
+		}
+		s, err := fleet.open(cmd.Context(), names)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return runInspector(cmd.Context(), s, c, reconcilers.WatchOptions{}, readOnly)
+	}
+	return cmd
+}
+
+func runInspector(ctx context.Context, s *session, c console, options reconcilers.WatchOptions, readOnly bool) error {
+	for _, kubeContext := range s.contexts {
+		if hasCredentialPlugin(kubeContext) {
+			authenticate(ctx, kubeContext.Config)
+		}
+	}
+	silenceLogs()
+	s.warnings.muted.Store(true)
+	return tui.Run(ctx, s.Fleet, tui.Options{
+		Watch:    func(ctx context.Context, emit func(report.Update)) error { return s.Watch(ctx, options, emit) },
+		Repair:   options.Repair,
+		ReadOnly: readOnly,
+		Title:    strings.Join(s.contextNames(), ", "),
+		In:       c.In,
+		Out:      c.Out,
+	})
+}
+
+// authenticate runs a credential plugin while it can still use the terminal.
+// client-go keeps the credential; a failure shows again, on the screen.
+func authenticate(ctx context.Context, config *rest.Config) {
+	if client, err := discovery.NewDiscoveryClientForConfig(config); err == nil {
+		ctx, cancel := context.WithTimeout(ctx, reconcilers.DefaultConnectTimeout)
+		defer cancel()
+		client.RESTClient().Get().AbsPath("/version").Do(ctx)
+	}
+}

@@ -1,0 +1,106 @@
+package printers
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// Events prints what happens in watch mode, one line for each event.
+type Events struct {
+	JSON  bool
+	Color bool
+	// Wide gives every changed field, with its values.
+	Wide bool
+}
+
+// Print writes the events at once.
+func (e Events) Print(w io.Writer, events []report.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	out, encoder := bufio.NewWriter(w), newEncoder("")
+	for _, event := range events {
+		if !e.JSON {
+			fmt.Fprintln(out, e.line(event))
+			continue
+		}
+		text, err := encoder.encode(event, "")
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s\n", text)
+	}
+	return out.Flush()
+}
+
+func (e Events) line(event report.Event) string {
+	var parts []string
+	if event.Cluster != "" {
+		parts = append(parts, event.Cluster)
+	}
+	if event.Object != nil {
+		parts = append(parts, e.object(event.Object))
+	}
+	if event.Warning != nil {
+		parts = append(parts, warningText(*event.Warning, ""))
+	}
+	if event.Message != "" {
+		parts = append(parts, event.Message)
+	}
+	colors := palette(e.Color)
+	return colors.paint(faint, event.Time.Format(time.RFC3339)) + "  " +
+		colors.label(eventStyle(event.Type), string(event.Type)) + Escape(strings.Join(parts, ": "))
+}
+
+func (e Events) object(o *report.Object) string {
+	const maxFields = 3
+	_, word := verdict(o, false)
+	text := o.String() + objectTags(o)
+	if o.State.Drifted() || o.Repaired {
+		text += " " + strings.ToLower(word)
+	}
+	var fields, managers []string
+	for _, change := range o.Changes {
+		fields = append(fields, e.field(change))
+		if change.Manager != "" && !slices.Contains(managers, change.Manager) {
+			managers = append(managers, change.Manager)
+		}
+	}
+	if len(fields) > 0 && e.Wide {
+		text += ": " + strings.Join(fields, ", ")
+	} else if len(fields) > 0 {
+		text += ": " + list(fields, maxFields)
+	}
+	if len(managers) > 0 {
+		text += " (changed by " + strings.Join(managers, ", ") + ")"
+	}
+	return strings.Join(append([]string{text}, remarks(o)...), "; ")
+}
+
+func (e Events) field(c report.Change) string {
+	if !e.Wide || c.Note != "" {
+		return c.Path
+	}
+	live, _ := inline(c.Live)
+	desired, _ := inline(c.Desired)
+	return c.Path + " " + line{text: live, other: desired}.clipped() + " → " + line{text: desired, other: live}.clipped()
+}
+
+func eventStyle(t report.EventType) style {
+	switch t {
+	case report.EventRepaired, report.EventResolved:
+		return green
+	case report.EventDrifted, report.EventWarning:
+		return yellow
+	case report.EventError, report.EventContested:
+		return boldRed
+	default:
+		return faint
+	}
+}

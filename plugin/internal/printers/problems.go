@@ -1,0 +1,45 @@
+package printers
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// Problems writes the warnings, skips and errors of a report as lines for
+// standard error, to go with a format that is meant for a program.
+func Problems(w io.Writer, r *report.Report) error {
+	out := bufio.NewWriter(w)
+	for _, warning := range warningsOf(r) {
+		_, word := warningLabel(warning.value)
+		fmt.Fprintf(out, "%s: %s\n", word, Escape(warningText(warning.value, list(warning.places, maxNames))))
+	}
+	type problem struct{ label, text string }
+	var problems tally[problem, problem, string]
+	for i := range r.Clusters {
+		cluster := &r.Clusters[i]
+		add := func(label, text string) { problems.add(problem{label, text}, problem{label, text}, cluster.Name) }
+		for _, note := range cluster.Skipped {
+			add("Skipped", noteText(note))
+		}
+		for _, note := range cluster.Errors {
+			add("error", noteText(note))
+		}
+		for j := range cluster.Objects {
+			if object := &cluster.Objects[j]; object.State == report.Error {
+				add("error", object.String()+": "+object.Message)
+			} else if object.State.Drifted() && object.Message != "" {
+				add("Warning", object.String()+": "+object.Message)
+			}
+		}
+	}
+	for _, p := range problems.entries {
+		fmt.Fprintf(out, "%s: %s\n", p.value.label, Escape(list(p.places, maxNames)+": "+p.value.text))
+	}
+	for _, message := range r.Errors {
+		fmt.Fprintf(out, "error: %s\n", Escape(message))
+	}
+	return out.Flush()
+}

@@ -1,0 +1,173 @@
+package printers
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+func printed(t testing.TB, write func(io.Writer) error) string {
+	t.Helper()
+	var out strings.Builder
+	must(t, write(&out))
+	return out.String()
+}
+
+func text(printer Text, r *report.Report) func(io.Writer) error {
+	printer.Now, printer.Contexts = now, []string{"master"}
+	return func(w io.Writer) error { return printer.Print(w, r) }
+}
+
+func sampleEvents() []report.Event {
+	drifted, repaired := scaledDown(0), scaledDown(0)
+	repaired.State, repaired.Repaired = report.InSync, true
+	contested := drifted
+	contested.ContestedBy = "k9s"
+	return []report.Event{
+		{Time: now, Type: report.EventChecked, Cluster: "alpha", Message: "106 objects"},
+		{Time: now, Type: report.EventDrifted, Cluster: "alpha", Object: &drifted},
+		{Time: now, Type: report.EventRepaired, Cluster: "alpha", Object: &repaired},
+		{Time: now, Type: report.EventContested, Cluster: "alpha", Object: &contested},
+		{Time: now, Type: report.EventWarning, Cluster: "alpha", Warning: &report.Warning{ID: "ControllerDown", Message: "no ready pod"}},
+		{Time: now, Type: report.EventError, Message: "seed asia:\nno answer"},
+	}
+}
+
+func TestGolden(t *testing.T) {
+	r := sampleReport()
+	repaired := scaledDown(time.Hour)
+	repaired.State, repaired.Repaired = report.InSync, true
+	context := cluster("dev", object("Namespace", "", "web", report.InSync, ""))
+	context.System = report.Context
+	for name, write := range map[string]func(io.Writer) error{
+		"default":       text(Text{}, r),
+		"wide":          text(Text{Wide: true}, r),
+		"dry-run":       text(Text{Plan: true, DryRun: "server dry run"}, r),
+		"color":         text(Text{Color: true}, reportOf(r.Clusters[0])),
+		"repaired":      text(Text{}, reportOf(cluster("alpha", repaired))),
+		"in-sync":       text(Text{}, reportOf(context)),
+		"names":         func(w io.Writer) error { return ReportNames(w, r) },
+		"problems":      func(w io.Writer) error { return Problems(w, r) },
+		"unified":       func(w io.Writer) error { return Unified(w, r, false) },
+		"clusters":      func(w io.Writer) error { return ClusterTable(w, infos(r), false, true) },
+		"clusters-wide": func(w io.Writer) error { return ClusterTable(w, infos(r), true, false) },
+		"events":        func(w io.Writer) error { return Events{}.Print(w, sampleEvents()) },
+		"events-wide":   func(w io.Writer) error { return Events{Wide: true}.Print(w, sampleEvents()) },
+		"events-json":   func(w io.Writer) error { return Events{JSON: true}.Print(w, sampleEvents()) },
+	} {
+		t.Run(name, func(t *testing.T) { golden(t, name, printed(t, write)) })
+	}
+}
+
+func TestChangesShowTheirDifference(t *testing.T) {
+	long := strings.Repeat("x", 200)
+	for name, test := range map[string]struct {
+		live, desired any
+		want          []string
+	}{
+		"number and string": {"80", 80, []string{`~ .f: "80" → 80`}},
+		"empty string":      {"", "a", []string{`~ .f: "" → a`}},
+		"false":             {false, nil, []string{"- .f: false"}},
+		"small list":        {[]any{"a<b"}, []any{}, []string{`~ .f: ["a<b"] → []`}},
+		"newline in a line": {"a\n", "a", []string{`~ .f: "a\n" → a`}},
+		"final newline":     {"a\nb\n", "a\nb", []string{"~ .f", "a", "- b", "+ b (no newline at the end)"}},
+		"trailing space":    {"a \nb", "a\nb", []string{"~ .f", `- "a "`, "+ a", "b"}},
+		"distant lines": {"a\n1\n2\n3\n4\n5\n6\nb\n", "A\n1\n2\n3\n4\n5\n6\nB\n",
+			[]string{"~ .f", "- a", "+ A", "1", "2", "…", "5", "6", "- b", "+ B"}},
+		"deep in a long line": {long + "A" + long, long + "B" + long, []string{"~ .f",
+			"- " + long[:30] + "…" + long[:10] + "A" + long[:39] + "…" + long[:30],
+			"+ " + long[:30] + "…" + long[:10] + "B" + long[:39] + "…" + long[:30]}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := object("ConfigMap", "n", "c", report.Modified, report.ActionUpdate, report.Change{Path: ".f", Live: test.live, Desired: test.desired})
+			var got []string
+			for l := range strings.Lines(printed(t, text(Text{}, reportOf(cluster("a", o))))) {
+				if strings.HasPrefix(l, detailIndent) {
+					got = append(got, strings.TrimSpace(l))
+				}
+			}
+			if diff := cmp.Diff(test.want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestSharedDriftIsShownOnce(t *testing.T) {
+	var clusters []report.Cluster
+	for i := range 37 {
+		clusters = append(clusters, cluster(fmt.Sprintf("c%02d", i), scaledDown(time.Duration(i)*time.Hour)))
+	}
+	other := scaledDown(0)
+	other.Changes[0].Live = "0"
+	r := reportOf(append(clusters, cluster("other", other))...)
+
+	got := printed(t, text(Text{}, r))
+	if strings.Count(got, ".spec.replicas") != 2 || !strings.Contains(got, "The same on 37 clusters: c00, ") || !strings.Contains(got, "c07 and 29 more") {
+		t.Errorf("want the shared drift once, and the other apart:\n%s", got)
+	}
+	if plan := printed(t, text(Text{Plan: true}, r)); !strings.Contains(plan, "c35, c36") {
+		t.Errorf("a plan must name every cluster:\n%s", plan)
+	}
+}
+
+func TestTextFromAClusterStaysText(t *testing.T) {
+	const controls, bidi = "\x00\a\b\r\x1b\x7f\u0085\u009b\u009d", "\u202e\u2066"
+	rapid.Check(t, func(rt *rapid.T) {
+		s := rapid.StringOfN(rapid.RuneFrom([]rune(controls+bidi+"\n\ta[ ")), 1, 60, -1).Draw(rt, "text")
+		change := report.Change{Path: s, Live: s, Desired: map[string]any{"key": s}, Manager: s}
+		o := object(s, s, s, report.Modified, report.ActionUpdate, change, report.Change{Path: s, Note: s})
+		o.Reconciler, o.Message, o.Effect, o.ContestedBy, o.Foreign, o.Bodies = s, s, s, s, o.Changes, &report.Bodies{Live: s}
+		c := cluster(s, o)
+		c.DisplayName, c.Seed, c.Version, c.PhaseReason, c.Labels = s, s, s, s, map[string]string{"key": s}
+		c.Errors, c.Warnings = []report.Note{{Message: s}}, []report.Warning{{ID: s, Message: s}}
+		r := report.New([]report.Cluster{c}, []string{s}, c.Warnings)
+		events := []report.Event{{Cluster: s, Object: &o, Warning: &c.Warnings[0], Message: s}}
+
+		for name, write := range map[string]func(io.Writer) error{
+			"default":     text(Text{}, r),
+			"wide":        text(Text{Wide: true}, r),
+			"json":        func(w io.Writer) error { return ReportJSON(w, r) },
+			"yaml":        func(w io.Writer) error { return ReportYAML(w, r) },
+			"name":        func(w io.Writer) error { return ReportNames(w, r) },
+			"diff":        func(w io.Writer) error { return Unified(w, r, false) },
+			"problems":    func(w io.Writer) error { return Problems(w, r) },
+			"clusters":    func(w io.Writer) error { return ClusterTable(w, infos(r), true, true) },
+			"events":      func(w io.Writer) error { return Events{Wide: true}.Print(w, events) },
+			"json events": func(w io.Writer) error { return Events{JSON: true}.Print(w, events) },
+		} {
+			dangerous := controls + bidi
+			if name == "yaml" { // which counts the marks of direction as printable
+				dangerous = controls
+			}
+			var out strings.Builder
+			if err := write(&out); err != nil || strings.ContainsAny(out.String(), dangerous) {
+				rt.Fatalf("%s printed %q, %v", name, out.String(), err)
+			}
+			if strings.HasSuffix(name, "events") && strings.Count(out.String(), "\n") != 1 {
+				rt.Fatalf("%s: one event gave %q", name, out.String())
+			}
+		}
+	})
+}
+
+func TestEscape(t *testing.T) {
+	for text, want := range map[string]string{
+		"plain é → 日本": "plain é → 日本",
+		"\x1b[2J":      `\x1b[2J`,
+		"a\r\nb\tc":    `a\r\nb\tc`,
+		"\u009b\u202e": `\u009b\u202e`,
+		"\x9b":         "\ufffd",
+	} {
+		if got := Escape(text); got != want {
+			t.Errorf("Escape(%q) = %q, want %q", text, got, want)
+		}
+	}
+}

@@ -1,0 +1,5 @@
+package sandbox
+
+func systems() []system {
+	return []system{}
+}

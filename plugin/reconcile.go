@@ -1,0 +1,220 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	cliprinters "k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/printers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// The values of --dry-run.
+const (
+	dryRunNone   = "none"
+	dryRunClient = "client"
+	dryRunServer = "server"
+)
+
+func dryRunChoices() []string { return []string{dryRunNone, dryRunClient, dryRunServer} }
+
+type reconcileCommand struct {
+	console console
+	fleet   *fleetFlags
+	output  *output
+	watch   *watchFlags
+
+	yes    bool
+	dryRun string
+	batch  int
+	noTUI  bool
+}
+
+func newReconcileCommand(kube *connection, c console) *cobra.Command {
+	r := &reconcileCommand{console: c}
+	cmd := &cobra.Command{
+		Use:   "reconcile [CLUSTER...]",
+		Short: "Repair what has drifted",
+		Long: `Repair what has drifted. Objects that are in sync are not written.
+
+Unless it is given exactly one cluster, or manifests for one context, it shows
+its plan and asks; with no terminal it needs --yes. It deletes nothing without
+--prune or --recreate.
+
+The exit code is 0 if nothing failed and no drift is left, 1 if drift is left,
+and 2 if anything failed. A dry run exits as the repair would.`,
+		Example: `
+			# Show the plan for every cluster, ask, and repair
+			kubectl usercluster reconcile
+
+			# Have the servers try each repair without keeping it
+			kubectl usercluster reconcile --dry-run=server
+
+			# Repair five clusters at a time, and stop at the first failure
+			kubectl usercluster reconcile --batch 5 --yes
+
+			# Apply manifests to the current context, and delete those you dropped
+			kubectl usercluster reconcile -f manifests/ -n default --applyset my-app --prune
+
+			# Keep repairing, and serve metrics
+			kubectl usercluster reconcile --watch --yes --no-tui --metrics-address 127.0.0.1:9090`,
+		RunE: r.run,
+	}
+	r.output = newReportOutput(cmd, c)
+	addFlags(cmd, sectionOptions, func(flags *pflag.FlagSet) {
+		flags.BoolVarP(&r.yes, "yes", "y", false, "Repair without asking")
+		flags.StringVar(&r.dryRun, "dry-run", dryRunNone, "Change nothing. `MODE` is client, to show the plan, or server, to have each write tried too")
+		flags.Lookup("dry-run").NoOptDefVal = dryRunClient
+		flags.IntVar(&r.batch, "batch", 0, "Repair `N` clusters at a time, and stop after a batch with a failure")
+	})
+	completeFlagWith(cmd, "dry-run", dryRunChoices()...)
+	r.fleet = newFleetFlags(cmd, kube, c)
+	r.fleet.addDriftFlags(cmd)
+	r.watch = newWatchFlags(cmd, "Keep running, and repair drift as it appears")
+	addFlags(cmd, sectionWatch, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&r.noTUI, "no-tui", false, "Print a line for each event (JSON with -o json) on a terminal too, in place of the inspector")
+	})
+	return cmd
+}
+
+func (r *reconcileCommand) validate(cmd *cobra.Command) error {
+	if err := checkChoice("dry-run", dryRunChoices(), r.dryRun); err != nil {
+		return err
+	}
+	if r.batch < 0 {
+		return usageErrorf("--batch must not be negative")
+	}
+	if r.watch.enabled && r.dryRun != dryRunNone {
+		return usageErrorf("--dry-run cannot be used with --watch; 'diff --watch' changes nothing")
+	}
+	if err := r.output.parse(); err != nil {
+		return err
+	}
+	return r.watch.validate(cmd, r.output, "batch")
+}
+
+func (r *reconcileCommand) run(cmd *cobra.Command, names []string) error {
+	if err := r.validate(cmd); err != nil {
+		return err
+	}
+	if !r.watch.enabled {
+		r.output.request(&r.fleet.options)
+	}
+	ctx := cmd.Context()
+	s, err := r.fleet.open(ctx, names)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+
+	ask := !r.yes && !r.givenOneCluster(s, names)
+	switch {
+	case r.dryRun != dryRunNone:
+		return r.rehearse(ctx, s)
+	case r.watch.enabled:
+		return r.keepRepairing(ctx, s, ask)
+	case ask:
+		return r.askAndRepair(ctx, s)
+	default:
+		return r.repair(ctx, s, nil)
+	}
+}
+
+// givenOneCluster reports whether the command line itself says where to act.
+// A selector that happens to match one cluster does not.
+func (r *reconcileCommand) givenOneCluster(s *session, names []string) bool {
+	if f := r.fleet; f.options.Selector != "" || f.options.All || f.allContexts || len(s.Clusters()) != 1 {
+		return false
+	}
+	return len(names) > 0 || r.fleet.usesManifests()
+}
+
+func (r *reconcileCommand) rehearse(ctx context.Context, s *session) (err error) {
+	var outcome *report.Report
+	label := "dry run"
+	if r.dryRun == dryRunServer {
+		outcome, label = r.send(ctx, s, "Trying repairs", reconcilers.RepairOptions{DryRun: true}), "server dry run"
+	} else if outcome, err = check(ctx, s, r.console); err != nil {
+		return err
+	}
+	text := r.output.text(s)
+	text.Plan, text.DryRun = true, label
+	if err := errors.Join(ctx.Err(), r.output.report(ctx, outcome, text)); err != nil {
+		return err
+	}
+	return dryRunOutcome(outcome)
+}
+
+func (r *reconcileCommand) askAndRepair(ctx context.Context, s *session) error {
+	shown, err := check(ctx, s, r.console)
+	if err != nil {
+		return err
+	}
+	plan := printers.PlanOf(shown)
+	if plan.Clusters == 0 {
+		return r.finish(ctx, s, shown)
+	}
+	if err := r.confirm(ctx, s, shown, fmt.Sprintf("Repair %s?", printers.Count(plan.Clusters, "cluster"))); err != nil {
+		return err
+	}
+	return r.repair(ctx, s, shown)
+}
+
+// confirm shows a plan beside the question, and returns nil only for a yes.
+func (r *reconcileCommand) confirm(ctx context.Context, s *session, shown *report.Report, question string) error {
+	text := r.output.text(s)
+	text.Plan, text.Color = true, cliprinters.AllowsColorOutput(r.console.ErrOut)
+	if err := text.Print(r.console.ErrOut, shown); err != nil {
+		return err
+	}
+	if !r.console.canAsk() || slices.Contains(r.fleet.manifests.Files, "-") {
+		return errors.New("nothing was changed: there is no terminal to confirm on. Give --yes, or name one cluster")
+	}
+	yes, err := r.console.confirm(ctx, question)
+	if err == nil && !yes {
+		r.console.notef("Nothing was changed.")
+		return exitDrift
+	}
+	return err
+}
+
+func (r *reconcileCommand) repair(ctx context.Context, s *session, shown *report.Report) error {
+	return r.finish(ctx, s, r.send(ctx, s, "Repairing", reconcilers.RepairOptions{Shown: shown}))
+}
+
+func (r *reconcileCommand) send(ctx context.Context, s *session, activity string, options reconcilers.RepairOptions) *report.Report {
+	progress := r.console.progress(activity)
+	defer progress.Stop()
+	options.Batch, options.Progress = r.batch, progress.Update
+	return s.Repair(ctx, options)
+}
+
+// finish prints the report of an interrupted repair too: it says what was written.
+func (r *reconcileCommand) finish(ctx context.Context, s *session, outcome *report.Report) error {
+	if err := errors.Join(r.output.report(ctx, outcome, r.output.text(s)), ctx.Err()); err != nil {
+		return err
+	}
+	return repairOutcome(outcome)
+}
+
+func (r *reconcileCommand) keepRepairing(ctx context.Context, s *session, ask bool) error {
+	if ask {
+		shown, err := check(ctx, s, r.console)
+		if err != nil {
+			return err
+		}
+		if err := r.confirm(ctx, s, shown, fmt.Sprintf("Keep repairing %s, without asking again?", s.where())); err != nil {
+			return err
+		}
+	}
+	if r.noTUI || r.output.format != formatDefault || !canDraw(r.console.Out) || !r.console.canAsk() {
+		return r.watch.run(ctx, s, r.output, watchRepairs)
+	}
+	return r.watch.run(ctx, s, r.output, watchRepairsOnScreen)
+}
