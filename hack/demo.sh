@@ -1,0 +1,37 @@
+#!/bin/sh
+# Finds and repairs drift in a sandbox. On a terminal it ends in the inspector.
+set -eu
+
+if [ "${1-}" != --inside ]; then
+	plugin=${PLUGIN:-$(dirname "$0")/../bin/kubectl-usercluster}
+	exec "$plugin" sandbox "$@" -- "$0" --inside
+fi
+
+# show CODE ARGUMENTS... runs the plugin, which must exit with CODE.
+show() {
+	want=$1
+	shift
+	printf '\n$ kubectl usercluster %s\n' "$*"
+	code=0
+	kubectl-usercluster "$@" || code=$?
+	if [ "$code" != "$want" ]; then
+		echo "demo: the exit code is $code, not $want" >&2
+		exit 1
+	fi
+}
+
+show 0 clusters
+show 1 diff
+show 0 reconcile --yes
+show 0 diff
+
+if [ -t 0 ] && [ -t 1 ]; then
+	printf '\nPress Enter to break a few things again and open the inspector (? for keys, q to quit). '
+	read -r _
+	for cluster in shop analytics; do
+		kubectl --context "$cluster" -n kube-system set env deployment/coredns DEBUG=true
+	done
+	kubectl --context shop -n kube-system patch secret usersshkeys -p '{"stringData":{"backdoor":"ssh-ed25519 AAAA"}}'
+	kubectl --context analytics -n kube-system delete networkpolicy default-deny
+	exec kubectl-usercluster inspect
+fi
