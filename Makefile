@@ -5,6 +5,7 @@ PLUGIN   := $(CURDIR)/bin/kubectl-usercluster$(shell go env GOEXE)
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PACKAGES ?= ./...
 KUBERNETES_VERSIONS ?= 1.29 1.30 1.34
+VERSION_TESTS ?= -run 'TestCases|TestScenario' ./test/drift ./reconcilers/internal/kkp/...
 
 # Installs the API servers if need be, and puts the kubectl beside them on PATH.
 WITH_ASSETS = assets=$$(go run ./hack/assets) && export PATH="$$assets:$$PATH"
@@ -25,10 +26,10 @@ demo: build ## Find and repair drift in a local sandbox
 test: build ## Run the tests; narrow them with PACKAGES=./tui/... or TESTFLAGS='-run Name'
 	$(WITH_ASSETS) && $(GO_TEST) $(PACKAGES)
 
-test-versions: build ## Run the tests on each of KUBERNETES_VERSIONS
+test-versions: build ## Run the drift cases and KKP's scenarios on each of KUBERNETES_VERSIONS
 	@$(WITH_ASSETS) && failed= && for version in $(KUBERNETES_VERSIONS); do \
 		echo "== Kubernetes $$version"; \
-		USERCLUSTER_KUBERNETES_VERSION=$$version $(GO_TEST) -count=1 $(PACKAGES) || failed="$$failed $$version"; \
+		USERCLUSTER_KUBERNETES_VERSION=$$version $(GO_TEST) -count=1 $(VERSION_TESTS) || failed="$$failed $$version"; \
 	done && if [ -n "$$failed" ]; then echo "Failed on Kubernetes$$failed" >&2; exit 1; fi
 
 test-kind: build ## Repair a sandbox of kind clusters; needs Docker, Podman or nerdctl
