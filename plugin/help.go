@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/kubectl/pkg/util/templates"
 	"k8s.io/kubectl/pkg/util/term"
 )
 
@@ -80,8 +79,14 @@ func printHelp(cmd *cobra.Command, _ []string) {
 	cmd.Print(help.String())
 }
 
+// examples indents as kubectl's templates package does, which would cost every
+// command the start-up of a Markdown parser.
 func examples(cmd *cobra.Command) string {
-	return strings.ReplaceAll(templates.Examples(cmd.Example), "\n"+templates.Indentation+"\n", "\n\n")
+	lines := strings.Split(strings.TrimSpace(cmd.Example), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight("  "+strings.TrimSpace(line), " ")
+	}
+	return strings.Join(lines, "\n")
 }
 
 func helpWidth() int {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"path"
 	"strings"
 	"time"
 
@@ -90,7 +91,7 @@ func (p *page) heading(c *report.Cluster) string {
 		return p.paint(bold, "Context "+c.Name)
 	}
 	title := "Cluster " + c.Name
-	if c.DisplayName != "" && c.DisplayName != c.Name {
+	if c.DisplayName != "" && c.DisplayName != path.Base(c.Name) {
 		title += " (" + c.DisplayName + ")"
 	}
 	facts := string(c.System)

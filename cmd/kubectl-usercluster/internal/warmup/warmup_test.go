@@ -1,0 +1,37 @@
+package warmup
+
+import (
+	"os"
+	"runtime"
+	"runtime/metrics"
+	"testing"
+	"time"
+)
+
+func percent() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// atStart is read before the first collection, however often the test runs.
+var atStart uint64
+
+func TestMain(m *testing.M) {
+	atStart = percent()
+	m.Run()
+}
+
+func TestOnlyTheFirstCollectionIsPutOff(t *testing.T) {
+	if os.Getenv("GOGC") != "" {
+		t.Skip("GOGC is set, and wins")
+	}
+	if atStart != firstPercent {
+		t.Errorf("GOGC starts at %d, want %d", atStart, firstPercent)
+	}
+	for deadline := time.Now().Add(time.Minute); percent() != 100; runtime.GC() {
+		if time.Now().After(deadline) {
+			t.Fatalf("GOGC stays at %d, want 100", percent())
+		}
+	}
+}
