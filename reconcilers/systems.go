@@ -22,7 +22,7 @@ var systems = []system{
 	{
 		reconcilers: []string{api.SSHKeysReconciler, api.ControllerReconciler, api.ResourcesReconciler},
 		finder: func(o Options) (plan.Finder, error) {
-			return kkp.Finder{Options: api.Options{
+			return kkp.NewFinder(api.Options{
 				Namespace:                o.KKP.Namespace,
 				WorkerName:               o.KKP.WorkerName,
 				IncludePaused:            o.IncludePaused,
@@ -31,7 +31,7 @@ var systems = []system{
 				Legacy:                   o.KKP.Legacy,
 				OpenShiftConsoleCallback: o.KKP.OpenShiftConsoleCallback,
 				OpenShiftCredentialsFile: o.KKP.OpenShiftCredentialsFile,
-			}}, nil
+			})
 		},
 	},
 	{

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/controller"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/resources"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/sshkeys"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -17,7 +18,8 @@ const kubeconfigKey = "kubeconfig"
 type site struct {
 	*api.Installation
 
-	route *plan.Route
+	route     *plan.Route
+	resources resources.Reconciler
 	// manager is nil if discovery could not read it.
 	manager *api.SeedManager
 }
@@ -47,10 +49,9 @@ func (s *site) describe(object *plan.Live) (*plan.Cluster, error) {
 	}
 
 	target := api.Target{Installation: s.Installation, Cluster: decoded}
-	cluster.Reconcilers = []plan.Reconciler{
-		sshkeys.Reconciler{Target: target},
-		controller.Reconciler{Target: target},
-	}
+	onSeed, inCluster := controller.Reconciler{Target: target}, s.resources
+	inCluster.Target, inCluster.Derive = target, onSeed.Derive
+	cluster.Reconcilers = []plan.Reconciler{sshkeys.Reconciler{Target: target}, onSeed, inCluster}
 	return cluster, nil
 }
 

@@ -14,13 +14,21 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/resources"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // Finder discovers KKP's clusters.
 type Finder struct {
-	Options api.Options
+	options   api.Options
+	resources resources.Reconciler
+}
+
+// NewFinder reads the files that the options name.
+func NewFinder(options api.Options) (Finder, error) {
+	reconciler, err := resources.New(options)
+	return Finder{options: options, resources: reconciler}, err
 }
 
 // LooksFor implements plan.Finder.
@@ -65,7 +73,7 @@ func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings,
 
 // findConfiguration returns nil if KKP is not installed.
 func (f Finder) findConfiguration(ctx context.Context, entry plan.Source) (*api.Configuration, error) {
-	query := plan.Query{Kind: api.ConfigurationKind, Namespace: f.Options.Namespace}
+	query := plan.Query{Kind: api.ConfigurationKind, Namespace: f.options.Namespace}
 	found, err := entry.List(ctx, query)
 	if apierrors.IsForbidden(err) {
 		// RBAC refuses before the server looks whether it has the kind at all.
@@ -130,13 +138,13 @@ func (f Finder) visit(ctx context.Context, explore plan.Explorer, entry *entry, 
 		return plan.Findings{}, fmt.Errorf("its kubeconfig leads to seed %s", other)
 	}
 
-	s := &site{route: route, manager: view.manager, Installation: &api.Installation{
-		Options:       f.Options,
+	s := &site{route: route, resources: f.resources, manager: view.manager, Installation: &api.Installation{
+		Options:       f.options,
 		Namespace:     entry.config.Namespace,
 		HasMaster:     entry.master,
 		Configuration: entry.config,
 		Seed:          seed,
-		WorkerName:    f.Options.WorkerName,
+		WorkerName:    f.options.WorkerName,
 	}}
 	if view.manager != nil {
 		s.WorkerName = cmp.Or(s.WorkerName, view.manager.WorkerName)
