@@ -67,6 +67,8 @@ type item struct {
 	selected bool
 
 	live *kube.Object
+	// before is the object that a write replaced.
+	before *kube.Object
 	// unserved is set if the server does not have the kind.
 	unserved bool
 	// err is why the object could not be read, compared or written.

@@ -51,7 +51,9 @@ func (o overlaid) Get(ctx context.Context, kind plan.Kind, namespace, name strin
 	if err != nil {
 		return nil, err
 	}
-	wanted := o.job.wantedEarlier(identify(kind.On(o.server, namespace, name), false))
+	id := identify(kind.On(o.server, namespace, name), false)
+	stored = o.job.withBefore(id, stored)
+	wanted := o.job.wantedEarlier(id)
 	if wanted == nil || wanted.job.plan.Refusal != "" || wanted.Intent == plan.Absent ||
 		wanted.Intent == plan.Create && stored != nil || wanted.Intent == plan.Amend && stored == nil {
 		return stored, nil
@@ -71,6 +73,18 @@ func (o overlaid) Get(ctx context.Context, kind plan.Kind, namespace, name strin
 	}
 	planned.Planned, planned.Stored = true, stored
 	return planned, nil
+}
+
+// withBefore lets a plan that is made again see what the first one saw.
+func (j *job) withBefore(id identity, stored *plan.Live) *plan.Live {
+	for _, it := range j.written {
+		if stored != nil && identify(it.Ref, false) == id {
+			changed := *stored
+			changed.Before = it.before.AsLive()
+			return &changed
+		}
+	}
+	return stored
 }
 
 // wantedEarlier returns the first earlier job's item for an object; nil if there is none.

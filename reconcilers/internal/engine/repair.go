@@ -34,6 +34,7 @@ func (p *pass) converge(ctx context.Context, index int) *job {
 	var written []*item
 	for round := 1; ; round++ {
 		j := newJob(p.Reconcilers(p.cluster)[index], p.jobs)
+		j.written = written
 		p.makePlan(ctx, j)
 		outdated := p.carryOut(ctx, j, written)
 		for _, it := range j.selected() {

@@ -58,7 +58,7 @@ func (p *pass) write(ctx context.Context, it *item) error {
 		return errStale
 	}
 	if err == nil && !dryRun {
-		it.live, it.unserved = result, false
+		it.before, it.live, it.unserved = it.live, result, false
 		it.server.Wrote(it.Kind, it.name(), result)
 	}
 	return err

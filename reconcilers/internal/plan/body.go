@@ -31,6 +31,9 @@ type Live struct {
 	Planned bool
 	// Stored is then the object as it is now; nil if it is absent.
 	Stored *Live
+	// Before is set when this repair has changed the object on behalf of the
+	// same reconciler, and is the object as the repair found it.
+	Before *Live
 }
 
 // NewLive wraps a body.
