@@ -44,7 +44,20 @@ func (s *manifestSource) reconcilers(cluster *plan.Cluster) []plan.Reconciler {
 	case cluster.System == report.Context:
 		namespace = s.namespaces[cluster.Name]
 	}
-	return []plan.Reconciler{s.set.Load().Reconciler(namespace, s.options.Prune)}
+	return []plan.Reconciler{awaitingKubeconfig{s.set.Load().Reconciler(namespace, s.options.Prune)}}
+}
+
+// awaitingKubeconfig holds a reconciler while a kubeconfig is yet to be written.
+type awaitingKubeconfig struct{ plan.Reconciler }
+
+func (r awaitingKubeconfig) Plan(ctx context.Context, cluster *plan.Cluster, read plan.Reader) (plan.Plan, error) {
+	if route := cluster.Routes[plan.User]; route != nil && route.Awaited {
+		ref := plan.Secret.On(plan.Management, route.Namespace, route.Secret)
+		if secret, err := read.Get(ctx, ref); err == nil && secret == nil {
+			return plan.Held("the cluster has no kubeconfig: " + ref.String() + " does not exist"), nil
+		}
+	}
+	return r.Reconciler.Plan(ctx, cluster, read)
 }
 
 // heldManifests is the reason why a cluster gets no manifests now.

@@ -51,6 +51,9 @@ type Route struct {
 	DialIP string
 	// Hint is added to the error when the server cannot be reached.
 	Hint string
+	// Awaited is set if the Secret is written late in a cluster's life. Until
+	// then, manifests pass over the cluster instead of failing.
+	Awaited bool
 }
 
 // A Cluster is one member of the fleet.
