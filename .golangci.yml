@@ -61,7 +61,7 @@ linters:
             - {pkg: k8s.io/client-go/dynamic/fake, desc: test against a real API server}
             - {pkg: sigs.k8s.io/controller-runtime/pkg/client/fake, desc: test against a real API server}
         product:
-          files: ["!$test", "!**/internal/testenv/**", "!**/kkptest/**", "!**/bench/**"]
+          files: ["!$test", "!**/internal/testenv/**", "!**/kkptest/**", "!**/fleettest/**", "!**/bench/**"]
           deny:
             - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv, desc: it is for tests}
         harness:
