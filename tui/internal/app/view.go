@@ -56,16 +56,16 @@ func (m *Model) header(width int) ui.Line {
 		mode = ui.Accent.Text("read-only")
 	}
 	name := ui.Plain.Text(" usercluster ").On(ui.Badge)
-	health := m.health()
-	title := ui.Strong.Text(m.title).Truncate(max(width-name.Width()-mode.Width()-health.Width()-6, 12))
+	// The mode outranks the title and the counts: it says whether clusters are being written to.
+	room := width - name.Width() - mode.Width() - 4
+	title := ui.Strong.Text(m.title).Truncate(max(room-m.health(width).Width()-2, min(room, 20)))
 	left := ui.Cat(name, ui.Space(1), ui.Dotted(title, mode))
-	// The mode outranks the counts: it says whether clusters are being written to.
-	health = health.Truncate(width - left.Width() - 2)
+	health := m.health(width - left.Width() - 2)
 	return ui.Cat(left, ui.Space(width-left.Width()-health.Width()), health)
 }
 
-// health counts the clusters in each state, worst first.
-func (m *Model) health() ui.Line {
+// health counts the clusters in each state, worst first, as far as they fit.
+func (m *Model) health(width int) ui.Line {
 	states := m.env.Snapshot.States
 	var parts []ui.Line
 	add := func(role ui.Role, format string, n int) {
@@ -77,10 +77,8 @@ func (m *Model) health() ui.Line {
 	add(ui.Warn, "● %d drifted", states[report.ClusterDrifted])
 	add(ui.Dim, "… %d pending", states[report.ClusterPending])
 	add(ui.Good, "✓ %d in sync", states[report.ClusterInSync])
-	if m.width >= 100 || len(parts) < 3 {
-		add(ui.Accent, "‖ %d skipped", states[report.ClusterSkipped])
-	}
-	return ui.Join(ui.Space(2), parts...)
+	add(ui.Accent, "‖ %d skipped", states[report.ClusterSkipped])
+	return asManyAsFit(parts, width)
 }
 
 func (m *Model) navigation(width int) ui.Line {
@@ -137,12 +135,19 @@ func (m *Model) hints(width int) ui.Line {
 }
 
 func hintLine(bindings []key.Binding, width int) ui.Line {
-	var line ui.Line
+	var hints []ui.Line
 	for _, binding := range bindings {
-		if !binding.Enabled() {
-			continue
+		if binding.Enabled() {
+			hints = append(hints, ui.Cat(ui.Key.Text(binding.Help().Key), ui.Dim.Text(" "+binding.Help().Desc)))
 		}
-		longer := ui.Join(ui.Space(2), line, ui.Cat(ui.Key.Text(binding.Help().Key), ui.Dim.Text(" "+binding.Help().Desc)))
+	}
+	return asManyAsFit(hints, width)
+}
+
+func asManyAsFit(parts []ui.Line, width int) ui.Line {
+	var line ui.Line
+	for _, part := range parts {
+		longer := ui.Join(ui.Space(2), line, part)
 		if longer.Width() > width {
 			break
 		}

@@ -121,7 +121,7 @@ func summary(c *state.Cluster, width, limit int, now time.Time) []ui.Line {
 			const least = 12
 			detail = nil
 			if room := width - what.Width() - who.Width() - 4; room >= least {
-				detail = paths.TruncateStart(room)
+				detail = paths.TruncatePath(room)
 			}
 		}
 		lines = append(lines, ui.Join(ui.Space(2), what, detail, who))

@@ -91,19 +91,17 @@ func (d *Diff) hunks(context int) [][]row {
 
 // path says where in the object a hunk's changes are.
 func (d *Diff) path(hunk []row) string {
-	var common []string
-	first := true
+	var paths [][]string
 	for _, r := range hunk {
-		if !r.changed {
-			continue
+		if r.changed && r.live.number > 0 {
+			paths = append(paths, d.live.path(r.live.number))
 		}
-		path := d.live.path(r.live.number)
-		if r.live.number == 0 {
-			path = d.desired.path(r.desired.number)
+		if r.changed && r.desired.number > 0 {
+			paths = append(paths, d.desired.path(r.desired.number))
 		}
-		if first {
-			common, first = path, false
-		}
+	}
+	common := paths[0]
+	for _, path := range paths {
 		n := 0
 		for n < min(len(common), len(path)) && common[n] == path[n] {
 			n++

@@ -39,7 +39,7 @@ func (d *Diff) Lines(layout Layout) (lines []ui.Line, hunkStarts []int) {
 			if path == "" {
 				path = "."
 			}
-			lines = append(lines, ui.Cat(ui.Dim.Text("@@ "), ui.Accent.Text(path).TruncateStart(layout.Width-3)))
+			lines = append(lines, ui.Cat(ui.Dim.Text("@@ "), ui.Accent.Text(path).TruncatePath(layout.Width-3)))
 		} else if i > 0 {
 			lines = append(lines, ui.Dim.Text("  …"))
 		}

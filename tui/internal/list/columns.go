@@ -5,12 +5,12 @@ import "github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
 // A Column is shown if a row has something in it and there is room.
 type Column struct {
 	Title string
-	// Min is how narrow the column may get. At 0 its cells are never cut.
+	// Min is how narrow the column gets before a spare one goes. At 0 its cells are never cut.
 	Min int
 	// Spare columns are left out on a narrow screen, the highest first.
 	Spare int
-	// Right aligns numbers, and KeepEnd cuts the start of a path.
-	Right, KeepEnd bool
+	// Right aligns numbers. A Path that is too long loses its start.
+	Right, Path bool
 }
 
 const gap = 2
@@ -32,17 +32,15 @@ func fit(columns []Column, widest []int, width int) []int {
 		width -= widths[i] + gap
 	}
 	for width < 0 {
-		spare := -1
-		for i, column := range columns {
-			if widths[i] > 0 && column.Spare > 0 && (spare < 0 || column.Spare > columns[spare].Spare) {
-				spare = i
-			}
-		}
-		if spare < 0 {
+		if spare := highest(len(columns), func(i int) int { return min(widths[i], 1) * columns[i].Spare }); spare >= 0 {
+			width += widths[spare] + gap
+			widths[spare], wanted[spare] = 0, 0
+		} else if broadest := highest(len(columns), func(i int) int { return min(columns[i].Min, 1) * (widths[i] - 1) }); broadest >= 0 {
+			width++
+			widths[broadest]--
+		} else {
 			break
 		}
-		width += widths[spare] + gap
-		widths[spare], wanted[spare] = 0, 0
 	}
 	for grew := true; grew; {
 		grew = false
@@ -57,14 +55,25 @@ func fit(columns []Column, widest []int, width int) []int {
 	return widths
 }
 
+// highest returns the index below n with the highest positive score, or -1.
+func highest(n int, score func(int) int) int {
+	best, bestScore := -1, 0
+	for i := range n {
+		if s := score(i); s > bestScore {
+			best, bestScore = i, s
+		}
+	}
+	return best
+}
+
 func drawRow(columns []Column, widths []int, cells []ui.Line) ui.Line {
 	drawn := make([]ui.Line, len(cells))
 	for i, cell := range cells {
 		switch {
 		case columns[i].Right:
 			cell = ui.Cat(ui.Space(widths[i]-cell.Width()), cell)
-		case columns[i].KeepEnd:
-			cell = cell.TruncateStart(widths[i])
+		case columns[i].Path:
+			cell = cell.TruncatePath(widths[i])
 		}
 		drawn[i] = cell.Fit(widths[i])
 	}

@@ -9,6 +9,7 @@ import (
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/detail"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/list"
@@ -231,19 +232,31 @@ func (m *Model) previewPane(r row, height int) ui.Pane {
 }
 
 func (m *Model) empty() []ui.Line {
-	clusters, objects := m.clusters(), 0
+	clusters := m.clusters()
+	var objects, pending, unchecked int
 	for _, cluster := range clusters {
 		objects += len(cluster.Items)
+		if cluster.State == report.ClusterPending {
+			pending++
+		}
+		if cluster.State != report.ClusterInSync {
+			unchecked++
+		}
 	}
 	switch {
 	case m.cluster != "" && len(clusters) == 0:
 		return []ui.Line{ui.Strong.Text("This cluster has left the fleet")}
 	case m.filter.String() != "" && !m.worker.Busy():
 		return show.NoMatch(m.filter)
-	case m.worker.Busy() || objects == 0 && m.env.Snapshot.Loading():
+	case m.worker.Busy() || objects == 0 && (pending > 0 || !m.env.Snapshot.Discovered):
 		return []ui.Line{ui.Dim.Text("Checking…")}
 	case objects == 0:
 		return []ui.Line{ui.Strong.Text("No object was checked")}
+	case unchecked > 0:
+		return []ui.Line{
+			ui.Strong.Textf("No drift in the %s checked", show.Count(objects, "object")),
+			ui.Warn.Textf("▲ %s not checked in full", show.Count(unchecked, "cluster")),
+		}
 	}
 	return []ui.Line{ui.Good.Textf("✓ No drift in the %s checked", show.Count(objects, "object")), ui.Dim.Text("a lists them")}
 }

@@ -30,12 +30,13 @@ func columns() []list.Column {
 	return []list.Column{
 		{Title: byState},
 		{Title: byCluster, Min: 12},
-		{Title: byKind, Min: 10},
-		{Title: byName, Min: 16, KeepEnd: true},
-		{Title: "FIELD", Min: 14, KeepEnd: true, Spare: 2},
-		{Title: "CHANGED BY", Min: 12, Spare: 1},
-		{Title: byAge, Right: true, Spare: 3},
-		{Title: "RECONCILER", Spare: 4},
+		{Title: byKind, Min: 14},
+		{Title: "NAMESPACE", Min: 14, Spare: 4},
+		{Title: byName, Min: 20},
+		{Title: "FIELD", Min: 18, Path: true, Spare: 3},
+		{Title: "CHANGED BY", Min: 13, Spare: 1},
+		{Title: byAge, Right: true, Spare: 2},
+		{Title: "RECONCILER", Spare: 5},
 	}
 }
 
@@ -48,8 +49,8 @@ func cells(r row, wholeFleet bool, now time.Time) []ui.Line {
 		cluster = ui.Plain.Text(item.Cluster)
 	}
 	return []ui.Line{
-		show.ObjectState(item.Object), cluster, ui.Plain.Text(item.Kind), show.Name(id), show.Paths(item.Object),
-		show.Managers(item.Object), ui.Dim.Text(show.Age(changed(r), now)), ui.Dim.Text(item.Reconciler),
+		show.ObjectState(item.Object), cluster, ui.Plain.Text(item.Kind), ui.Dim.Text(id.Namespace), show.Name(id),
+		show.Paths(item.Object), show.Managers(item.Object), ui.Dim.Text(show.Age(changed(r), now)), ui.Dim.Text(item.Reconciler),
 	}
 }
 
@@ -118,7 +119,7 @@ func compare(column string, a, b row) int {
 	case byCluster:
 		first = cmp.Or(len(b)-len(a), strings.Compare(x.Cluster, y.Cluster))
 	case byName:
-		first = cmp.Or(strings.Compare(x.Namespace, y.Namespace), strings.Compare(x.Name, y.Name))
+		first = strings.Compare(x.Name, y.Name)
 	case byAge:
 		first = changed(b).Compare(changed(a))
 	}

@@ -55,7 +55,7 @@ type Model struct {
 func Ask(env *screen.Env, items []state.Item, confirmed func()) tea.Cmd {
 	p := newPlan(items)
 	if env.ReadOnly || len(p.writes) == 0 {
-		reason := "no drift here"
+		reason := "no drift was found here"
 		if len(p.stays) > 0 {
 			reason = cmp.Or(p.stays[0].Message, reason)
 		}

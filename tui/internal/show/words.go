@@ -68,20 +68,22 @@ func ClusterState(cluster *report.Cluster) ui.Line {
 	return ui.Dim.Text("… " + word)
 }
 
-// Name is "namespace/name", with the subresource if there is one.
+// Name is an object's name, with the subresource if there is one.
 func Name(id report.ObjectID) ui.Line {
-	var namespace, subresource ui.Line
+	if id.Subresource == "" {
+		return ui.Plain.Text(id.Name)
+	}
+	return ui.Cat(ui.Plain.Text(id.Name), ui.Dim.Text(" ("+id.Subresource+")"))
+}
+
+// ID is Name after the kind and the namespace.
+func ID(id report.ObjectID) ui.Line {
+	var namespace ui.Line
 	if id.Namespace != "" {
 		namespace = ui.Dim.Text(id.Namespace + "/")
 	}
-	if id.Subresource != "" {
-		subresource = ui.Dim.Text(" (" + id.Subresource + ")")
-	}
-	return ui.Cat(namespace, ui.Plain.Text(id.Name), subresource)
+	return ui.Cat(ui.Strong.Text(id.Kind+" "), namespace, Name(id))
 }
-
-// ID is Name after the kind.
-func ID(id report.ObjectID) ui.Line { return ui.Cat(ui.Strong.Text(id.Kind+" "), Name(id)) }
 
 // Managers names who wrote an object's drifted fields.
 func Managers(object *report.Object) ui.Line {

@@ -164,13 +164,26 @@ func (l Line) Truncate(width int) Line {
 	return Cat(head, Dim.Text("…"))
 }
 
-// TruncateStart is Truncate for text whose end matters most, such as a path.
+// TruncateStart is Truncate for text whose end matters most.
 func (l Line) TruncateStart(width int) Line {
 	if l.Width() <= width {
 		return l
 	}
 	_, tail := l.Split(l.Width() - width + 1)
 	return Cat(Dim.Text("…"), tail).Truncate(width)
+}
+
+// TruncatePath is TruncateStart that cuts at a dot, if one is left.
+func (l Line) TruncatePath(width int) Line {
+	if l.Width() <= width {
+		return l
+	}
+	_, tail := l.Split(l.Width() - width)
+	if cut, _, found := strings.Cut(tail.String(), "."); found {
+		_, tail = tail.Split(ansi.StringWidth(cut) + 1)
+		return Cat(Dim.Text("…"), tail).Truncate(width)
+	}
+	return l.TruncateStart(width)
 }
 
 // Fit truncates or pads the line to exactly this width.

@@ -1,0 +1,118 @@
+package app_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+func TestCursorFollowsTheWorstOnlyUntilAllHaveAnswered(t *testing.T) {
+	d := newDriver(t, 80, 24).emit(cluster("athens", report.ClusterPending), cluster("lisbon", report.ClusterPending))
+	d.emit(cluster("athens", report.ClusterInSync), drifted()[1]).selects("lisbon")
+	d.emit(troubled()...).selects("lisbon")
+}
+
+func TestSelectionStaysPut(t *testing.T) {
+	d := newDriver(t, 80, 24).emit(drifted()...).press("2", "j").selects("usersshkeys")
+	d.emit(troubled()...).selects("usersshkeys")
+	d.press("N").selects("usersshkeys").press("a").selects("usersshkeys").press("e").selects("usersshkeys").press("e")
+
+	edited := sshKeys()
+	edited.Changes[0].Manager = "lens"
+	d.emit(cluster("berlin", report.ClusterDrifted, edited)).selects("usersshkeys").shows("lens")
+
+	d.press("3", "j").selects("usersshkeys").emit(troubled()[5]).selects("usersshkeys")
+}
+
+func TestClusterThatLeavesIsDropped(t *testing.T) {
+	gone := drifted()[0]
+	gone.Gone, gone.Events = true, nil
+	newDriver(t, 80, 24).emit(drifted()...).press("enter").emit(gone).shows("has left the fleet").press("esc").selects("lisbon")
+}
+
+func TestEmptyListDoesNotVouchForWhatWasNotChecked(t *testing.T) {
+	d := newDriver(t, 80, 24).emit(drifted()[2], cluster("madrid", report.ClusterUnreachable), cluster("zurich", report.ClusterPending))
+	d.press("enter").shows("No object was checked").hides("Checking")
+	d.press("esc", "j", "enter").shows("Checking")
+	d.press("2").shows("2 clusters not checked in full").hides("✓ No drift")
+}
+
+func TestFiltersNarrowEachList(t *testing.T) {
+	d := newDriver(t, 120, 30).emit(troubled()...)
+	d.press("/paym", "enter").shows("1/1").selects("berlin").press("esc").shows("/8")
+	d.press("a").hides("oslo").shows("paris")
+	d.press("2", "/kubectl-patchx").shows("Nothing matches").press("backspace").selects("usersshkeys").hides("coredns")
+	d.press("esc").shows("coredns")
+	d.press("/-l env in (").shows("Not a label selector").press("esc")
+	d.press(":time", "enter", "/warning").selects("rome").hides("berlin")
+}
+
+func TestLongListIsBuiltInTheBackground(t *testing.T) {
+	d := newDriver(t, 80, 24).emit(manyClusters(2000)...)
+	d.paused = true
+	d.press("2", "e", "/edge-1999").shows("/edge-1999", "Checking")
+	if len(d.pending) != 1 {
+		t.Errorf("%d computations at once", len(d.pending))
+	}
+	d.resume()
+	d.shows("1/1").selects("edge-1999")
+}
+
+func TestDetailIsReadAgainForANewRevisionOnly(t *testing.T) {
+	d := newDriver(t, 80, 24).emit(drifted()...).press("enter", "j", "enter").emit(drifted()...)
+	if d.inspected != 1 {
+		t.Errorf("read %d times for one revision", d.inspected)
+	}
+	edited := sshKeys()
+	edited.Revision, edited.Changes[0].Manager = 2, "lens"
+	d.emit(cluster("berlin", report.ClusterDrifted, edited)).shows("lens")
+	d.emit(cluster("berlin", report.ClusterInSync, object("Secret", "kube-system", "usersshkeys", report.InSync, ""))).shows("Nothing differs")
+
+	d.inspectErr = errors.New("connection reset")
+	d.press("ctrl+r").shows("connection reset")
+	d.inspectErr = nil
+	d.press("ctrl+r").hides("connection reset")
+}
+
+func TestLateReadIsDropped(t *testing.T) {
+	d := newDriver(t, 80, 24).emit(drifted()...).press("2")
+	d.paused = true
+	d.press("enter", "]")
+	slices.Reverse(d.pending)
+	d.resume()
+	d.shows("on lisbon", "@@")
+}
+
+func TestDetailSearchesAndWidensItsDiff(t *testing.T) {
+	d := newDriver(t, 80, 24).emit(drifted()...).press("enter", "enter")
+	d.press("nn").shows("@@ .spec.template.spec.containers[name=coredns].image")
+	d.press("f", "/apiversion", "enter").shows("apiVersion: apps/v1", "/apiversion (1)")
+	d.press("esc", "f", "{{{").hides("selector:").press("}").shows("selector:")
+}
+
+func TestCopyFollowsTheTab(t *testing.T) {
+	d := newDriver(t, 80, 24).emit(drifted()...).press("c", "enter", "c", "enter", "c", "y", "c")
+	for i, want := range []string{"berlin", "coredns", "-  replicas: 0\n+  replicas: 2\n", fmt.Sprintf(deployment, 0, "v1.9.3")} {
+		if got := fmt.Sprint(d.messages[i]); !strings.Contains(got, want) {
+			t.Errorf("copied %q, want %q in it", got, want)
+		}
+	}
+}
+
+func TestWaysToQuit(t *testing.T) {
+	for keys, quits := range map[string]bool{
+		"q": true, ":q enter": true, "r ctrl+c": true, "/ ctrl+c": true, "enter enter q": true,
+		"esc": false, "/q": false, "? q": false, "r q": false, ":x enter": false,
+	} {
+		d := newDriver(t, 80, 24).emit(drifted()...).press(strings.Fields(keys)...)
+		if got := slices.Contains(d.messages, tea.Quit()); got != quits {
+			t.Errorf("%q quits: %t, want %t", keys, got, quits)
+		}
+	}
+}
