@@ -59,8 +59,8 @@ func Run(ctx context.Context, fleet Fleet, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	store := state.NewStore()
-	env := &screen.Env{Context: ctx, Fleet: fleet, Store: store, Now: time.Now, ReadOnly: options.ReadOnly}
+	store, tracked := state.NewStore(), &trackedFleet{Fleet: fleet}
+	env := &screen.Env{Context: ctx, Fleet: tracked, Store: store, Now: time.Now, ReadOnly: options.ReadOnly}
 	settings := []tea.ProgramOption{tea.WithOutput(options.Out), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)}
 	if isTerminal(options.In) {
 		settings = append(settings, tea.WithInput(options.In))
@@ -83,10 +83,33 @@ func Run(ctx context.Context, fleet Fleet, options Options) error {
 		err = nil
 	}
 	cancel()
-	// From here on, a second signal ends a watch that is slow to stop.
+	// From here on, a second signal ends what is slow to stop.
 	stop()
+	tracked.wait(options.Out)
 	background.Wait()
 	return errors.Join(watchErr, err)
+}
+
+// A trackedFleet knows of the repairs under way. Bubble Tea abandons its
+// commands, and the process must not end between a deletion and a re-creation.
+type trackedFleet struct {
+	Fleet
+
+	repairing sync.RWMutex
+}
+
+func (f *trackedFleet) RepairShown(ctx context.Context, cluster string, shown []report.Object) ([]report.Object, error) {
+	f.repairing.RLock()
+	defer f.repairing.RUnlock()
+	return f.Fleet.RepairShown(ctx, cluster, shown)
+}
+
+func (f *trackedFleet) wait(out io.Writer) {
+	if !f.repairing.TryLock() {
+		fmt.Fprintln(out, "Waiting for the repair under way to stop. Part of it may be left undone.")
+		f.repairing.Lock()
+	}
+	f.repairing.Unlock()
 }
 
 // framesPerSecond is Bubble Tea's highest rate. A key waits for the next frame,

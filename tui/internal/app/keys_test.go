@@ -43,6 +43,24 @@ func TestEmptyListDoesNotVouchForWhatWasNotChecked(t *testing.T) {
 	d.press("2").shows("2 clusters not checked in full").hides("✓ No drift")
 }
 
+func TestSortKeys(t *testing.T) {
+	const coredns, keys, role, binding = "coredns", "usersshkeys", "system:node-reader", "dashboard"
+	for pressed, want := range map[string][]string{
+		"":   {coredns, coredns, keys, role, binding},
+		"S":  {binding, role, keys, coredns, coredns},
+		"K":  {role, binding, coredns, coredns, keys},
+		"N":  {coredns, coredns, binding, role, keys},
+		"NN": {keys, role, binding, coredns, coredns},
+		"C":  {role, binding, coredns, keys, coredns},
+		"A":  {keys, coredns, coredns, role, binding},
+	} {
+		d := newDriver(t, 120, 30).emit(drifted()...).press("2", "e", pressed, "g")
+		for _, name := range want {
+			d.selects(name).press("j")
+		}
+	}
+}
+
 func TestFiltersNarrowEachList(t *testing.T) {
 	d := newDriver(t, 120, 30).emit(troubled()...)
 	d.press("/paym", "enter").shows("1/1").selects("berlin").press("esc").shows("/8")

@@ -14,7 +14,7 @@ import (
 func TestThreeKeysLeadToARepair(t *testing.T) {
 	d := newDriver(t, 80, 24).emit(drifted()...)
 	d.press("enter").shows("containers[name=coredns].image", "kubectl-edit · 5m ago")
-	d.press("r").shows("Repair 1 object on berlin?", "The repair restarts its pods").wrote()
+	d.press("r").shows("Repair 1 object on berlin?", "Effect: restarts its pods").wrote()
 	d.press("y").wrote("berlin coredns").shows("✓ Repaired 1 object")
 }
 

@@ -185,6 +185,9 @@ func (m *Model) View() []ui.Pane {
 	if m.all {
 		scope = "all objects"
 	}
+	if m.cluster == "" && !m.grouped {
+		scope += ", ungrouped"
+	}
 	var notes []ui.Line
 	if m.cluster != "" {
 		title = ui.Heading.Text(m.cluster)

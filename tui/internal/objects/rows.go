@@ -1,12 +1,9 @@
 package objects
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/list"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/show"
@@ -105,33 +102,7 @@ func (q query) rows() []row {
 	} else {
 		rows = slices.AppendSeq(make([]row, 0, len(items)), slices.Chunk(items, 1))
 	}
-	slices.SortFunc(rows, func(a, b row) int { return q.order.Apply(compare(q.order.Column, a, b)) })
-	return rows
-}
-
-// compare is a total order, so that rows keep their places from one snapshot to the next.
-func compare(column string, a, b row) int {
-	x, y := a[0], b[0]
-	var first int
-	switch column {
-	case byState:
-		first = cmp.Or(severity(y.State)-severity(x.State), len(b)-len(a))
-	case byCluster:
-		first = cmp.Or(len(b)-len(a), strings.Compare(x.Cluster, y.Cluster))
-	case byName:
-		first = strings.Compare(x.Name, y.Name)
-	case byAge:
-		first = changed(b).Compare(changed(a))
-	}
-	if first != 0 {
-		return first
-	}
-	return cmp.Or(strings.Compare(x.Kind, y.Kind), strings.Compare(x.Namespace, y.Namespace), strings.Compare(x.Name, y.Name),
-		strings.Compare(x.Cluster, y.Cluster), cmp.Compare(x.Key, y.Key))
-}
-
-func severity(s report.State) int {
-	return slices.Index([]report.State{report.InSync, report.Unwanted, report.Missing, report.Modified, report.Error}, s)
+	return sorted(rows, q.order)
 }
 
 // succeeds reports whether a row takes over from the selected one: it holds the

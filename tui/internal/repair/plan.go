@@ -85,7 +85,7 @@ func (p plan) draw(width int, now time.Time) drawing {
 		d.summary = append(d.summary, ui.Alarm.Textf("! The repair deletes %s, listed first.", show.Count(deletions, "object")))
 	}
 	if len(effects) > 0 {
-		lines := ui.Hang(ui.Warn.Text("! "), ui.Warn.Text("The repair "+strings.Join(effects, "; ")+"."), width)
+		lines := ui.Hang(ui.Warn.Text("! "), ui.Warn.Text("Effect: "+strings.Join(effects, "; ")), width)
 		d.summary = append(d.summary, ui.Clip(lines, 3, "and more, listed below")...)
 	}
 	if len(names) > 1 {

@@ -72,7 +72,7 @@ func ObjectNotes(object *report.Object, width int) []ui.Line {
 		case report.ActionUpdate:
 		}
 		if object.Effect != "" {
-			add(ui.Warn, "!", "A repair "+object.Effect+".")
+			add(ui.Warn, "!", "Effect of a repair: "+object.Effect)
 		}
 	}
 	if object.ContestedBy != "" {
