@@ -102,7 +102,7 @@ func TestSearchOrder(t *testing.T) {
 func TestConcurrentRunsInstallOnce(t *testing.T) {
 	path, calls := bareMachine(t), filepath.Join(t.TempDir(), "calls")
 	release := writeRelease(t, t.TempDir(), "v1.30.3")
-	writeScript(t, filepath.Join(path, "micromamba"), fmt.Sprintf(`[ "$1" = create ] || exit; echo "$*" >>%q; mkdir -p "$5"; cp -R %q "$5/bin"`, calls, release))
+	writeScript(t, filepath.Join(path, "micromamba"), fmt.Sprintf(`[ "$1" = create ] || exit; echo "$*" >>%q; mkdir -p "$4"; cp -R %q "$4/bin"`, calls, release))
 	writeScript(t, inCache(t, "staging/bin/kubectl"), "left by a killed run")
 
 	var runs errgroup.Group

@@ -85,7 +85,7 @@ func fetchFromConda(ctx context.Context, micromamba, bin string, version kubeVer
 	scratch := filepath.Dir(bin)
 	// A root of its own keeps the packages out of the user's conda cache.
 	prefix, root := filepath.Join(scratch, "env"), filepath.Join(scratch, "root")
-	cmd := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet",
+	cmd := exec.CommandContext(ctx, micromamba, "create", "--yes",
 		"--prefix", prefix, "--root-prefix", root,
 		"--override-channels", "--channel", "conda-forge",
 		"kubernetes-server="+string(version), "kubernetes-client="+string(version), "etcd")
