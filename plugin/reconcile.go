@@ -69,7 +69,7 @@ and 2 if anything failed. A dry run exits as the repair would.`,
 	r.output = newReportOutput(cmd, c)
 	addFlags(cmd, sectionOptions, func(flags *pflag.FlagSet) {
 		flags.BoolVarP(&r.yes, "yes", "y", false, "Repair without asking")
-		flags.StringVar(&r.dryRun, "dry-run", dryRunNone, "Change nothing. `MODE` is client, to show the plan, or server, to have each write tried too")
+		flags.StringVar(&r.dryRun, "dry-run", dryRunNone, "Change nothing. `MODE` is client, to show the plan, or server, to have each write tried too; write it as --dry-run=server")
 		flags.Lookup("dry-run").NoOptDefVal = dryRunClient
 		flags.IntVar(&r.batch, "batch", 0, "Repair `N` clusters at a time, and stop after a batch with a failure")
 	})

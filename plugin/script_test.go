@@ -5,6 +5,10 @@ package plugin
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,8 +33,11 @@ import (
 //	exits CODE PROGRAM...   runs a program, which must end with that exit code
 //	drift                   makes the sandbox's faults
 //	await FILE PATTERN      waits until a file matches
+//	fetch FILE PATH         waits for a 200 from the URL in FILE that ends in PATH, and prints the body
 //	remember-secrets        notes the value of every Secret, and the kubeconfig's keys
 //	no-secrets FILE...      checks that none of those is in the files
+//
+// $SILENT is an address that accepts connections and never answers.
 func TestScripts(t *testing.T) {
 	assets, err := envtest.Assets(t.Context(), envtest.Options{})
 	must(t, err)
@@ -38,6 +45,10 @@ func TestScripts(t *testing.T) {
 	box, err := sandbox.Start(t.Context(), sandbox.Options{})
 	must(t, err)
 	t.Cleanup(func() { must(t, box.Stop()) })
+
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { silent.Close() })
 
 	var turn sync.Mutex
 	secrets := secretSet{}
@@ -47,6 +58,7 @@ func TestScripts(t *testing.T) {
 			turn.Lock()
 			env.Defer(turn.Unlock)
 			env.Setenv("PATH", path)
+			env.Setenv("SILENT", silent.Addr().String())
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("KUBECONFIG", box.Kubeconfig())
 			env.Setenv("KUBECACHEDIR", filepath.Join(filepath.Dir(box.Kubeconfig()), "cache"))
@@ -55,6 +67,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits":            exits,
 			"await":            await,
+			"fetch":            fetch,
 			"drift":            func(ts *testscript.TestScript, _ bool, _ []string) { ts.Check(box.Break(context.Background())) },
 			"remember-secrets": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Check(secrets.remember(box.Kubeconfig())) },
 			"no-secrets":       secrets.absent,
@@ -78,16 +91,43 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-func await(ts *testscript.TestScript, _ bool, args []string) {
-	pattern, err := regexp.Compile("(?m)" + args[1])
+func await(ts *testscript.TestScript, _ bool, args []string) { awaitMatch(ts, args[0], args[1]) }
+
+func awaitMatch(ts *testscript.TestScript, file, expression string) (match string) {
+	pattern, err := regexp.Compile("(?m)" + expression)
 	ts.Check(err)
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		content, _ := os.ReadFile(ts.MkAbs(args[0])) // It may not exist yet.
-		if pattern.Match(content) {
+	eventually(ts, func() error {
+		content, _ := os.ReadFile(ts.MkAbs(file)) // It may not exist yet.
+		if match = string(pattern.Find(content)); match == "" {
+			return fmt.Errorf("no match for %s in:\n%s", expression, content)
+		}
+		return nil
+	})
+	return match
+}
+
+func fetch(ts *testscript.TestScript, _ bool, args []string) {
+	url := awaitMatch(ts, args[0], `http://127\.0\.0\.1:\d+`+args[1])
+	eventually(ts, func() error {
+		response, err := http.Get(url)
+		ts.Check(err)
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			return fmt.Errorf("%s: %s", url, response.Status)
+		}
+		_, err = io.Copy(ts.Stdout(), response.Body)
+		return err
+	})
+}
+
+func eventually(ts *testscript.TestScript, check func() error) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		err := check()
+		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			ts.Fatalf("no match for %s in:\n%s", args[1], content)
+			ts.Fatalf("%v", err)
 		}
 	}
 }
