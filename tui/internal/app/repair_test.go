@@ -62,7 +62,7 @@ func TestChangedObjectIsAskedAboutAgain(t *testing.T) {
 	d.emit(cluster("lisbon", report.ClusterDrifted, changed)).hides(".spec.paused")
 
 	d.outcome = func(report.Object) report.Object { return changed }
-	d.press("y").shows("Confirm again", "changed since shown", ".spec.paused")
+	d.press("y").shows("Confirm again", "changed since shown", ".spec.paused", "Read it again")
 	d.outcome = nil
 	d.press("y").wrote("lisbon coredns")
 

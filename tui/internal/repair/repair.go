@@ -104,7 +104,7 @@ func (m *Model) Refresh() tea.Cmd {
 func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 	switch {
 	case m.phase == asking && key.Matches(msg, m.keys.confirm):
-		if m.painter.Busy() || m.env.Now().Before(m.askedAgain.Add(readingTime)) {
+		if m.painter.Busy() || m.tooSoon() {
 			return nil, true
 		}
 		return m.start(), true
@@ -121,6 +121,8 @@ func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 	}
 	return nil, m.pager.Press(msg)
 }
+
+func (m *Model) tooSoon() bool { return m.env.Now().Before(m.askedAgain.Add(readingTime)) }
 
 func (m *Model) start() tea.Cmd {
 	if m.confirmed != nil {
@@ -179,6 +181,8 @@ func (m *Model) View() []ui.Pane {
 		answers := ui.Cat(ui.Plain.Text(" y ").On(ui.Badge), ui.Plain.Text(" repair   "), ui.Key.Text("n"), ui.Plain.Text(" cancel"))
 		if m.painter.Busy() {
 			answers = ui.Dim.Text("Preparing the plan…")
+		} else if m.tooSoon() {
+			answers = ui.Warn.Text("This is not what you confirmed. Read it again.")
 		}
 		top.Body = slices.Concat(top.Body, m.summary, []ui.Line{nil, answers})
 	case running:
