@@ -22,7 +22,9 @@ import (
 // A Fleet is a selection of clusters and the connections to them. It is safe
 // for concurrent use.
 type Fleet struct {
-	options   Options
+	options Options
+	// home is the first context, which holds the Leases.
+	home      Context
 	engine    *engine.Engine
 	entries   []fleet.Entry
 	selection fleet.Selection
@@ -41,7 +43,7 @@ func Open(ctx context.Context, contexts []Context, options Options) (_ *Fleet, e
 	if err := options.complete(); err != nil {
 		return nil, err
 	}
-	f := &Fleet{options: options}
+	f := &Fleet{options: options, home: contexts[0]}
 	defer func() {
 		if err != nil {
 			f.Close()

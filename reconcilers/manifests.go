@@ -3,9 +3,11 @@ package reconcilers
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/manifests"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/watch"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -22,16 +24,32 @@ func loadManifests(options Options, contexts []Context) (*manifestSource, error)
 	for _, entry := range contexts {
 		source.namespaces[entry.Name] = entry.Namespace
 	}
-	return source, source.load()
+	set, err := manifests.Load(manifests.Input(*options.Manifests))
+	source.set.Store(set)
+	return source, err
 }
 
-// load keeps the last set if the new one is faulty.
-func (s *manifestSource) load() error {
-	set, err := manifests.Load(manifests.Input(*s.options.Manifests))
-	if err == nil {
-		s.set.Store(set)
+// How long files must be left alone before they are read again. One that is
+// half written costs more where what it lacks is deleted.
+const (
+	quietFiles        = 200 * time.Millisecond
+	quietFilesToPrune = 2 * time.Second
+)
+
+func (s *manifestSource) files() *watch.Files {
+	files := &watch.Files{
+		Paths:   func() []string { return s.set.Load().Paths() },
+		Concern: func(path string) bool { return s.set.Load().Concerns(path) },
+		Reload: func() (bool, error) {
+			set, err := s.set.Load().Reload()
+			return err == nil && s.set.Swap(set) != set, err
+		},
+		Quiet: quietFiles,
 	}
-	return err
+	if s.options.Prune {
+		files.Quiet = quietFilesToPrune
+	}
+	return files
 }
 
 func (s *manifestSource) reconcilers(cluster *plan.Cluster) []plan.Reconciler {

@@ -1,13 +1,23 @@
 package reconcilers
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"os"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/watch"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/watch/shard"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// The defaults of Sharding.
+const (
+	DefaultLeaseName     = "kubectl-usercluster"
+	DefaultLeaseDuration = 15 * time.Second
 )
 
 // WatchOptions shape watch mode.
@@ -25,9 +35,10 @@ type WatchOptions struct {
 // Sharding shares a fleet among replicas, through the Leases NAME-0, NAME-1 and
 // so on in the first context. All replicas must agree on Name and Shards.
 type Sharding struct {
+	// Namespace defaults to that of the context.
 	Namespace string
 	Name      string
-	// Identity tells this replica from the others.
+	// Identity tells this replica from the others. It is made up if empty.
 	Identity string
 	Shards   int
 	// LeaseDuration is how long a replica that died keeps its clusters.
@@ -36,6 +47,41 @@ type Sharding struct {
 
 // Watch follows the fleet until ctx ends, and then returns nil. emit is never
 // called concurrently, and must not block for long.
-func (f *Fleet) Watch(context.Context, WatchOptions, func(report.Update)) error {
-	return errors.New("watch mode is not built yet")
+func (f *Fleet) Watch(ctx context.Context, options WatchOptions, emit func(report.Update)) error {
+	config := watch.Config{
+		Engine:      f.engine,
+		Details:     f.details(),
+		Concurrency: f.options.Concurrency,
+		Repair:      options.Repair,
+		Roster:      &f.roster,
+		Entries:     f.entries,
+		Discover:    f.survey,
+		Selection:   f.selection,
+		Metrics:     options.Metrics,
+		Ready:       options.Ready,
+		Emit:        emit,
+	}
+	if f.manifests != nil {
+		config.Files = f.manifests.files()
+	}
+	if options.Sharding != nil {
+		config.Sharding = options.Sharding.complete(f.home)
+		if err := config.Sharding.Validate(); err != nil {
+			return err
+		}
+	}
+	return watch.Run(ctx, config)
+}
+
+func (s *Sharding) complete(home Context) *shard.Config {
+	// A pod's name helps people; the rest keeps a restarted process apart from its old self.
+	host, _ := os.Hostname()
+	return &shard.Config{
+		Server:        home.Config,
+		Namespace:     cmp.Or(s.Namespace, home.Namespace, "default"),
+		Name:          cmp.Or(s.Name, DefaultLeaseName),
+		Identity:      cmp.Or(s.Identity, host+"_"+rand.String(8)),
+		Shards:        s.Shards,
+		LeaseDuration: cmp.Or(s.LeaseDuration, DefaultLeaseDuration),
+	}
 }

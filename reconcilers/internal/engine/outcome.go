@@ -166,7 +166,7 @@ func (p *pass) trace(outcome *Outcome) {
 	for _, j := range p.jobs {
 		outcome.Inputs = append(outcome.Inputs, j.reads.Interests()...)
 		for _, it := range j.selected() {
-			if it.server == nil {
+			if it.server == nil || it.server.Failed() {
 				continue
 			}
 			wanted := Wanted{ID: it.id(), Interest: read.InterestIn(it.server, it.Kind, it.name(), nil)}

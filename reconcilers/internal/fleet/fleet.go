@@ -38,9 +38,13 @@ type Survey struct {
 	Warnings []report.Warning
 	// Inputs is what the survey depends on.
 	Inputs map[*kube.Pool][]read.Interest
+	// Surroundings changes when one of the inputs does, the clusters' own objects aside.
+	Surroundings uint64
 
 	installed bool
-	sessions  []*read.Session
+	// excused is set if there were gaps that the selection does not touch.
+	excused  bool
+	sessions []*read.Session
 }
 
 // A Gap is an entry, or one of its seeds, that could not be listed.
@@ -89,6 +93,7 @@ func Discover(ctx context.Context, entries []Entry, finders []plan.Finder) *Surv
 	for i, entry := range entries {
 		session := read.NewSession(entry.Pool, nil)
 		survey.sessions = append(survey.sessions, session)
+		logs[i].KeepVersions()
 		explore := func(route *plan.Route) plan.Source { return logs[i].Source(session.At(route)) }
 		answers[i] = make([]answer, len(finders))
 		for j, finder := range finders {
@@ -104,8 +109,32 @@ func Discover(ctx context.Context, entries []Entry, finders []plan.Finder) *Surv
 		survey.Inputs[entry.Pool] = append(logs[i].Interests(), survey.sessions[i].Routes.Interests()...)
 		survey.sessions[i].Forget()
 	}
+	clusterKinds := map[plan.Kind]bool{}
+	for _, member := range survey.Members {
+		clusterKinds[member.Cluster.Ref.Kind] = true
+	}
+	for i := range logs {
+		survey.Surroundings += logs[i].Digest(clusterKinds)
+	}
 	survey.name()
 	return survey
+}
+
+// Complete reports whether every part of the fleet could be listed.
+func (s *Survey) Complete() bool { return len(s.Gaps) == 0 && !s.excused }
+
+// KeepUnlisted takes over an earlier survey's members in the parts that this
+// one could not list: a seed that is down has not lost its clusters.
+func (s *Survey) KeepUnlisted(last *Survey) {
+	listed := len(s.Members)
+	for _, member := range last.Members {
+		inGap := func(g Gap) bool { return g.Entry == member.Entry && (g.Seed == "" || g.Seed == member.Cluster.Seed) }
+		same := func(m Member) bool { return m.spellings() == member.spellings() }
+		if slices.ContainsFunc(s.Gaps, inGap) && !slices.ContainsFunc(s.Members[:listed], same) {
+			s.Members = append(s.Members, member)
+		}
+	}
+	s.name()
 }
 
 func (s *Survey) add(entry Entry, findings plan.Findings, err error) {

@@ -109,7 +109,7 @@ func (s *Survey) excuseGaps() {
 	for _, gap := range s.Gaps {
 		s.Warnings = append(s.Warnings, report.Warning{ID: "FleetIncomplete", Level: report.LevelWarning, Message: gap.Error()})
 	}
-	s.Gaps = nil
+	s.Gaps, s.excused = nil, len(s.Gaps) > 0
 }
 
 // resolve lets an ID win over a display name, which any user of a cluster can choose.

@@ -36,17 +36,17 @@ func (in Input) describe() string {
 }
 
 // readInput returns the files that it could read, and the faults of the others.
-func readInput(in Input) ([]file, problems, error) {
+func readInput(in Input, read *trail) ([]file, problems, error) {
 	switch {
 	case in.Kustomize != "" && (len(in.Files) > 0 || in.Recursive):
 		return nil, nil, errors.New("-k cannot be used with -f or -R")
 	case in.Kustomize != "":
-		built, err := kustomize(in.Kustomize)
+		built, err := kustomize(in.Kustomize, read)
 		return []file{built}, nil, err
 	case len(in.Files) == 0:
 		return nil, nil, errors.New("no manifests given: use -f or -k")
 	}
-	r := fileReader{recursive: in.Recursive, stdin: in.Stdin}
+	r := fileReader{recursive: in.Recursive, stdin: in.Stdin, trail: read}
 	for _, path := range in.Files {
 		r.argument(path)
 	}
@@ -57,6 +57,7 @@ func readInput(in Input) ([]file, problems, error) {
 }
 
 type fileReader struct {
+	*trail
 	recursive bool
 	stdin     io.Reader
 
@@ -77,7 +78,7 @@ func (r *fileReader) argument(path string) {
 	case path == "-" && r.stdin == nil:
 		r.fail(stdinName, errors.New("it can be read only once"))
 	case path == "-":
-		data, err := r.readAll(r.stdin, 0)
+		data, err := r.readOnce(path, r.stdin)
 		r.stdin = nil
 		r.add(stdinName, data, err)
 	case strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://"):
@@ -104,6 +105,7 @@ func expand(path string) []string {
 }
 
 func (r *fileReader) directory(dir string) {
+	r.paths = append(r.paths, filepath.Clean(dir))
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		r.fail(dir, err)
@@ -142,6 +144,10 @@ func (r *fileReader) add(name string, data []byte, err error) {
 }
 
 func (r *fileReader) readFile(path string) ([]byte, error) {
+	// To open a named pipe again would wait for another writer.
+	if data, known := r.streams[path]; known {
+		return data, nil
+	}
 	opened, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -151,7 +157,22 @@ func (r *fileReader) readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !info.Mode().IsRegular() {
+		return r.readOnce(path, opened)
+	}
+	r.paths = append(r.paths, filepath.Clean(path))
 	return r.readAll(opened, info.Size())
+}
+
+func (r *fileReader) readOnce(name string, stream io.Reader) ([]byte, error) {
+	if data, known := r.streams[name]; known {
+		return data, nil
+	}
+	data, err := r.readAll(stream, 0)
+	if err == nil {
+		r.streams[name] = data
+	}
+	return data, err
 }
 
 // readAll reads no further than the limit. A pipe has no expected size.

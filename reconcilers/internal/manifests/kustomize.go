@@ -11,8 +11,8 @@ import (
 )
 
 // kustomize builds a directory with kubectl's options, under which no plugin runs.
-func kustomize(dir string) (file, error) {
-	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk()}
+func kustomize(dir string, read *trail) (file, error) {
+	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk(), reader: fileReader{trail: read}}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionLegacy
 	built := file{name: dir + " (kustomize output)"}

@@ -33,6 +33,10 @@ type Set struct {
 	// parent is the zero value unless the objects form an ApplySet.
 	parent parentName
 
+	input  Input
+	trail  *trail
+	digest uint64
+
 	mu      sync.Mutex
 	layouts map[layoutKey]*layout
 }
@@ -41,11 +45,16 @@ type Set struct {
 // lists the faults of every file, so input that is partly unreadable or empty
 // never yields a Set to prune by.
 func Load(input Input) (*Set, error) {
+	return load(input, map[string][]byte{})
+}
+
+func load(input Input, streams map[string][]byte) (*Set, error) {
 	parent, err := parseParentName(input.ApplySet)
 	if err != nil {
 		return nil, err
 	}
-	files, found, err := readInput(input)
+	read := &trail{streams: streams}
+	files, found, err := readInput(input, read)
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +72,9 @@ func Load(input Input) (*Set, error) {
 		types:     groupByType(objects),
 		namespace: input.Namespace,
 		parent:    parent,
+		input:     input,
+		trail:     read,
+		digest:    digestOf(files),
 		layouts:   map[layoutKey]*layout{},
 	}, nil
 }

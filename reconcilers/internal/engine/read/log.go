@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -22,8 +23,9 @@ type Interest struct {
 	Name      string
 	// Labels is a label selector.
 	Labels string
-	// Existence is set if it matters only which objects there are.
-	Existence bool
+	// Departure is set if all that matters is that the object is deleted, or
+	// ceases to match Labels.
+	Departure bool
 }
 
 // InterestIn is the interest that follows from reading an object, or from
@@ -39,6 +41,39 @@ func InterestIn(server *Server, kind plan.Kind, name kube.Name, err error) Inter
 type Log struct {
 	mu        sync.Mutex
 	interests map[Interest]bool
+	// versions holds the resourceVersion of each object, if KeepVersions was called.
+	versions map[Interest]string
+}
+
+// KeepVersions makes the log fit for Digest. Call it before any read.
+func (l *Log) KeepVersions() { l.versions = map[Interest]string{} }
+
+var digestSeed = maphash.MakeSeed()
+
+// Digest changes whenever an object that was read does, but for those of some kinds.
+func (l *Log) Digest(except map[plan.Kind]bool) uint64 {
+	type revision struct {
+		object  Interest
+		version string
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var digest uint64
+	for object, version := range l.versions {
+		if !except[object.Kind] {
+			digest += maphash.Comparable(digestSeed, revision{object, version})
+		}
+	}
+	return digest
+}
+
+func (l *Log) saw(server *Server, kind plan.Kind, object *kube.Object) {
+	if l.versions == nil || object == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.versions[InterestIn(server, kind, kube.Name{Namespace: object.GetNamespace(), Name: object.GetName()}, nil)] = object.GetResourceVersion()
 }
 
 func (l *Log) add(interest Interest) {
@@ -84,7 +119,10 @@ type recorded struct {
 func (r recorded) Get(ctx context.Context, kind plan.Kind, namespace, name string) (*plan.Live, error) {
 	key := kube.Name{Namespace: namespace, Name: name}
 	object, err := r.server.Get(ctx, kind, key)
-	r.log.add(InterestIn(r.server, kind, key, err))
+	if !r.server.Failed() {
+		r.log.add(InterestIn(r.server, kind, key, err))
+		r.log.saw(r.server, kind, object)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", kind.On("", namespace, name), err)
 	}
@@ -93,11 +131,9 @@ func (r recorded) Get(ctx context.Context, kind plan.Kind, namespace, name strin
 
 func (r recorded) List(ctx context.Context, query plan.Query) ([]*plan.Live, error) {
 	objects, err := r.server.List(ctx, query)
-	interest := InterestIn(r.server, query.Kind, kube.Name{Namespace: query.Namespace, Name: query.Name}, err)
-	if interest.Kind == query.Kind {
-		interest.Labels, interest.Existence = query.Labels, query.MetadataOnly
+	if !r.server.Failed() {
+		r.recordList(query, objects, err)
 	}
-	r.log.add(interest)
 	if err != nil {
 		return nil, fmt.Errorf("listing %s: %w", query.Kind.Resource, err)
 	}
@@ -106,6 +142,27 @@ func (r recorded) List(ctx context.Context, query plan.Query) ([]*plan.Live, err
 		lives[i] = object.Live
 	}
 	return lives, nil
+}
+
+func (r recorded) recordList(query plan.Query, objects []*kube.Object, err error) {
+	// A list that asks only whether there are any is not changed by one more.
+	answered := query.MetadataOnly && query.Limit > 0 && len(objects) == query.Limit
+	if !answered {
+		interest := InterestIn(r.server, query.Kind, kube.Name{Namespace: query.Namespace, Name: query.Name}, err)
+		if interest.Kind == query.Kind {
+			interest.Labels = query.Labels
+		}
+		r.log.add(interest)
+	}
+	for _, object := range objects {
+		r.log.saw(r.server, query.Kind, object)
+		if answered || query.Labels != "" {
+			r.log.add(Interest{
+				Route: r.server.Key, Kind: query.Kind, Namespace: object.GetNamespace(), Name: object.GetName(),
+				Labels: query.Labels, Departure: true,
+			})
+		}
+	}
 }
 
 func (r recorded) Kind(ctx context.Context, apiVersion, name string) (plan.Kind, error) {

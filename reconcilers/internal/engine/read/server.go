@@ -25,6 +25,8 @@ type Server struct {
 	session *Session
 	route   *plan.Route
 	failure atomic.Pointer[kube.ServerError]
+	// refused is set if the route gave no client.
+	refused atomic.Bool
 
 	client   memo[struct{}, *kube.Client]
 	objects  memo[objectKey, *kube.Object]

@@ -80,9 +80,14 @@ func (s *Server) Client(ctx context.Context) (*kube.Client, error) {
 		if _, known := errors.AsType[*kube.ServerError](err); err != nil && !known {
 			err = &kube.ServerError{Err: err}
 		}
+		s.refused.Store(err != nil)
 		return client, err
 	})
 }
+
+// Failed reports whether the server has failed as a whole, so that there is
+// nothing on it to watch.
+func (s *Server) Failed() bool { return s.refused.Load() || s.failure.Load() != nil }
 
 func (s *Server) connect(ctx context.Context) (*kube.Client, error) {
 	route := s.route

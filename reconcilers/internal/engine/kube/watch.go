@@ -1,0 +1,92 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+const acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+
+// Watch streams changes after a resourceVersion, until ctx ends or the server
+// ends it after timeout. Each object is a *metav1.PartialObjectMetadata with
+// only its name, namespace, labels and resourceVersion.
+func (c *Client) Watch(ctx context.Context, query plan.Query, after string, timeout time.Duration) (watch.Interface, error) {
+	r, err := collectionRequest(query)
+	if err != nil {
+		return nil, err
+	}
+	r.accept = acceptMetadata
+	r.query.Set("watch", "true")
+	r.query.Set("allowWatchBookmarks", "true")
+	r.query.Set("resourceVersion", after)
+	r.query.Set("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
+
+	// A proxy may keep a stream open that has long died behind it.
+	ctx, cancel := context.WithTimeout(ctx, timeout+answerTimeout)
+	response, err := c.open(ctx, r) //nolint:bodyclose // The decoder closes it.
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		defer cancel()
+		// The status code says enough if the body is cut off.
+		body, _ := readBody(response)
+		return nil, statusError(response, body)
+	}
+	decoder := &eventDecoder{events: json.NewDecoder(response.Body), body: response.Body, cancel: cancel}
+	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
+	return watch.NewStreamWatcherWithLogger(logr.Discard(), decoder, reporter), nil
+}
+
+type eventDecoder struct {
+	events *json.Decoder
+	body   io.Closer
+	cancel context.CancelFunc
+}
+
+// event holds an object's identity or, for an error, a Status.
+type event struct {
+	Type   watch.EventType `json:"type"`
+	Object struct {
+		Metadata struct {
+			Namespace       string            `json:"namespace"`
+			Name            string            `json:"name"`
+			ResourceVersion string            `json:"resourceVersion"`
+			Labels          map[string]string `json:"labels"`
+		} `json:"metadata"`
+		Code    int32               `json:"code"`
+		Reason  metav1.StatusReason `json:"reason"`
+		Message string              `json:"message"`
+	} `json:"object"`
+}
+
+func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
+	var e event
+	if err := d.events.Decode(&e); err != nil {
+		return "", nil, err
+	}
+	if e.Type == watch.Error {
+		return e.Type, &metav1.Status{Status: metav1.StatusFailure, Code: e.Object.Code, Reason: e.Object.Reason, Message: e.Object.Message}, nil
+	}
+	m := e.Object.Metadata
+	meta := metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name, ResourceVersion: m.ResourceVersion, Labels: m.Labels}
+	return e.Type, &metav1.PartialObjectMetadata{ObjectMeta: meta}, nil
+}
+
+func (d *eventDecoder) Close() {
+	d.cancel()
+	d.body.Close()
+}

@@ -1,0 +1,42 @@
+package manifests
+
+import (
+	"hash/maphash"
+	"path/filepath"
+	"slices"
+)
+
+// A trail is where a set came from, so that it can be followed and read again.
+type trail struct {
+	// paths lists the files and directories that were read.
+	paths []string
+	// streams holds what can be read only once: standard input and pipes.
+	streams map[string][]byte
+}
+
+// Paths lists the files and directories that the set was read from.
+func (s *Set) Paths() []string { return s.trail.paths }
+
+// Concerns reports whether a write to a file could change the set.
+func (s *Set) Concerns(path string) bool {
+	return hasManifestExtension(path) || slices.Contains(s.trail.paths, filepath.Clean(path))
+}
+
+// Reload reads the input again. It returns s itself if nothing has changed.
+func (s *Set) Reload() (*Set, error) {
+	next, err := load(s.input, s.trail.streams)
+	if err == nil && next.digest == s.digest && slices.Equal(next.trail.paths, s.trail.paths) {
+		return s, nil
+	}
+	return next, err
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func digestOf(files []file) uint64 {
+	var digest uint64
+	for _, f := range files {
+		digest = maphash.Comparable(digestSeed, [2]uint64{digest, maphash.Bytes(digestSeed, f.data)})
+	}
+	return digest
+}

@@ -1,0 +1,273 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/watch/notify"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// A cluster is one member of the fleet, for as long as it is ours.
+type cluster struct {
+	*watcher
+	name string
+	pool *kube.Pool
+	// claim ends when the cluster's shard is no longer ours; ctx also when it leaves.
+	claim, ctx context.Context
+	cancel     context.CancelFunc
+	target     atomic.Pointer[engine.Target]
+	schedule   *schedule
+	watches    *notify.Subscription
+	settled    func()
+
+	// passing guards the fields below.
+	passing sync.Mutex
+	// release lets go of the connections that the watches use.
+	release    func()
+	fullPasses int
+	// found is the engine's latest word, and shown the same with our warnings.
+	found, shown *report.Cluster
+	wanted       []engine.Wanted
+	contests     contests
+}
+
+func (w *watcher) newCluster(claim context.Context, target engine.Target) *cluster {
+	c := &cluster{watcher: w, name: target.Info.Name, pool: target.Pool, claim: claim, release: func() {}, contests: contests{}}
+	c.ctx, c.cancel = context.WithCancel(claim)
+	c.target.Store(&target)
+	c.schedule = newSchedule(c.name, w.queue)
+	c.watches = w.hub.Subscribe(target.Pool, c.schedule)
+	w.await()
+	c.settled = sync.OnceFunc(w.settle)
+	return c
+}
+
+func (c *cluster) announce() {
+	c.shown = &report.Cluster{ClusterInfo: c.target.Load().Info, State: report.ClusterPending}
+	c.outlet.send(report.Update{Cluster: c.shown})
+}
+
+// retarget takes a later discovery's description of the cluster.
+func (c *cluster) retarget(target engine.Target) {
+	last := c.target.Swap(&target)
+	if !reflect.DeepEqual(last.Info, target.Info) || !reflect.DeepEqual(last.Cluster.Routes, target.Cluster.Routes) ||
+		last.Cluster.Object != nil && last.Cluster.Object.GetUID() != target.Cluster.Object.GetUID() {
+		c.schedule.recheck()
+	}
+}
+
+// leave returns once nothing of the cluster is left.
+func (c *cluster) leave() {
+	c.cancel()
+	c.passing.Lock()
+	defer c.passing.Unlock()
+	c.watches.Close()
+	c.release()
+	c.metrics.forget(c.name)
+	reason := "it is no longer in the fleet"
+	if c.claim.Err() != nil {
+		reason = "it is left to another replica"
+	}
+	removed := report.Event{Time: time.Now(), Type: report.EventRemoved, Cluster: c.name, Message: reason}
+	c.outlet.send(report.Update{Cluster: c.shown, Gone: true, Events: []report.Event{removed}})
+	c.settled()
+}
+
+// pass does what the schedule has collected.
+func (c *cluster) pass(ctx context.Context) {
+	c.passing.Lock()
+	defer c.passing.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	switch todo := c.schedule.take(); {
+	case todo.full:
+		c.fullPass(ctx, todo.since)
+	case c.found != nil:
+		if focus := c.focusOn(todo.changed); len(focus) > 0 {
+			c.partialPass(ctx, focus, todo.since)
+		}
+	}
+}
+
+func (c *cluster) fullPass(ctx context.Context, since time.Time) {
+	target := *c.target.Load()
+	releaseLast := c.release
+	defer releaseLast()
+	c.release = hold(target)
+
+	outcome, completed := c.run(ctx, target, nil)
+	if !completed {
+		return
+	}
+	c.wanted = outcome.Wanted
+	c.schedule.setInputs(outcome.Inputs)
+	interests := outcome.Inputs
+	for _, wanted := range outcome.Wanted {
+		interests = append(interests, wanted.Interest)
+	}
+	covered := c.watches.Follow(interests)
+	failed := outcome.Summary().Errors > 0
+	if covered && !failed {
+		c.schedule.healthy()
+	}
+	c.contests.forgetOld(time.Now())
+	c.publish(&outcome.Cluster, since)
+	// The second pass is the one that sees what changed before the watches began.
+	if c.fullPasses++; covered || failed || c.fullPasses > 1 {
+		c.settled()
+	}
+}
+
+// focusOn picks the objects that differ from what the last pass left. That
+// rules out the echo of our own writes.
+func (c *cluster) focusOn(changed map[read.Interest]string) map[report.ObjectID]bool {
+	focus := map[report.ObjectID]bool{}
+	for _, wanted := range c.wanted {
+		if version, ok := changed[wanted.Interest]; ok && version != wanted.Version {
+			focus[wanted.ID] = true
+		}
+	}
+	if c.Repair && len(focus) > 0 {
+		// What has changed may be what these wait for.
+		for _, object := range c.found.Objects {
+			if object.State.Drifted() && object.ContestedBy == "" {
+				focus[object.ObjectID] = true
+			}
+		}
+	}
+	return focus
+}
+
+func (c *cluster) partialPass(ctx context.Context, focus map[report.ObjectID]bool, since time.Time) {
+	outcome, completed := c.run(ctx, *c.target.Load(), func(id report.ObjectID) bool { return focus[id] })
+	if !completed {
+		return
+	}
+	versions := make(map[report.ObjectID]string, len(outcome.Wanted))
+	for _, wanted := range outcome.Wanted {
+		versions[wanted.ID] = wanted.Version
+	}
+	for i := range c.wanted {
+		if version, ok := versions[c.wanted[i].ID]; ok {
+			c.wanted[i].Version = version
+		}
+	}
+	last := c.found
+	// Whatever concerns more than these objects takes a full pass to tell.
+	if len(versions) < len(focus) || !slices.Equal(outcome.Errors, last.Errors) ||
+		!slices.Equal(outcome.Skipped, last.Skipped) || !slices.Equal(outcome.Warnings, last.Warnings) {
+		c.schedule.recheck()
+	}
+	if len(outcome.Errors) > len(last.Errors) || len(outcome.Skipped) > len(last.Skipped) {
+		// An object that was not looked at must not pass for one that is gone.
+		focus = nil
+	}
+	c.publish(merge(last, outcome.Objects, focus), since)
+}
+
+// merge returns a cluster's state with the objects in focus judged anew.
+func merge(last *report.Cluster, objects []report.Object, focus map[report.ObjectID]bool) *report.Cluster {
+	merged := *last
+	merged.Objects = slices.DeleteFunc(slices.Clone(last.Objects), func(known report.Object) bool {
+		return focus[known.ObjectID] && indexOf(objects, known.ObjectID) < 0
+	})
+	for _, object := range objects {
+		if i := indexOf(merged.Objects, object.ObjectID); i >= 0 {
+			merged.Objects[i] = object
+		} else {
+			merged.Objects = append(merged.Objects, object)
+		}
+	}
+	engine.Settle(&merged, last.State == report.ClusterUnreachable)
+	return &merged
+}
+
+func indexOf(objects []report.Object, id report.ObjectID) int {
+	return slices.IndexFunc(objects, func(o report.Object) bool { return o.ObjectID == id })
+}
+
+// run makes one pass, and schedules the next one that it calls for. completed
+// is unset if the pass was cut short, whose errors are then nobody's fault.
+func (c *cluster) run(ctx context.Context, target engine.Target, focus func(report.ObjectID) bool) (_ engine.Outcome, completed bool) {
+	request := engine.Request{Focus: focus, Refresh: true, Details: c.Details, Trace: true}
+	if c.Repair {
+		request.Mode = engine.Repair
+		request.Veto = func(object *report.Object) string {
+			until, reason := c.contests.veto(object, time.Now())
+			if reason != "" {
+				c.schedule.recheckAt(until)
+			}
+			return reason
+		}
+	}
+	start := time.Now()
+	outcome := c.Engine.Run(ctx, target, request)
+	if ctx.Err() != nil {
+		c.outlet.send(report.Update{Cluster: c.shown, Events: repairs(&outcome.Cluster, time.Now())})
+		return outcome, false
+	}
+	c.metrics.passed(&outcome.Cluster, time.Since(start))
+	if outcome.Recheck > 0 {
+		c.schedule.recheckAt(start.Add(outcome.Recheck))
+	}
+	if outcome.Summary().Errors > 0 {
+		c.schedule.retry()
+	}
+	return outcome, true
+}
+
+// publish tells what differs from the last state. since is when we first had
+// reason to look.
+func (c *cluster) publish(found *report.Cluster, since time.Time) {
+	now := time.Now()
+	events := repairs(found, now)
+	for _, event := range events {
+		c.contests.repaired(event.Object, now)
+		c.metrics.repaired(c.name, event.Object, now.Sub(since))
+	}
+	shown := *found
+	if err := c.watches.Err(); err != nil && len(found.Errors) == 0 {
+		shown.Warnings = append(slices.Clone(found.Warnings), report.Warning{
+			ID: "Polling", Level: report.LevelWarning,
+			Message: fmt.Sprintf("changes may take %s to be seen: %v", lastRetry, err),
+		})
+	}
+	events = append(events, changes(c.shown, &shown, now)...)
+	// A repair is an event. As a state, the object is simply in sync.
+	for i, object := range found.Objects {
+		if object.Repaired {
+			found.Objects[i] = report.Object{Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.InSync, Foreign: object.Foreign}
+		}
+	}
+	same := len(events) == 0 && reflect.DeepEqual(c.shown, &shown)
+	if !same {
+		c.metrics.describe(c.shown, &shown)
+		c.outlet.send(report.Update{Cluster: &shown, Events: events})
+	}
+	c.found, c.shown = found, &shown
+}
+
+// hold keeps the connections to a cluster's servers open between passes.
+func hold(target engine.Target) (release func()) {
+	var releases []func()
+	for _, route := range target.Cluster.Routes {
+		for ; route != nil; route = route.Via {
+			releases = append(releases, target.Pool.Hold(kube.KeyOf(route)))
+		}
+	}
+	return func() {
+		for _, release := range releases {
+			release()
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package watch
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// repairs lists what a pass has repaired.
+func repairs(cluster *report.Cluster, now time.Time) []report.Event {
+	var events []report.Event
+	for _, object := range cluster.Objects {
+		if object.Repaired {
+			events = append(events, report.Event{Time: now, Type: report.EventRepaired, Cluster: cluster.Name, Object: &object})
+		}
+	}
+	return events
+}
+
+// changes lists what is new in a cluster's state, repairs aside.
+func changes(last, next *report.Cluster, now time.Time) []report.Event {
+	events := objectChanges(last, next)
+	for _, note := range added(last.Errors, next.Errors) {
+		events = append(events, report.Event{Type: report.EventError, Message: noteText(note)})
+	}
+	if len(last.Errors) > 0 && len(next.Errors) == 0 {
+		events = append(events, report.Event{Type: report.EventResolved, Message: noteText(last.Errors[0])})
+	}
+	for _, note := range added(last.Skipped, next.Skipped) {
+		events = append(events, report.Event{Type: report.EventSkipped, Message: noteText(note)})
+	}
+	events = append(events, warningEvents(last.Warnings, next.Warnings)...)
+	if resumed := last.State == report.ClusterSkipped && next.State != last.State; resumed || last.State == report.ClusterPending {
+		s := next.Summary()
+		message := fmt.Sprintf("%d objects: %d drifted, %d repaired, %d failed", s.Objects, s.Drifted, s.Repaired, s.Errors)
+		events = append(events, report.Event{Type: report.EventChecked, Message: message})
+	}
+	for i := range events {
+		events[i].Time, events[i].Cluster = now, next.Name
+	}
+	return events
+}
+
+func objectChanges(last, next *report.Cluster) []report.Event {
+	troubled := map[report.ObjectID]report.Object{}
+	for _, object := range last.Objects {
+		if object.State != report.InSync {
+			troubled[object.ObjectID] = object
+		}
+	}
+	var events []report.Event
+	for i := range next.Objects {
+		before, known := troubled[next.Objects[i].ObjectID]
+		delete(troubled, next.Objects[i].ObjectID)
+		if kind := transition(&before, &next.Objects[i], known); kind != "" {
+			object := next.Objects[i]
+			events = append(events, report.Event{Type: kind, Object: &object})
+		}
+	}
+	// An object that is no longer listed may only be out of sight.
+	if len(next.Errors) > 0 || len(added(last.Skipped, next.Skipped)) > 0 {
+		return events
+	}
+	for _, object := range last.Objects {
+		if _, gone := troubled[object.ObjectID]; gone {
+			resolved := report.Object{Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.InSync}
+			events = append(events, report.Event{Type: report.EventResolved, Object: &resolved})
+		}
+	}
+	return events
+}
+
+// transition is empty if there is nothing to tell. wasTroubled says whether before is set.
+func transition(before, after *report.Object, wasTroubled bool) report.EventType {
+	switch {
+	case after.State == report.InSync && wasTroubled && !after.Repaired:
+		return report.EventResolved
+	case after.State == report.Error && (before.State != report.Error || before.Message != after.Message):
+		return report.EventError
+	case !after.State.Drifted():
+		return ""
+	case after.ContestedBy != "":
+		// The rival's every write is no news.
+		if before.Message != after.Message {
+			return report.EventContested
+		}
+		return ""
+	case before.State != after.State || before.Revision != after.Revision:
+		return report.EventDrifted
+	default:
+		return ""
+	}
+}
+
+func warningEvents(last, next []report.Warning) []report.Event {
+	var events []report.Event
+	for _, warning := range added(last, next) {
+		events = append(events, report.Event{Type: report.EventWarning, Warning: &warning})
+	}
+	return events
+}
+
+func added[T comparable](last, next []T) []T {
+	return slices.DeleteFunc(slices.Clone(next), func(item T) bool { return slices.Contains(last, item) })
+}
+
+func noteText(note report.Note) string {
+	if note.Reconciler == "" {
+		return note.Message
+	}
+	return note.Reconciler + ": " + note.Message
+}

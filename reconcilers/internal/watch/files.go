@@ -1,0 +1,107 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// Files are the manifests on disk.
+type Files struct {
+	// Paths lists the files and directories that were last read.
+	Paths func() []string
+	// Concern reports whether a write to a file could change the manifests.
+	Concern func(path string) bool
+	// Reload keeps the last manifests if it fails.
+	Reload func() (changed bool, err error)
+	// Quiet is how long the files must be left alone before they are read, so
+	// that we do not act on one that is half written.
+	Quiet time.Duration
+}
+
+// watchFiles starts to collect changes, which follow then acts on until ctx ends.
+func (w *watcher) watchFiles() (follow func(context.Context), err error) {
+	disk, err := fsnotify.NewWatcher()
+	if err != nil {
+		return nil, fmt.Errorf("cannot watch the manifests: %w", err)
+	}
+	if err := watchDirectories(disk, w.Files.Paths()); err != nil {
+		disk.Close()
+		return nil, err
+	}
+	return func(ctx context.Context) {
+		defer disk.Close()
+		// The first reading covers the time since the manifests were loaded.
+		quiet := time.NewTimer(w.Files.Quiet)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-disk.Errors:
+				// Events were lost.
+				quiet.Reset(w.Files.Quiet)
+			case event := <-disk.Events:
+				if event.Op != fsnotify.Write || w.Files.Concern(event.Name) {
+					quiet.Reset(w.Files.Quiet)
+				}
+			case <-quiet.C:
+				if w.reloadFiles(disk) != nil {
+					// The cure may lie in a directory that we do not know yet.
+					quiet.Reset(max(w.Files.Quiet, time.Second))
+				}
+			}
+		}
+	}, nil
+}
+
+func (w *watcher) reloadFiles(disk *fsnotify.Watcher) error {
+	changed, err := w.Files.Reload()
+	if err != nil {
+		err = fmt.Errorf("the last valid manifests stay in force: %w", err)
+	} else {
+		err = watchDirectories(disk, w.Files.Paths())
+	}
+	w.outlet.setError(fromFiles, err)
+	if changed {
+		w.recheckAll()
+	}
+	return err
+}
+
+// watchDirectories watches directories and not files, since editors, git and
+// the kubelet replace a file instead of writing to it.
+func watchDirectories(disk *fsnotify.Watcher, paths []string) error {
+	directories := map[string]bool{}
+	for _, path := range paths {
+		info, err := os.Lstat(path)
+		if err != nil || !info.IsDir() {
+			directories[filepath.Dir(path)] = true
+		} else {
+			directories[path] = true
+		}
+		if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			// A link that leads nowhere has failed the loading already.
+			if target, err := filepath.EvalSymlinks(path); err == nil {
+				directories[directoryOf(target)] = true
+			}
+		}
+	}
+	for directory := range directories {
+		if err := disk.Add(directory); err != nil {
+			return fmt.Errorf("cannot watch %s: %w", directory, err)
+		}
+	}
+	return nil
+}
+
+func directoryOf(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return path
+	}
+	return filepath.Dir(path)
+}
