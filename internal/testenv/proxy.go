@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,6 +65,7 @@ type Proxy struct {
 	requests    []*Request
 	hook        Hook
 	connections int
+	open        atomic.Int64
 }
 
 // NewProxy starts a proxy that forwards with upstream's credentials until the test ends.
@@ -90,6 +92,9 @@ func NewProxy(t testing.TB, upstream *rest.Config) *Proxy {
 		defer p.mu.Unlock()
 		p.connections++
 		return context.WithValue(ctx, connectionKey{}, conn)
+	}
+	p.server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		p.open.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
 	}
 	p.server.StartTLS()
 	t.Cleanup(func() {
@@ -144,6 +149,9 @@ func (p *Proxy) Connections() int {
 	defer p.mu.Unlock()
 	return p.connections
 }
+
+// OpenConnections returns how many are open now.
+func (p *Proxy) OpenConnections() int { return int(p.open.Load()) }
 
 // Reset forgets what was recorded. The hook stays.
 func (p *Proxy) Reset() {
