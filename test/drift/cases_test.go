@@ -1,0 +1,152 @@
+package drift_test
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/envtest"
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+)
+
+// A driftCase is the history of one object, and what a diff must make of it.
+type driftCase struct {
+	Name string
+	// Object is the manifest. Its name is the case's.
+	Object map[string]any
+	// MadeBy is the manager that posted the object. By default we create it.
+	MadeBy string
+	// Older is a merge patch that gives the manifest which the object was made from.
+	Older map[string]any
+	// Kept are edits that a repair must keep, and Undone those that it must undo.
+	Kept, Undone []edit
+	// Drift lists the paths that a diff must report.
+	Drift []string
+	// Gone lists texts that the repaired object's body must not hold.
+	Gone []string
+	// Recreate is set if the repair needs --recreate.
+	Recreate bool
+}
+
+// An edit has a JSON patch, a strategic merge patch or a server-side apply.
+type edit struct {
+	// By is a controller for kept edits and a person for undone ones, unless set.
+	By          string
+	JSON        []any
+	Patch       map[string]any
+	Apply       map[string]any
+	Subresource string
+}
+
+func TestCases(t *testing.T) {
+	cluster := server(t)
+	cluster.LoadCRDs(t, "testdata/gadgets.yaml")
+	namespace := cluster.Namespace(t)
+	cluster.Create(t, controller, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: "+namespace+"}}")
+	readers := map[bool][]*envtest.User{
+		true:  {cluster.UserIn(t, namespace, testenv.Rule("get,list", "*", "*")), cluster.UserIn(t, namespace, testenv.Rule("get", "*", "*"))},
+		false: {cluster.UserWith(t, testenv.Rule("get", "*", "*"))},
+	}
+	files, _ := filepath.Glob("testdata/cases/*.yaml")
+	for _, file := range files {
+		var content struct {
+			Anchors any
+			Cases   []driftCase
+		}
+		if err := yaml.UnmarshalStrict([]byte(testenv.ReadFile(t, file)), &content); err != nil {
+			t.Fatalf("%s: %v", file, err)
+		}
+		for _, c := range content.Cases {
+			t.Run(c.Name, func(t *testing.T) {
+				t.Parallel()
+				c.run(&subject{t: t, cluster: cluster, namespace: namespace, config: cluster.Config()}, readers)
+			})
+		}
+	}
+}
+
+// run takes read-only users by whether their rights are confined to the namespace.
+func (c driftCase) run(s *subject, readers map[bool][]*envtest.User) {
+	t := s.t
+	wanted := (&unstructured.Unstructured{Object: c.Object}).DeepCopy()
+	wanted.SetName(cmp.Or(wanted.GetName(), c.Name))
+	kind, name := wanted.GetKind(), wanted.GetName()
+	c.create(s, asJSON(wanted))
+	for _, e := range c.Kept {
+		e.send(s, wanted, controller)
+	}
+	before := s.get(kind, name)
+	for _, e := range c.Undone {
+		e.send(s, wanted, person)
+	}
+
+	s.manifest = asJSON(wanted)
+	s.wantDrift(s.diff(), c.Drift...)
+	for _, reader := range readers[before.GetNamespace() != ""] {
+		got := s.as(reader.Config()).diff()
+		if object := got.Clusters[0].Objects; got.Summary.Errors > 0 || object[0].State.Drifted() != (c.Drift != nil) || object[0].Unconfirmed != (c.Drift != nil) {
+			t.Errorf("with read-only credentials: %s", asJSON(got.Clusters))
+		}
+	}
+
+	if c.Recreate {
+		wantText(t, s.tryRepair(), "--recreate")
+	}
+	// It is always on, to show that only an immutable field calls for it.
+	s.options.Recreate = true
+	s.repair()
+	after := s.get(kind, name)
+	if recreated := after.GetUID() != before.GetUID(); recreated != c.Recreate {
+		t.Errorf("re-created: %t, want %t", recreated, c.Recreate)
+	}
+	if c.Drift == nil && after.GetResourceVersion() != before.GetResourceVersion() {
+		t.Error("the repair wrote to an object in sync")
+	}
+	if difference := gocmp.Diff(body(before), body(after)); difference != "" && c.Older == nil {
+		t.Errorf("the repair did not restore the object:\n%s", difference)
+	}
+	wantNoText(t, body(after), c.Gone...)
+}
+
+func (c driftCase) create(s *subject, manifest string) {
+	if c.Older != nil {
+		older, err := jsonpatch.MergePatch([]byte(manifest), []byte(asJSON(c.Older)))
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		manifest = string(older)
+	}
+	if c.MadeBy != "" {
+		s.create(c.MadeBy, manifest)
+		return
+	}
+	s.manifest = manifest
+	s.repair()
+}
+
+func (e edit) send(s *subject, object *unstructured.Unstructured, manager string) {
+	options := metav1.PatchOptions{FieldManager: cmp.Or(e.By, manager)}
+	patchType, patch := types.StrategicMergePatchType, any(e.Patch)
+	switch {
+	case e.JSON != nil:
+		patchType, patch = types.JSONPatchType, e.JSON
+	case e.Apply != nil:
+		applied := (&unstructured.Unstructured{Object: e.Apply}).DeepCopy()
+		applied.SetGroupVersionKind(object.GroupVersionKind())
+		patchType, patch, options.Force = types.ApplyPatchType, applied, new(true)
+	case strings.HasPrefix(object.GetAPIVersion(), "example.com/"):
+		patchType = types.MergePatchType
+	}
+	client := s.cluster.Resource(s.t, object.GetKind(), s.namespace)
+	if _, err := client.Patch(s.t.Context(), object.GetName(), patchType, []byte(asJSON(patch)), options, strings.Fields(e.Subresource)...); err != nil {
+		s.t.Fatal(err)
+	}
+}

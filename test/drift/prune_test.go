@@ -1,0 +1,166 @@
+package drift_test
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+)
+
+const partOf = "applyset.kubernetes.io/part-of"
+
+// newSet creates the manifest's objects as the ApplySet "set", with pruning on.
+func newSet(t *testing.T, manifest string) *subject {
+	t.Helper()
+	s := newSubject(t, manifest)
+	s.applySet, s.options.Prune = "set", true
+	s.repair()
+	return s
+}
+
+func (s *subject) setID() string {
+	digest := sha256.Sum256([]byte("set." + s.namespace + ".Secret."))
+	return "applyset-" + base64.RawURLEncoding.EncodeToString(digest[:]) + "-v1"
+}
+
+func (s *subject) wantExisting(want bool, kind string, names ...string) {
+	s.t.Helper()
+	for _, name := range names {
+		if object := s.get(kind, name); (object != nil && object.GetDeletionTimestamp() == nil) != want {
+			s.t.Errorf("%s %s exists: %t, want %t", kind, name, !want, want)
+		}
+	}
+}
+
+func TestPruneFollowsTheSpecification(t *testing.T) {
+	t.Parallel()
+	other := newSubject(t, "")
+	s := newSet(t, configMap("stays", "")+configMap("goes, namespace: "+other.namespace, "")+deployment(""))
+	s.create(person, configMap("unrelated", ""))
+	wantText(t, s.get("Secret", "set"), `/id":"`+s.setID(), `/tooling":"kubectl-usercluster/v1"`,
+		`/contains-group-kinds":"ConfigMap,Deployment.apps"`, `/additional-namespaces":"`+other.namespace+`"`)
+	wantText(t, s.get("ConfigMap", "stays"), partOf+`":"`+s.setID())
+
+	s.manifest, s.options.Prune = configMap("stays", ""), false
+	s.wantDrift(s.tryRepair(), "Unwanted ConfigMap goes", "Unwanted Deployment app")
+	wantText(t, s.get("Secret", "set"), "Deployment.apps", other.namespace)
+
+	s.options.Prune = true
+	s.repair()
+	s.wantExisting(false, "Deployment", "app")
+	other.wantExisting(false, "ConfigMap", "goes")
+	s.wantExisting(true, "ConfigMap", "stays", "unrelated")
+	wantText(t, s.get("Secret", "set"), `/contains-group-kinds":"ConfigMap"`, `/additional-namespaces":""`)
+}
+
+func TestParentIsWidenedFirst(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, configMap("app", ""))
+	s.manifest += deployment("")
+	s.proxied().Intercept(testenv.Refuse(http.StatusForbidden).When(func(r testenv.Request) bool { return r.Write() && strings.Contains(r.Path, "/secrets/") }))
+	s.tryRepair()
+	s.wantExisting(false, "Deployment", "app")
+}
+
+func TestNothingIsPrunedAfterAFailure(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, configMap("old", ""))
+	s.manifest = deployment("ports: [{containerPort: 99999}]")
+	s.tryRepair()
+	s.wantExisting(true, "ConfigMap", "old")
+	wantText(t, s.get("Secret", "set"), "ConfigMap,Deployment.apps")
+}
+
+func TestForbiddenListIsAnError(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, configMap("app", ""))
+	reader := s.cluster.UserIn(t, s.namespace, testenv.Rule("get", "*", "*"))
+	wantText(t, s.as(reader.Config()).diff().Clusters[0].Errors, "listing the members of ApplySet set", "forbidden")
+}
+
+func TestOtherSetsAreLeftAlone(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, configMap("theirs", "a: b"))
+	s.applySet, s.manifest = "second", configMap("theirs", "a: c")
+	wantText(t, s.tryRepair(), "belongs to another ApplySet")
+	s.manifest = configMap("mine", "")
+	s.repair()
+	wantText(t, s.get("ConfigMap", "theirs"), s.setID(), `"a":"b"`)
+
+	s.create(person, "{apiVersion: v1, kind: Secret, metadata: {name: kubectls, annotations: {applyset.kubernetes.io/tooling: kubectl/v1.34.0}}}\n---\n"+
+		"{apiVersion: v1, kind: Secret, metadata: {name: plain}}")
+	proxy := s.proxied()
+	for name, want := range map[string]string{"kubectls": "kubectl/v1.34.0", "plain": "is not the parent of an ApplySet"} {
+		s.applySet = name
+		wantText(t, s.tryRepair().Clusters[0].Errors, want)
+	}
+	wantNoWrites(t, proxy)
+}
+
+func TestInheritedLabelsAreNoMembership(t *testing.T) {
+	t.Parallel()
+	const service = "---\n{apiVersion: v1, kind: Service, metadata: {name: app}, spec: {selector: {a: b}, ports: [{port: 80}]}}\n"
+	s := newSet(t, service+configMap("app", "")+"---\n{apiVersion: v1, kind: Endpoints, metadata: {name: manual}}\n")
+	label := ", labels: {" + partOf + ": " + s.setID() + "}"
+	s.create(controller, "{apiVersion: v1, kind: Endpoints, metadata: {name: app"+label+"}}\n"+
+		configMap("copy"+label+", ownerReferences: [{apiVersion: v1, kind: Service, name: app, uid: u, controller: true}]", ""))
+	s.manifest = service + configMap("app", "")
+	s.repair()
+	s.wantExisting(false, "Endpoints", "manual")
+	s.wantExisting(true, "Endpoints", "app")
+	s.wantExisting(true, "ConfigMap", "copy")
+}
+
+func TestNamespaceIsPrunedOnlyWithNothingElseInIt(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, configMap("app", ""))
+	s.cluster.LoadCRDs(t, "testdata/gadgets.yaml")
+	used, shared, spent := s.namespace+"-used", s.namespace+"-shared", s.namespace+"-spent"
+	stays := configMap("app, namespace: "+used, "")
+	s.manifest = namespace(s.namespace) + namespace(used) + namespace(shared) + namespace(spent) + stays + configMap("app, namespace: "+spent, "")
+	s.repair()
+	owner := s.cluster.Get(t, testenv.Ref{Kind: "ConfigMap", Namespace: spent, Name: "app"}).GetUID()
+	s.cluster.Create(t, controller, fmt.Sprintf("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: theirs, namespace: %s}}\n---\n"+
+		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: %s}}\n", shared, spent)+
+		configMap(fmt.Sprintf("child, namespace: %s, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: app, uid: %s}]", spent, owner), ""))
+
+	s.manifest = stays
+	got := s.diff()
+	s.wantDrift(got, "Unwanted Namespace "+spent, "Unwanted ConfigMap app")
+	wantText(t, got.Clusters[0].Warnings, "Gadget "+shared+"/theirs", "Namespace "+used)
+	// No garbage collector runs here.
+	s.cluster.Delete(t, testenv.Ref{Kind: "ConfigMap", Namespace: spent, Name: "child"})
+	s.tryRepair()
+	s.wantExisting(true, "Namespace", s.namespace, used, shared)
+	s.wantExisting(false, "Namespace", spent)
+}
+
+func TestDefinitionIsPrunedOnlyWithNoOtherObjects(t *testing.T) {
+	t.Parallel()
+	const group = "pruned.example.com"
+	s := newSet(t, definition(group)+thing(group, "ours"))
+	s.manifest = thing(group, "ours")
+	wantText(t, s.repair().Clusters[0].Warnings, "still has objects of its kind")
+
+	s.create(person, thing(group, "theirs"))
+	s.manifest = configMap("app", "")
+	wantText(t, s.repair().Clusters[0].Warnings, "Thing "+s.namespace+"/theirs")
+	s.wantExisting(false, "Thing."+group, "ours")
+
+	s.cluster.Delete(t, s.ref("Thing."+group, "theirs"))
+	s.tryRepair()
+	s.wantExisting(false, "CustomResourceDefinition", "things."+group)
+}
+
+func TestSetCreatesItsOwnNamespace(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "")
+	s.namespace += "-new"
+	s.applySet, s.manifest = "configmap/set", configMap("app", "")+namespace(s.namespace)
+	s.repair()
+	wantText(t, s.get("ConfigMap", "set"), `"ConfigMap,Namespace"`)
+}

@@ -1,0 +1,89 @@
+package drift_test
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
+)
+
+const wantedSecret, liveSecret = "wanted-hunter2", "stored-hunter3"
+
+// wantNoSecret searches a value for both secrets, plain and at each alignment of base64.
+func wantNoSecret(t *testing.T, value any) {
+	t.Helper()
+	for _, secret := range []string{wantedSecret, liveSecret} {
+		wantNoText(t, value, secret)
+		for skip := range 3 {
+			wantNoText(t, value, base64.StdEncoding.EncodeToString([]byte(secret[skip:skip+12])))
+		}
+	}
+}
+
+func secret(metadata, rest string) string {
+	return "{apiVersion: v1, kind: Secret, metadata: {name: app, " + metadata + "}, " + rest + "}"
+}
+
+func TestSecretsNeverShow(t *testing.T) {
+	t.Parallel()
+	stored := "stringData: {a: " + liveSecret + "}"
+	wanted := "stringData: {a: " + wantedSecret + "}"
+	for name, test := range map[string]struct {
+		live, wanted string
+		fails        bool
+	}{
+		"missing":             {wanted: secret("", wanted)},
+		"changed":             {live: secret("", stored), wanted: secret("", wanted)},
+		"key removed":         {live: secret("", stored), wanted: secret("", "")},
+		"re-created":          {live: secret("", "immutable: true, "+stored), wanted: secret("", wanted)},
+		"last applied":        {live: secret(`annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"a":"`+liveSecret+`"}'}`, ""), wanted: secret("", wanted)},
+		"another tool's copy": {live: secret(`annotations: {kapp.k14s.io/original: '{"a":"`+liveSecret+`"}'}`, stored), wanted: secret("", wanted)},
+		"password in a URL":   {live: configMap("app", "url: 'db://app:"+liveSecret+"@db/'"), wanted: configMap("app", "url: 'db://app:"+wantedSecret+"@db/'")},
+
+		"invalid for its type": {wanted: secret("", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "+wantedSecret+"}"), fails: true},
+		"invalid key":          {live: secret("", stored), wanted: secret("", "stringData: {'a b': "+wantedSecret+"}"), fails: true},
+		"invalid label":        {live: secret("", stored), wanted: secret("labels: {a: '-'}", wanted), fails: true},
+		"mistyped, missing":    {wanted: secret("", "immutable: maybe, "+wanted), fails: true},
+		"mistyped, changed":    {live: secret("", stored), wanted: secret("", "immutable: maybe, "+wanted), fails: true},
+		"misspelt":             {wanted: secret("", strings.Replace(wanted, "stringData", "stringdata", 1)), fails: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSubject(t, test.wanted)
+			s.create(person, test.live)
+			s.options = reconcilers.Options{Bodies: true, Foreign: true, Recreate: true}
+			rendered, _ := s.open().Render(t.Context())
+			checked, repaired := s.diff(), s.tryRepair()
+			wantNoSecret(t, []any{rendered, checked, repaired})
+			for _, object := range checked.Clusters[0].Objects {
+				wantNoSecret(t, object.Bodies)
+			}
+			if failed := repaired.Summary.Errors > 0; failed != test.fails || checked.Summary.InSync > 0 {
+				t.Errorf("failed: %t, want %t\n%s\n%s", failed, test.fails, asJSON(checked), asJSON(repaired))
+			}
+		})
+	}
+}
+
+func TestRenderedSecretIsRefusedAsInput(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, secret("", "stringData: {a: "+wantedSecret+"}"))
+	load := func() error {
+		rendered, _ := s.open().Render(t.Context())
+		fleet, err := reconcilers.Open(t.Context(), []reconcilers.Context{{Name: "drift", Config: s.config}}, reconcilers.Options{
+			Manifests: &reconcilers.Manifests{Files: []string{"-"}, Stdin: strings.NewReader(asJSON(rendered[0].Object))},
+		})
+		if err == nil {
+			fleet.Close()
+		}
+		return err
+	}
+	if err := load(); err == nil || !strings.Contains(err.Error(), "mask") {
+		t.Errorf("got %v, want the mask refused", err)
+	}
+	s.options.ShowSecrets = true
+	if err := load(); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,37 @@
+package drift_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+)
+
+// TestSharedCases runs the binary through the cases that other tools are scored by.
+func TestSharedCases(t *testing.T) {
+	t.Parallel()
+	runner := testenv.Shared(t, "cases/run")
+	for _, tool := range []string{"python3", "bash", "kubectl"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			testenv.SkipUnlessCI(t, "the cases' runner needs "+tool)
+		}
+	}
+	cluster := server(t)
+	// Each diff runs with read-only credentials too, and is an error if they change its verdict.
+	diff := `"$PLUGIN" diff -f {}; verdict=$?`
+	for _, verbs := range []string{"get,list", "get"} {
+		reader := cluster.UserWith(t, testenv.Rule(verbs, "*", "*"))
+		diff += fmt.Sprintf(`; "$PLUGIN" diff -o diff -f {} --kubeconfig '%s'; [ $? = $verdict ] || { echo 'differs with %s' >&2; exit 3; }`, reader.KubeconfigFile(), verbs)
+	}
+	run := exec.CommandContext(t.Context(), "python3", runner, "-v",
+		"--apply", `"$PLUGIN" reconcile -f {}`, "--diff", diff+"; exit $verdict", "--repair", `"$PLUGIN" reconcile --recreate -f {}`)
+	run.Env = append(os.Environ(), "PLUGIN="+testenv.Plugin(t), "KUBECONFIG="+cluster.KubeconfigFile(), "KUBECACHEDIR="+t.TempDir(), "KUBECTL_EXTERNAL_DIFF=")
+	output, err := run.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	t.Log(strings.TrimSpace(string(output)))
+}

@@ -1,0 +1,88 @@
+anchors:
+  gadget: &gadget
+    apiVersion: example.com/v1
+    kind: Gadget
+    spec:
+      ratio: 1.0
+      enabled: false
+      note: ""
+      selector: {app: app}
+      settings: {a: b}
+      free: {list: [{name: a}], empty: {}, none: []}
+      tags: [a, b]
+      steps: [{run: a}, {run: b, timeout: 5}]
+      ports: [{port: 53}, {port: 53, protocol: UDP}]
+  version: &version
+    name: v1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties: {spec: {type: object, required: [], properties: {size: {type: number, minimum: 0, default: 1.0, nullable: false}}}}
+cases:
+- {name: gadget-by-us, object: *gadget}
+- {name: gadget-by-kubectl, object: *gadget, madeBy: kubectl-create}
+- name: zero-values-removed
+  object: *gadget
+  undone: [{patch: {spec: {enabled: null, note: null, free: {empty: null}}}}]
+  drift: [.spec.enabled, .spec.free.empty, .spec.note]
+- name: defaults-changed
+  object: *gadget
+  undone: [{patch: {spec: {size: 5, policy: {retries: 9}}}}]
+  drift: [.spec.policy.retries, .spec.size]
+- name: default-in-an-atomic-list-changed
+  object: *gadget
+  undone: [{json: [{op: replace, path: /spec/steps/0/timeout, value: 1}]}]
+  drift: [".spec.steps[0].timeout"]
+- name: operator-and-person-add-items
+  object: *gadget
+  kept:
+  - apply: {spec: {size: 4, ports: [{port: 9090}], tags: [managed], settings: {c: d}, free: {state: x}}}
+  - {subresource: status, patch: {status: {ready: true}}}
+  undone: [{by: kubectl, apply: {spec: {ports: [{port: 22}], tags: [mine], settings: {e: f}, free: {deep: {er: 1}}}}}]
+  drift: [.spec.free.deep.er, ".spec.ports[port=22,protocol=TCP]", .spec.settings.e, ".spec.tags[3]"]
+- name: map-list-item-removed
+  object: *gadget
+  undone: [{json: [{op: remove, path: /spec/ports/0}]}]
+  drift: [".spec.ports[port=53,protocol=TCP]"]
+- name: atomic-map-widened-by-an-operator
+  object: *gadget
+  undone: [{by: operator, patch: {spec: {selector: {track: a}}}}]
+  drift: [.spec.selector.track]
+- name: untyped-list-item-changed
+  object: *gadget
+  undone: [{json: [{op: add, path: /spec/free/list/0/more, value: 1}]}]
+  drift: [".spec.free.list[0].more"]
+- name: set-reordered
+  object: *gadget
+  kept: [{by: kubectl-edit, patch: {spec: {tags: [b, a]}}}]
+- name: gadget-fields-dropped
+  object: *gadget
+  older: {spec: {size: 7, settings: {retired: x}, tags: [a, retired, b]}}
+  drift: [.spec.settings.retired, .spec.size, ".spec.tags[1]"]
+  gone: [retired, '"size":7']
+- name: immutable-by-rule
+  object: {<<: *gadget, spec: {class: b}}
+  older: {spec: {class: a}}
+  drift: [.spec.class]
+  recreate: true
+- name: definition-by-kubectl
+  object:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: ones.cases.example.com}
+    spec: {group: cases.example.com, scope: Namespaced, preserveUnknownFields: false, names: {kind: One, plural: ones}, versions: [*version]}
+  madeBy: kubectl-create
+- name: definition-loosened
+  object:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: twos.cases.example.com}
+    spec: {group: cases.example.com, scope: Namespaced, names: {kind: Two, plural: twos}, versions: [*version]}
+  undone:
+  - json:
+    - {op: remove, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size/minimum}
+    - {op: add, path: /spec/names/shortNames, value: [tw]}
+  drift: [.spec.names.shortNames, ".spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.size.minimum"]

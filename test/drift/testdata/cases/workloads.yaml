@@ -1,0 +1,128 @@
+anchors:
+  selector: &selector {matchLabels: {app: app}}
+  app: &app {name: app, image: "app:1"}
+  template: &template {metadata: {labels: {app: app}}, spec: {containers: [*app]}}
+  once: &once {metadata: {labels: {app: app}}, spec: {restartPolicy: Never, containers: [*app]}}
+  claim: &claim {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1024Mi}}}
+  stateful: &stateful
+    apiVersion: apps/v1
+    kind: StatefulSet
+    spec: {serviceName: app, selector: *selector, template: *template, volumeClaimTemplates: [{metadata: {name: data}, spec: *claim}]}
+  daemons: &daemons {apiVersion: apps/v1, kind: DaemonSet, spec: {selector: *selector, template: *template}}
+  job: &job {apiVersion: batch/v1, kind: Job, spec: {template: *once}}
+  cron: &cron {apiVersion: batch/v1, kind: CronJob, spec: {schedule: "0 * * * *", jobTemplate: {spec: {template: *once}}}}
+  pod: &pod
+    apiVersion: v1
+    kind: Pod
+    spec:
+      hostNetwork: true
+      containers: [{<<: *app, ports: [{containerPort: 80}], resources: {limits: {cpu: 1}}, volumeMounts: [{name: a, mountPath: /a}]}]
+      volumes: [{name: a, emptyDir: {}}]
+  hpa: &hpa
+    apiVersion: autoscaling/v2
+    kind: HorizontalPodAutoscaler
+    spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: app}, maxReplicas: 5, behavior: {scaleDown: {stabilizationWindowSeconds: 60}}}
+  pdb: &pdb {apiVersion: policy/v1, kind: PodDisruptionBudget, spec: {minAvailable: 1, selector: *selector}}
+  pvc: &pvc {apiVersion: v1, kind: PersistentVolumeClaim, spec: *claim}
+cases:
+- {name: stateful-set-by-kubectl, object: *stateful, madeBy: kubectl-create}
+- name: claim-templates-as-go-renders-them
+  object:
+    <<: *stateful
+    spec:
+      selector: *selector
+      template: *template
+      updateStrategy: {}
+      volumeClaimTemplates: [{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, creationTimestamp: null}, spec: *claim, status: {}}]
+- name: stateful-set-image
+  object: *stateful
+  undone: [{by: kubectl-set, patch: {spec: {template: {spec: {containers: [{name: app, image: "app:2"}]}}}}}]
+  drift: [".spec.template.spec.containers[name=app].image"]
+- name: stateful-set-partitioned
+  object: *stateful
+  undone: [{patch: {spec: {updateStrategy: {rollingUpdate: {partition: 2}}}}}]
+  drift: [.spec.updateStrategy.rollingUpdate.partition]
+- name: claim-template-resized
+  object: *stateful
+  older: {spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: {<<: *claim, resources: {requests: {storage: 5Gi}}}}]}}
+  drift: [".spec.volumeClaimTemplates[0].spec.resources.requests.storage"]
+  recreate: true
+- {name: daemon-set-by-kubectl, object: *daemons, madeBy: kubectl-create}
+- name: daemon-set-on-delete
+  object: *daemons
+  undone: [{json: [{op: replace, path: /spec/updateStrategy, value: {type: OnDelete}}]}]
+  drift: [.spec.updateStrategy.rollingUpdate, .spec.updateStrategy.type]
+- {name: job-by-us, object: *job}
+- {name: job-by-kubectl, object: *job, madeBy: kubectl-create}
+- name: job-suspended
+  object: *job
+  undone: [{patch: {spec: {suspend: true}}}]
+  drift: [.spec.suspend]
+- name: job-parallelism
+  object: *job
+  undone: [{patch: {spec: {parallelism: 3}}}]
+  drift: [.spec.parallelism]
+- name: job-image
+  object: *job
+  older: {spec: {template: {spec: {containers: [{name: app, image: "app:0"}]}}}}
+  drift: [".spec.template.spec.containers[name=app].image"]
+  recreate: true
+- {name: cron-job-by-kubectl, object: *cron, madeBy: kubectl-create}
+- name: cron-job-suspended
+  object: *cron
+  undone: [{patch: {spec: {suspend: true, jobTemplate: {spec: {template: {spec: {containers: [{name: app, env: [{name: A}]}]}}}}}}}]
+  drift: [".spec.jobTemplate.spec.template.spec.containers[name=app].env[name=A]", .spec.suspend]
+- name: cron-job-backoff-added
+  object: *cron
+  undone: [{patch: {spec: {jobTemplate: {spec: {backoffLimit: 1}}}}}]
+  drift: [.spec.jobTemplate.spec.backoffLimit]
+- {name: pod-by-us, object: *pod}
+- {name: pod-by-kubectl, object: *pod, madeBy: kubectl-run}
+- name: pod-debugged
+  object: *pod
+  kept: [{by: kubectl-debug, subresource: ephemeralcontainers, patch: {spec: {ephemeralContainers: [{name: debug, image: "debug:1"}]}}}]
+- name: pod-image
+  object: *pod
+  undone: [{by: kubectl-set, patch: {spec: {containers: [{name: app, image: "app:latest"}]}}}]
+  drift: [".spec.containers[name=app].image"]
+- name: pod-tag-in-the-manifest
+  object: {apiVersion: v1, kind: Pod, spec: {containers: [*app]}}
+  older: {spec: {containers: [{name: app, image: app}]}}
+  drift: [".spec.containers[name=app].image"]
+- name: pod-env
+  object: {apiVersion: v1, kind: Pod, spec: {containers: [{<<: *app, env: [{name: A}]}]}}
+  older: {spec: {containers: [*app]}}
+  drift: [".spec.containers[name=app].env[name=A]"]
+  recreate: true
+- name: replication-controller-by-kubectl
+  object: {apiVersion: v1, kind: ReplicationController, spec: {template: *template}}
+  madeBy: kubectl-create
+- {name: autoscaler-by-us, object: *hpa}
+- {name: autoscaler-by-kubectl, object: *hpa, madeBy: kubectl-create}
+- name: autoscaler-minimum
+  object: *hpa
+  undone: [{patch: {spec: {minReplicas: 4}}}]
+  drift: [.spec.minReplicas]
+- name: autoscaler-metric
+  object: *hpa
+  undone: [{patch: {spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 10}}}]}}}]
+  drift: [".spec.metrics[0].resource.target.averageUtilization"]
+- name: old-autoscaler
+  object: {apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: app}, maxReplicas: 5}}
+- name: budget-swapped
+  object: *pdb
+  undone: [{patch: {spec: {minAvailable: null, maxUnavailable: 100%}}}]
+  drift: [.spec.maxUnavailable, .spec.minAvailable]
+- name: budget-for-all-pods-narrowed
+  object: {<<: *pdb, spec: {maxUnavailable: 0, selector: {}}}
+  undone: [{patch: {spec: {selector: *selector}}}]
+  drift: [.spec.selector.matchLabels.app]
+- name: claim-bound
+  object: *pvc
+  madeBy: kubectl-create
+  kept: [{by: kube-controller-manager, patch: {spec: {volumeName: pv-1, storageClassName: standard}}}]
+- name: volume-bound-and-retained
+  object: {apiVersion: v1, kind: PersistentVolume, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /data}}}
+  kept: [{by: kube-controller-manager, patch: {spec: {claimRef: {namespace: a, name: b, uid: c}}}}]
+  undone: [{patch: {spec: {persistentVolumeReclaimPolicy: Delete}}}]
+  drift: [.spec.persistentVolumeReclaimPolicy]

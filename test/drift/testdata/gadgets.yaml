@@ -1,0 +1,57 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gadgets.example.com
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Gadget, plural: gadgets}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+          spec:
+            type: object
+            properties:
+              size: {type: integer, default: 1}
+              ratio: {type: number}
+              enabled: {type: boolean}
+              note: {type: string}
+              class:
+                type: string
+                x-kubernetes-validations: [{rule: self == oldSelf, message: class is immutable}]
+              policy:
+                type: object
+                default: {}
+                properties:
+                  retries: {type: integer, default: 3}
+                  mode: {type: string}
+              selector: {type: object, additionalProperties: {type: string}, x-kubernetes-map-type: atomic}
+              settings: {type: object, additionalProperties: {type: string}}
+              free: {type: object, x-kubernetes-preserve-unknown-fields: true}
+              tags: {type: array, items: {type: string}, x-kubernetes-list-type: set}
+              steps:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    run: {type: string}
+                    timeout: {type: integer, default: 60}
+              ports:
+                type: array
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [port, protocol]
+                items:
+                  type: object
+                  required: [port]
+                  properties:
+                    port: {type: integer}
+                    protocol: {type: string, default: TCP}
+                    name: {type: string}
+                    weight: {type: integer, default: 1}
