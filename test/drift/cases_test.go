@@ -57,20 +57,25 @@ func TestCases(t *testing.T) {
 	}
 	files, _ := filepath.Glob("testdata/cases/*.yaml")
 	for _, file := range files {
-		var content struct {
-			Anchors any
-			Cases   []driftCase
-		}
-		if err := yaml.UnmarshalStrict([]byte(testenv.ReadFile(t, file)), &content); err != nil {
-			t.Fatalf("%s: %v", file, err)
-		}
-		for _, c := range content.Cases {
+		for _, c := range loadCases(t, file) {
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()
 				c.run(&subject{t: t, cluster: cluster, namespace: namespace, config: cluster.Config()}, readers)
 			})
 		}
 	}
+}
+
+func loadCases(t *testing.T, file string) []driftCase {
+	var content struct {
+		Anchors any
+		Cases   []driftCase
+	}
+	// UnmarshalStrict would refuse a key that overrides a merged one.
+	if err := yaml.Unmarshal([]byte(testenv.ReadFile(t, file)), &content, yaml.DisallowUnknownFields); err != nil {
+		t.Fatalf("%s: %v", file, err)
+	}
+	return content.Cases
 }
 
 // run takes read-only users by whether their rights are confined to the namespace.

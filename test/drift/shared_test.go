@@ -10,8 +10,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
 
-// TestSharedCases runs the binary through the cases that other tools are scored by.
-func TestSharedCases(t *testing.T) {
+// TestCasesOfOtherTools runs the binary through the cases that other tools are scored by.
+func TestCasesOfOtherTools(t *testing.T) {
 	t.Parallel()
 	runner := testenv.Shared(t, "cases/run")
 	for _, tool := range []string{"python3", "bash", "kubectl"} {
