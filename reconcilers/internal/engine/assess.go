@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -19,7 +18,7 @@ const maxConflicts = 8
 // assess fills in an item's verdict. It changes nothing on any server.
 func (p *pass) assess(ctx context.Context, it *item) {
 	for attempt := 1; ; attempt++ {
-		it.assessed, it.listed, it.warnings, it.flaw = true, true, nil, ""
+		it.assessed, it.listed, it.warnings, it.flaw, it.admitted = true, true, nil, "", nil
 		it.row = report.Object{Reconciler: it.job.reconciler.Name(), ObjectID: it.id(), State: report.InSync}
 		it.err = p.judge(ctx, it, attempt == maxConflicts)
 		if !errors.Is(it.err, errStale) {
@@ -154,39 +153,6 @@ func (p *pass) judgeUnwanted(it *item) {
 		it.leave("it is deleted only with --prune")
 	}
 	p.describe(it, &comparison{live: it.live.Object}, nil)
-}
-
-// confirm sends the target as a dry run, and returns the differences that the
-// server would really make. Where it refuses, the local verdict stands.
-func (p *pass) confirm(ctx context.Context, it *item, c *comparison, lastAttempt bool) ([]compare.Difference, error) {
-	opaque := p.mask(it, c.live, c.target).Paths()
-	expected := compare.Diff(c.rules.Schema, opaque, c.live, c.target)
-	result, err := p.patch(ctx, it, c, true)
-	if _, failed := errors.AsType[*kube.ServerError](err); failed {
-		return nil, err
-	}
-	switch {
-	case err == nil:
-		c.target = result.Object
-		shown := compare.Diff(c.rules.Schema, opaque, c.live, c.target)
-		if shown = compare.Confirmed(expected, shown); len(shown) == 0 {
-			c.target = c.live
-			return nil, nil
-		}
-		it.needs(report.Modified, report.ActionUpdate)
-		return shown, nil
-	case (isStale(err) || apierrors.IsNotFound(err)) && !lastAttempt:
-		return nil, errStale
-	case isImmutable(err):
-		it.needs(report.Modified, report.ActionRecreate)
-		if reason := p.refuseRecreation(it); reason != "" {
-			it.leave(reason)
-		}
-	default:
-		it.needs(report.Modified, report.ActionUpdate)
-		it.row.Unconfirmed, it.row.Message = true, "the dry run was refused: "+p.errorText(it, err)
-	}
-	return expected, nil
 }
 
 // warnOfRivals tells of objects that another controller will change back.

@@ -2,7 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"path"
 	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
@@ -56,13 +60,30 @@ func (p *pass) compare(ctx context.Context, it *item, live *kube.Object, mint pl
 		if c.target, c.changed = compare.Target(c.live, c.want, exact); !c.changed {
 			return c, nil
 		}
-		// Without a schema, lists are compared whole and the dry run has the last word.
-		if published, _ := it.server.Schema(ctx, it.Kind); published != nil {
-			c.rules.Schema = published
+		if c.rules.Schema, err = it.customSchema(ctx); err != nil {
+			return nil, err
 		}
 	}
 	c.target, c.changed = compare.Target(c.live, c.want, c.rules)
 	return c, nil
+}
+
+// customSchema falls back on the CRD, since a server publishes a schema only a
+// while after it serves the kind. With neither, lists are compared whole.
+func (it *item) customSchema(ctx context.Context) (*schema.Node, error) {
+	published, err := it.server.Schema(ctx, it.Kind)
+	if published != nil {
+		return published, nil
+	}
+	ref := it.definition()
+	if crd, _ := it.server.Get(ctx, ref.Kind, kube.Name{Name: ref.Name}); crd != nil {
+		return schema.FromCRD(crd.Object, path.Base(it.Kind.APIVersion)), nil
+	}
+	if err != nil && !apierrors.IsForbidden(err) {
+		// Guessing could remove a controller's items from a list.
+		return nil, fmt.Errorf("reading the schema of %s: %w", it.Kind.Name, err)
+	}
+	return schema.Generic(), nil
 }
 
 func (p *pass) rules(it *item) (rules compare.Rules, err error) {
@@ -84,7 +105,7 @@ func (p *pass) rules(it *item) (rules compare.Rules, err error) {
 		return rules, err
 	}
 	rules.Ignore, err = fieldpath.NewSet(it.Initial)
-	rules.Ignore = append(rules.Ignore, p.ignored(it.Ref)...)
+	rules.Ignore = slices.Concat(rules.Ignore, p.ignored(it.Ref), it.admitted)
 	return rules, err
 }
 

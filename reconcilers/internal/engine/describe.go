@@ -29,6 +29,9 @@ func (p *pass) describe(it *item, c *comparison, differences []compare.Differenc
 		if len(c.rules.DeferTo) > 0 {
 			row.Skew = p.skew(it, c)
 		}
+		if it.isUntracked() {
+			p.warnOfUntracked(it, c)
+		}
 		if p.Details.Foreign {
 			row.Foreign = p.foreign(it, c)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -80,6 +81,8 @@ type item struct {
 	warnings []report.Warning
 	// flaw is why the object stays drifted whatever a repair does.
 	flaw string
+	// admitted covers the immutable values that admission would set again.
+	admitted fieldpath.Set
 	// sent is the body of the last write tried, with its generated secrets.
 	sent plan.Body
 	// wrote is set once a write, or its dry run, has succeeded.

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +20,8 @@ const (
 	// establishTimeout is how long a new CRD may take to be served. With
 	// several API servers, that is 5 s by design.
 	establishTimeout = 20 * time.Second
+	// schemaLag is how long a server may still validate by a CRD's former schema.
+	schemaLag = 3 * time.Second
 )
 
 func (it *item) write(dryRun bool) kube.Write {
@@ -46,9 +47,9 @@ func (p *pass) write(ctx context.Context, it *item) error {
 	var result *kube.Object
 	switch it.row.Action {
 	case report.ActionCreate:
-		result, err = p.create(ctx, client, it, compare.Creation(c.want), dryRun)
+		result, err = it.underNewSchema(ctx, func() (*kube.Object, error) { return p.create(ctx, client, it, compare.Creation(c.want), dryRun) })
 	case report.ActionUpdate:
-		result, err = p.patch(ctx, it, c, dryRun)
+		result, err = it.underNewSchema(ctx, func() (*kube.Object, error) { return p.patch(ctx, it, c, dryRun) })
 	case report.ActionRecreate:
 		result, err = p.recreate(ctx, client, it, c, dryRun)
 	case report.ActionDelete:
@@ -64,6 +65,25 @@ func (p *pass) write(ctx context.Context, it *item) error {
 	return err
 }
 
+// underNewSchema repeats a rejected write for a while if this pass has just changed the object's CRD.
+func (it *item) underNewSchema(ctx context.Context, write func() (*kube.Object, error)) (*kube.Object, error) {
+	result, err := write()
+	rejected := func() bool { return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) }
+	if crd := it.job.items[identify(it.definition(), false)]; rejected() && crd != nil && crd.row.Repaired {
+		// On a timeout, the last attempt's error says more.
+		_ = wait.PollUntilContextTimeout(ctx, 4*pollInterval, schemaLag, false, func(context.Context) (bool, error) {
+			result, err = write()
+			return !rejected(), nil
+		})
+	}
+	return result, err
+}
+
+// definition names the CRD that the item's kind has, if it is a custom one.
+func (it *item) definition() plan.Ref {
+	return plan.CustomResourceDefinition.On(it.Server, "", it.Kind.Resource+"."+it.Kind.Group())
+}
+
 // isGone tells the object's absence from that of its namespace.
 func isGone(err error, name string) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
@@ -75,16 +95,16 @@ func (p *pass) patch(ctx context.Context, it *item, c *comparison, dryRun bool) 
 	if err != nil {
 		return nil, err
 	}
-	return client.Patch(ctx, it.write(dryRun), it.live, compare.MergePatch(c.live, c.target))
+	return client.Patch(ctx, it.write(dryRun), it.live, it.tracking(compare.MergePatch(c.live, c.target)))
 }
 
 // create waits for the CRD that this pass has just written, and in a dry run
 // allows for a CRD or namespace that was not really created.
 func (p *pass) create(ctx context.Context, client *kube.Client, it *item, body plan.Body, dryRun bool) (*kube.Object, error) {
 	result, err := createOnce(ctx, client, it, body, dryRun)
-	unserved := errors.Is(err, plan.ErrNoAPI) && it.follows(plan.CustomResourceDefinition, it.Kind.Resource+"."+it.Kind.Group())
+	unserved := errors.Is(err, plan.ErrNoAPI) && it.follows(it.definition())
 	switch {
-	case dryRun && (unserved || isGone(err, it.Namespace) && it.follows(plan.Namespace, it.Namespace)):
+	case dryRun && (unserved || isGone(err, it.Namespace) && it.follows(plan.Namespace.On(it.Server, "", it.Namespace))):
 		it.row.Unconfirmed, it.row.Message = true, "the server cannot try it before its namespace or CRD exists"
 		return nil, nil
 	case unserved:
@@ -97,9 +117,9 @@ func (p *pass) create(ctx context.Context, client *kube.Client, it *item, body p
 	return result, err
 }
 
-// follows reports whether the item's plan also wants a cluster-scoped object to exist.
-func (it *item) follows(kind plan.Kind, name string) bool {
-	other := it.job.items[identify(kind.On(it.Server, "", name), false)]
+// follows reports whether the item's plan also wants another object to exist.
+func (it *item) follows(ref plan.Ref) bool {
+	other := it.job.items[identify(ref, false)]
 	return other != nil && other.Intent != plan.Absent
 }
 
@@ -107,7 +127,7 @@ func (it *item) follows(kind plan.Kind, name string) bool {
 // sent, and is the only way that a role limited to some names can create.
 func createOnce(ctx context.Context, client *kube.Client, it *item, body plan.Body, dryRun bool) (*kube.Object, error) {
 	if it.Intent == plan.Own {
-		result, err := client.Apply(ctx, it.write(dryRun), body)
+		result, err := client.Apply(ctx, it.write(dryRun), it.tracked(body))
 		// Apply is stricter than the API: it refuses a repeated env name, for one.
 		untyped := err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
 		if !untyped && !apierrors.IsForbidden(err) {
@@ -115,30 +135,4 @@ func createOnce(ctx context.Context, client *kube.Client, it *item, body plan.Bo
 		}
 	}
 	return client.Create(ctx, it.write(dryRun), body)
-}
-
-// immutability lists how the server says that a field cannot be changed.
-var immutability = []string{
-	"immutable", "cannot change roleRef", "may not change once set", "may not be changed",
-	"updates to statefulset spec for fields other than", "pod updates may not change fields other than",
-	"updates to parameters are forbidden", "updates to provisioner are forbidden", "updates to reclaimPolicy are forbidden",
-}
-
-// isImmutable asks for exact evidence, since it can lead to a deletion.
-func isImmutable(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
-		return false
-	}
-	for _, cause := range status.ErrStatus.Details.Causes {
-		// An invalid value is quoted first, and may hold any word.
-		reason := cause.Message
-		if strings.HasPrefix(reason, "Invalid value") {
-			reason = reason[strings.LastIndex(reason, ": ")+1:]
-		}
-		if cause.Field != "" && slices.ContainsFunc(immutability, func(phrase string) bool { return strings.Contains(reason, phrase) }) {
-			return true
-		}
-	}
-	return false
 }

@@ -212,6 +212,25 @@ func FieldPattern(names ...string) Pattern {
 	return pattern
 }
 
+// Pattern matches the path. Positions shift, so it ends at a list without keys.
+func (p Path) Pattern() Pattern {
+	var pattern Pattern
+	for _, step := range p {
+		next := selector{field: step.Field, isItem: step.IsItem, index: -1, keys: map[string]string{}}
+		fields, _ := step.Item.(map[string]any)
+		for _, key := range step.Keys {
+			if value, ok := fields[key]; ok {
+				next.keys[key] = fmt.Sprint(value)
+			}
+		}
+		if step.IsItem && len(next.keys) == 0 {
+			break
+		}
+		pattern = append(pattern, next)
+	}
+	return pattern
+}
+
 // Covers reports whether a pattern matches path or a part that holds it.
 func (s Set) Covers(path Path) bool {
 	for _, step := range path {

@@ -12,12 +12,13 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-// namespaceObstacle says why a Namespace must stay; empty if it need not.
-func (s *applySet) namespaceObstacle(ctx context.Context, source plan.Source, name string, former []existing) (string, error) {
+// namespaceObstacle says why a Namespace must stay. One always must: no list can
+// show that it holds nothing else, of any kind, at the moment of its deletion.
+func (s *applySet) namespaceObstacle(name string) string {
 	if s.extent.namespaces.Has(name) {
-		return "the set still has objects in it", nil
+		return "the set still has objects in it"
 	}
-	return "it may hold objects outside the set", nil
+	return "it may hold objects outside the set; delete it yourself, or remove its label " + partOfLabel
 }
 
 // definitionObstacle says why a CRD must stay; empty if it need not.

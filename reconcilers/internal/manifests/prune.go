@@ -119,15 +119,14 @@ func inheritsLabels(ctx context.Context, source plan.Source, object existing) (b
 // deletions wants former members gone, but for those that would take other objects along.
 func (s *applySet) deletions(ctx context.Context, source plan.Source, former []existing) ([]plan.Stage, []report.Warning, error) {
 	var warnings []report.Warning
-	// A container goes after its contents, whose finalizers may need it.
+	// A CRD goes after its objects, whose finalizers may need it.
 	contents, containers := plan.Stage{Gate: true}, plan.Stage{}
 	for _, member := range former {
 		stage, obstacle := &contents, ""
 		var err error
 		switch member.Kind {
 		case plan.Namespace:
-			stage = &containers
-			obstacle, err = s.namespaceObstacle(ctx, source, member.Name, former)
+			obstacle = s.namespaceObstacle(member.Name)
 		case plan.CustomResourceDefinition:
 			stage = &containers
 			obstacle, err = s.definitionObstacle(ctx, source, member.Name, former)

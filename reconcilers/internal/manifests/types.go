@@ -47,7 +47,7 @@ func groupByType(objects []*object) []*objectType {
 			kind := definedKind(crd.body, version)
 			if t := byName[plan.Kind{APIVersion: kind.APIVersion, Name: kind.Name}]; t != nil && field(version, "served") == true {
 				t.kind, t.declared = kind, true
-				t.schema = schema.FromCRD(fields(version, "schema", "openAPIV3Schema"))
+				t.schema = schema.FromCRD(crd.body, text(version, "name"))
 			}
 		}
 	}

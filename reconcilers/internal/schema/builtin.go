@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -76,6 +77,8 @@ func describeLocked(goType reflect.Type) *Node {
 	switch goType {
 	case reflect.TypeFor[resource.Quantity]():
 		return &Node{scalar: quantity}
+	case reflect.TypeFor[corev1.ResourceList]():
+		return &Node{elem: &Node{scalar: roundedQuantity}}
 	case reflect.TypeFor[[]byte]():
 		return &Node{scalar: binary}
 	case reflect.TypeFor[metav1.Time]():
@@ -94,7 +97,7 @@ func describeLocked(goType reflect.Type) *Node {
 	case kind == reflect.Slice || kind == reflect.Map:
 		return &Node{elem: describeLocked(goType.Elem())}
 	case kind == reflect.Struct:
-		node := &Node{fields: map[string]*Field{}, atomic: atomicTypes[goType.Name()]}
+		node := &Node{fields: map[string]*Field{}, atomic: atomicTypes[goType.Name()], complete: completions[goType.Name()]}
 		// Known before its fields are, since a type may contain itself.
 		described.nodes[goType] = node
 		node.addFields(goType)

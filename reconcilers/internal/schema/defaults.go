@@ -85,6 +85,19 @@ var defaults = map[string]any{
 	"PodFailurePolicyOnPodConditionsPattern.status": "True",
 	"HorizontalPodAutoscalerSpec.minReplicas":       int64(1),
 	"HPAScalingRules.selectPolicy":                  "Max",
+	"HorizontalPodAutoscalerSpec.metrics": []any{object{"type": "Resource", "resource": object{
+		"name": "cpu", "target": object{"type": "Utilization", "averageUtilization": int64(80)},
+	}}},
+	"HorizontalPodAutoscalerSpec.targetCPUUtilizationPercentage": int64(80),
+
+	"ExemptPriorityLevelConfiguration.lendablePercent":           int64(0),
+	"ExemptPriorityLevelConfiguration.nominalConcurrencyShares":  int64(0),
+	"FlowSchemaSpec.matchingPrecedence":                          int64(1000),
+	"LimitedPriorityLevelConfiguration.lendablePercent":          int64(0),
+	"LimitedPriorityLevelConfiguration.nominalConcurrencyShares": int64(30),
+	"QueuingConfiguration.handSize":                              int64(8),
+	"QueuingConfiguration.queueLengthLimit":                      int64(50),
+	"QueuingConfiguration.queues":                                int64(64),
 
 	"ClientIPConfig.timeoutSeconds":             int64(10800),
 	"EndpointPort.name":                         "",
@@ -94,7 +107,6 @@ var defaults = map[string]any{
 	"ServiceSpec.allocateLoadBalancerNodePorts": true,
 	"ServiceSpec.externalTrafficPolicy":         "Cluster",
 	"ServiceSpec.internalTrafficPolicy":         "Cluster",
-	"ServiceSpec.ipFamilyPolicy":                "SingleStack",
 	"ServiceSpec.sessionAffinity":               "None",
 	"ServiceSpec.type":                          "ClusterIP",
 	"IngressClassParametersReference.scope":     "Cluster",
@@ -140,6 +152,7 @@ var derivedDefaults = map[string]defaultRule{
 	"JobSpec.podReplacementPolicy":           oneOf("TerminatingOrFailed", "Failed"),
 	"NetworkPolicySpec.policyTypes":          isDefaultPolicyTypes,
 	"PodSpec.serviceAccount":                 sameAs("serviceAccountName"),
+	"ServiceSpec.ipFamilyPolicy":             isDefaultFamilyPolicy,
 	"ServicePort.targetPort":                 sameAs("port"),
 	"Subject.apiGroup":                       isDefaultSubjectGroup,
 	// The claim templates of a StatefulSet are sent back with their type.
@@ -148,7 +161,7 @@ var derivedDefaults = map[string]defaultRule{
 
 	// The server allocates these, and keeps them if an update leaves them out.
 	"ServicePort.nodePort":            allocated,
-	"ServiceSpec.clusterIP":           allocated,
+	"ServiceSpec.clusterIP":           func(value any, _ map[string]any) bool { return value != "None" },
 	"ServiceSpec.clusterIPs":          allocated,
 	"ServiceSpec.healthCheckNodePort": allocated,
 	"ServiceSpec.ipFamilies":          allocated,
@@ -195,4 +208,8 @@ func isDefaultPolicyTypes(value any, spec map[string]any) bool {
 
 func isDefaultSubjectGroup(value any, subject map[string]any) bool {
 	return subject["kind"] != "ServiceAccount" && Equal(nil, value, "rbac.authorization.k8s.io")
+}
+
+func isDefaultFamilyPolicy(value any, spec map[string]any) bool {
+	return value == "SingleStack" || value == "RequireDualStack" && spec["clusterIP"] == "None" && isZero(spec["selector"])
 }

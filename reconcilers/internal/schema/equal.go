@@ -15,6 +15,8 @@ type scalar int
 const (
 	plain scalar = iota
 	quantity
+	// roundedQuantity is stored rounded up to a thousandth.
+	roundedQuantity
 	binary
 	timestamp
 	duration
@@ -62,6 +64,12 @@ func (s scalar) equal(a, b any) bool {
 	switch s {
 	case quantity:
 		return equalParsed(a, b, resource.ParseQuantity, resource.Quantity.Equal)
+	case roundedQuantity:
+		return equalParsed(a, b, resource.ParseQuantity, func(a, b resource.Quantity) bool {
+			a.RoundUp(resource.Milli)
+			b.RoundUp(resource.Milli)
+			return a.Equal(b)
+		})
 	case binary:
 		return equalParsed(a, b, base64.StdEncoding.DecodeString, bytes.Equal)
 	case timestamp:
@@ -101,7 +109,12 @@ func spell(value any) (string, bool) {
 func isZero(value any) bool {
 	switch value := value.(type) {
 	case map[string]any:
-		return len(value) == 0
+		for _, field := range value {
+			if field != nil {
+				return false
+			}
+		}
+		return true
 	case []any:
 		return len(value) == 0
 	default:

@@ -30,6 +30,9 @@ type Node struct {
 	unions [][]string
 	// variants maps the fields that only one value of "type" allows to that value.
 	variants map[string]string
+	complete func(wanted map[string]any) map[string]any
+	// published is set if the node comes from a schema, which states every default.
+	published bool
 }
 
 // A Field describes one field of a struct.
@@ -106,6 +109,16 @@ func (n *Node) Drops(name string, value any) bool {
 	return field != nil && field.zeroIsAbsent && isZero(value)
 }
 
+// IsPlaceholder reports whether a wanted value only marks the place for one that
+// is injected, as an empty caBundle does.
+func (n *Node) IsPlaceholder(name string, value any) bool {
+	if value != "" {
+		return false
+	}
+	field := n.field(name)
+	return field != nil && field.node != nil && field.node.scalar == binary
+}
+
 // Implies reports whether a field says nothing: the server would send the same
 // if nobody had set it.
 func (n *Node) Implies(name string, value any, parent map[string]any) bool {
@@ -114,13 +127,17 @@ func (n *Node) Implies(name string, value any, parent map[string]any) bool {
 	}
 	// An empty struct that may also be absent means something, as in emptyDir: {}.
 	fields, _ := value.(map[string]any)
-	below := n.Field(name)
-	for child, value := range fields {
-		if !below.Implies(child, value, fields) {
+	return len(fields) > 0 && n != nil && !n.published && n.Field(name).ImpliesAll(fields)
+}
+
+// ImpliesAll reports whether a struct holds nothing but defaults.
+func (n *Node) ImpliesAll(fields map[string]any) bool {
+	for name, value := range fields {
+		if !n.Implies(name, value, fields) {
 			return false
 		}
 	}
-	return len(fields) > 0
+	return true
 }
 
 // Excludes reports whether a struct that has the wanted fields cannot also have this one.

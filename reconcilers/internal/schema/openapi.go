@@ -46,9 +46,15 @@ func (d *Document) Kind(apiVersion, kind string) *Node {
 	return nil
 }
 
-// FromCRD describes a kind from the openAPIV3Schema of one version of its CRD.
-func FromCRD(openAPIV3Schema map[string]any) *Node {
-	return asObject(new(Document).describe(openAPIV3Schema))
+// FromCRD describes the kind that one version of a CRD defines.
+func FromCRD(crd map[string]any, version string) *Node {
+	versions, _ := child(crd, "spec")["versions"].([]any)
+	for _, item := range versions {
+		if fields, _ := item.(map[string]any); fields["name"] == version {
+			return asObject(new(Document).describe(child(child(fields, "schema"), "openAPIV3Schema")))
+		}
+	}
+	return Generic()
 }
 
 // asObject adds the fields that every object has, whatever its schema says.
@@ -86,6 +92,7 @@ func (d *Document) describe(source map[string]any) *Node {
 }
 
 func (d *Document) fill(node *Node, source map[string]any) {
+	node.published = true
 	node.open = source["x-kubernetes-preserve-unknown-fields"] == true
 	node.atomic = source["x-kubernetes-map-type"] == "atomic"
 	node.set = source["x-kubernetes-list-type"] == "set"
@@ -102,8 +109,37 @@ func (d *Document) fill(node *Node, source map[string]any) {
 		node.fields = make(map[string]*Field, len(properties))
 		for name, value := range properties {
 			property, _ := value.(map[string]any)
-			node.fields[name] = &Field{node: d.describe(property), fallback: property["default"]}
+			below := d.describe(property)
+			node.fields[name] = &Field{node: below, fallback: below.defaulted(property["default"])}
 		}
+	}
+}
+
+// defaulted fills in the defaults within a value, as the server does within a default.
+func (n *Node) defaulted(value any) any {
+	if n == nil {
+		return value
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		filled := make(map[string]any, len(value))
+		for name, field := range n.fields {
+			if field.fallback != nil {
+				filled[name] = field.fallback
+			}
+		}
+		for name, field := range value {
+			filled[name] = n.Field(name).defaulted(field)
+		}
+		return filled
+	case []any:
+		filled := make([]any, len(value))
+		for i, item := range value {
+			filled[i] = n.elem.defaulted(item)
+		}
+		return filled
+	default:
+		return value
 	}
 }
 

@@ -109,11 +109,13 @@ func (d *differ) items(list *schema.Node, opaque fieldpath.Set, path fieldpath.P
 		d.item(list, opaque, path, j, live[j], desired[i])
 		order = append(order, j)
 	}
-	if !list.IsSet() && !slices.IsSorted(order) {
+	if !slices.IsSorted(order) {
 		keys := func(indexes []int) []any {
 			spelt := make([]any, len(indexes))
 			for i, j := range indexes {
-				spelt[i] = strings.Trim(fieldpath.Item(j, live[j], list.Keys()).String(), "[]")
+				if spelt[i] = live[j]; !list.IsSet() {
+					spelt[i] = strings.Trim(fieldpath.Item(j, live[j], list.Keys()).String(), "[]")
+				}
 			}
 			return spelt
 		}
@@ -175,11 +177,28 @@ func commonItems(item *schema.Node, a, b []any) [][2]int {
 }
 
 // Confirmed returns the differences that a dry run showed and that we had
-// expected. The others are admission's doing, such as a timestamp on every write.
+// expected, and what the server would remove along with them. The others are
+// admission's doing, such as a timestamp on every write.
 func Confirmed(expected, shown []Difference) []Difference {
-	return slices.DeleteFunc(shown, func(s Difference) bool {
-		return !slices.ContainsFunc(expected, func(e Difference) bool { return overlap(e.Path, s.Path) })
-	})
+	if !slices.ContainsFunc(shown, func(s Difference) bool { return s.touches(expected) }) {
+		return nil
+	}
+	return slices.DeleteFunc(shown, func(s Difference) bool { return s.Desired != nil && !s.touches(expected) })
+}
+
+// Unconfirmed covers the expected differences that a dry run did not show.
+func Unconfirmed(expected, shown []Difference) fieldpath.Set {
+	var set fieldpath.Set
+	for _, e := range expected {
+		if !e.touches(shown) {
+			set = append(set, e.Path.Pattern())
+		}
+	}
+	return set
+}
+
+func (d Difference) touches(others []Difference) bool {
+	return slices.ContainsFunc(others, func(other Difference) bool { return overlap(d.Path, other.Path) })
 }
 
 // overlap reports whether one path leads into the other. Positions shift, so

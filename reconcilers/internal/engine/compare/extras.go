@@ -62,11 +62,15 @@ func (w *walk) prune(at place, value any) (rest any, changed bool) {
 		if len(value) > 0 && !at.node.IsAtomic() {
 			return w.pruneMap(at, value)
 		}
+		if len(value) > 0 && len(at.ignores) > 0 && w.goes(at, value) {
+			at.whole = true
+			return w.pruneMap(at, value)
+		}
 	case []any:
 		if len(value) == 0 && w.EmptyIsAbsent {
 			return value, false
 		}
-		if mergesByItem(at.node) && len(value) > 0 {
+		if len(value) > 0 && (mergesByItem(at.node) || len(at.ignores) > 0 && w.goes(at, value)) {
 			rest, changed := w.mergeList(at, value, nil)
 			if len(rest) == 0 {
 				return nil, true
@@ -85,19 +89,19 @@ func (w *walk) pruneMap(at place, value Body) (any, bool) {
 	if !changed {
 		return value, false
 	}
-	// What is left of a probe without its handler is defaults, and invalid.
-	orphaned := at.node.IsStruct() && len(at.ignores) == 0 && len(w.DeferTo) == 0 &&
-		(at.whole || !slices.ContainsFunc(w.Owners.Writers(w.path), w.keeps))
-	if len(rest) == 0 || orphaned && !w.holdsRestart(rest) {
+	if len(rest) == 0 || at.node.IsStruct() && len(at.ignores) == 0 && len(w.DeferTo) == 0 && w.isOrphaned(at, rest) {
 		return nil, true
 	}
 	return rest, true
 }
 
-// holdsRestart reports whether a pod template's metadata has the annotation that must stay.
-func (w *walk) holdsRestart(metadata Body) bool {
-	annotations, _ := metadata["annotations"].(Body)
-	return annotations[restartedAt] != nil
+// isOrphaned reports whether what is left of a struct came only with what has
+// gone. A probe without its handler is all defaults, and invalid.
+func (w *walk) isOrphaned(at place, rest Body) bool {
+	if at.whole {
+		return true
+	}
+	return !slices.ContainsFunc(w.Owners.Writers(w.path), w.keeps) && (at.node.ImpliesAll(rest) || len(w.Owners.Of(w.path)) > 0)
 }
 
 // goes decides on an extra that is kept or removed in one piece.
@@ -112,7 +116,7 @@ func (w *walk) goes(at place, value any) bool {
 	if len(owners) > 0 && !slices.ContainsFunc(owners, w.keeps) {
 		return true
 	}
-	if w.Foreign != nil && len(owners) > 0 {
+	if w.Foreign != nil && (len(owners) > 0 || len(w.Owners.all()) == 0) {
 		w.Foreign(slices.Clone(w.path), value)
 	}
 	return false

@@ -20,33 +20,72 @@ func (w *walk) mergeList(at place, live, want []any) ([]any, bool) {
 // hold defaults, and other spellings.
 func (w *walk) replaceList(at place, live, want []any) ([]any, bool) {
 	at.whole = true
-	if len(live) == len(want) {
-		target, changed := live, false
-		for i := range want {
-			if item, differs := w.mergeItem(at, i, live[i], want[i]); differs {
-				if !changed {
-					target, changed = slices.Clone(live), true
-				}
-				target[i] = item
-			}
+	// open holds the positions of the live items that are not ignored.
+	open, ignored := make([]int, 0, 16), []int(nil)
+	for j, item := range live {
+		if at.ignoresItem(j, item) {
+			ignored = append(ignored, j)
+		} else {
+			open = append(open, j)
 		}
-		return target, changed
+	}
+	if len(at.ignores) > 0 {
+		i := -1
+		want = slices.DeleteFunc(slices.Clone(want), func(item any) bool { i++; return at.ignoresItem(i, item) })
+	}
+	if len(open) == len(want) {
+		return w.mergeInPlace(at, live, open, want)
 	}
 	if w.deferred() {
 		return live, false
 	}
-	// Taking the live item where one fits keeps its defaults out of the changes.
-	target := make([]any, len(want))
-	for i, wanted := range want {
-		target[i] = withoutNulls(wanted)
-		for j, item := range live {
-			if _, differs := w.mergeItem(at, j, item, wanted); !differs {
-				target[i] = item
-				break
-			}
-		}
+	target := make([]any, len(want), len(want)+len(ignored))
+	for i := range want {
+		target[i] = w.closestItem(at, live, open, i, want[i])
+	}
+	for _, j := range ignored {
+		target = slices.Insert(target, min(j, len(target)), live[j])
 	}
 	return target, true
+}
+
+func (p place) ignoresItem(index int, item any) bool {
+	return len(p.ignores) > 0 && p.ignores.Step(fieldpath.Item(index, item, nil)).Matched()
+}
+
+func (w *walk) mergeInPlace(at place, live []any, positions []int, want []any) ([]any, bool) {
+	target, changed := live, false
+	for i, j := range positions {
+		if item, differs := w.mergeItem(at, j, live[j], want[i]); differs {
+			if !changed {
+				target, changed = slices.Clone(live), true
+			}
+			target[j] = item
+		}
+	}
+	return target, changed
+}
+
+// closestItem prefers a live item that fits, which keeps its defaults out of the
+// changes. Failing that, ignored fields come from its namesake, or from the item in its place.
+func (w *walk) closestItem(at place, live []any, positions []int, index int, wanted any) any {
+	closest := withoutNulls(wanted)
+	for i, j := range positions {
+		merged, differs := w.mergeItem(at, j, live[j], wanted)
+		if !differs {
+			return live[j]
+		}
+		if name := nameOf(wanted); len(at.ignores) > 0 && name == nameOf(live[j]) && (name != "" || i == index) {
+			closest = merged
+		}
+	}
+	return closest
+}
+
+func nameOf(item any) string {
+	fields, _ := item.(Body)
+	name, _ := fields["name"].(string)
+	return name
 }
 
 func (w *walk) mergeItem(list place, index int, live, want any) (any, bool) {
@@ -86,8 +125,7 @@ func (w *walk) mergeItems(at place, live, want []any) ([]any, bool) {
 		}
 		changed = changed || differs
 	}
-	orderCounts := !at.node.IsSet() && !w.inMetadata()
-	if !changed && (!reordered || !orderCounts || w.deferred()) {
+	if !changed && (!reordered || w.inMetadata() || w.deferred()) {
 		return live, false
 	}
 	target := append(make([]any, 0, len(live)+len(want)), after[0]...)

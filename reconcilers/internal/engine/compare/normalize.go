@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 )
@@ -48,7 +46,7 @@ func Normalize(object *plan.Object, want, live Body) Body {
 			body["rules"] = live["rules"]
 		}
 	case plan.Pod:
-		keepAdmittedTolerations(body, live)
+		keepIrrevocable(body, live)
 	}
 	return body
 }
@@ -81,26 +79,50 @@ func foldStringData(secret Body) {
 	delete(secret, "stringData")
 }
 
-// keepAdmittedTolerations wants the tolerations that admission appends to every
-// Pod, since an update cannot remove one.
-func keepAdmittedTolerations(pod, live Body) {
-	spec := cloneMap(pod["spec"])
-	wanted, _ := spec["tolerations"].([]any)
-	field, _, _ := unstructured.NestedFieldNoCopy(live, "spec", "tolerations")
-	present, _ := field.([]any)
-	if len(wanted) == 0 {
+// keepIrrevocable wants what the server gave a Pod and no update can take back.
+func keepIrrevocable(pod, live Body) {
+	present, ok := live["spec"].(Body)
+	if !ok {
 		return
 	}
+	spec := cloneMap(pod["spec"])
+	pod["spec"] = spec
+	if wanted, ok := spec["tolerations"].([]any); ok {
+		spec["tolerations"] = withAdmittedTolerations(wanted, present["tolerations"])
+	}
+	for _, list := range []string{"containers", "initContainers"} {
+		if wanted, ok := spec[list].([]any); ok {
+			spec[list] = withLivePullPolicies(wanted, present[list])
+		}
+	}
+}
+
+// withAdmittedTolerations adds those that admission appends to every Pod.
+func withAdmittedTolerations(wanted []any, live any) []any {
+	present, _ := live.([]any)
 	for _, item := range present {
-		toleration, _ := item.(Body)
-		key := toleration["key"]
+		key := cloneMap(item)["key"]
 		hasKey := func(other any) bool { return schema.Equal(nil, cloneMap(other)["key"], key) }
 		if (key == "node.kubernetes.io/not-ready" || key == "node.kubernetes.io/unreachable") && !slices.ContainsFunc(wanted, hasKey) {
 			wanted = append(slices.Clip(wanted), item)
 		}
 	}
-	spec["tolerations"] = wanted
-	pod["spec"] = spec
+	return wanted
+}
+
+// withLivePullPolicies keeps a new image from bringing its default policy, since only the image can change.
+func withLivePullPolicies(wanted []any, live any) []any {
+	present, _ := live.([]any)
+	wanted = slices.Clone(wanted)
+	for i, item := range wanted {
+		container := cloneMap(item)
+		j := slices.IndexFunc(present, func(other any) bool { return nameOf(other) == nameOf(item) })
+		if j >= 0 && container["imagePullPolicy"] == nil {
+			container["imagePullPolicy"] = cloneMap(present[j])["imagePullPolicy"]
+			wanted[i] = container
+		}
+	}
+	return wanted
 }
 
 // Creation returns what to send to create a normalised body.

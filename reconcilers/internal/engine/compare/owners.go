@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"maps"
 	"strings"
 	"time"
 
@@ -37,8 +38,21 @@ func (o *Owners) all() []*Manager {
 			o.managers = nil
 		}
 		o.raw = nil
+		for _, manager := range o.managers {
+			manager.foldStringData()
+		}
 	}
 	return o.managers
+}
+
+// foldStringData follows a Secret's keys to where they are stored. Apply
+// records them as they were sent.
+func (m *Manager) foldStringData() {
+	if texts, ok := m.Fields["f:stringData"].(Body); ok {
+		data := cloneMap(m.Fields["f:data"])
+		maps.Copy(data, texts)
+		m.Fields["f:data"] = data
+	}
 }
 
 // Of returns the managers that own the value at path itself.

@@ -39,7 +39,8 @@ type Rules struct {
 // want must be normalised. Neither is changed, and the target shares their parts.
 func Target(live, want Body, rules Rules) (target Body, changed bool) {
 	w := walk{Rules: rules, path: make(fieldpath.Path, 0, 16)}
-	return w.mergeMap(place{node: rules.Schema, wholes: rules.Whole, ignores: rules.Ignore, whole: rules.Whole.Matched()}, live, want)
+	root := place{node: rules.Schema, wholes: rules.Whole, ignores: rules.Ignore, whole: rules.Whole.Matched()}
+	return w.mergeMap(root, live, rules.Schema.Complete(want))
 }
 
 // A walk descends live and wanted together.
@@ -57,6 +58,11 @@ type place struct {
 }
 
 func (p place) ignored() bool { return p.ignores.Matched() }
+
+func (p place) mentions(want Body, name string) bool {
+	value := want[name]
+	return value != nil && !p.node.IsPlaceholder(name, value)
+}
 
 // enter descends one step; leave undoes it.
 func (w *walk) enter(from place, step fieldpath.Step) place {
@@ -81,7 +87,7 @@ func (w *walk) merge(at place, live, want any) (any, bool) {
 	case Body:
 		if live, ok := live.(Body); ok {
 			at.whole = at.whole || at.node.IsAtomic()
-			return w.mergeMap(at, live, want)
+			return w.mergeMap(at, live, at.node.Complete(want))
 		}
 	case []any:
 		if live, ok := live.([]any); ok {
@@ -115,7 +121,7 @@ func (e *edit) set(name string, value any) {
 func (w *walk) mergeMap(at place, live, want Body) (Body, bool) {
 	target := edit{Body: live}
 	for name, wanted := range want {
-		if wanted == nil {
+		if !at.mentions(want, name) {
 			continue
 		}
 		if value, changed := w.mergeField(at, name, live, wanted); changed {
@@ -127,7 +133,7 @@ func (w *walk) mergeMap(at place, live, want Body) (Body, bool) {
 		withWanted = maps.Clone(withWanted)
 	}
 	for name, value := range live {
-		if want[name] != nil || value == nil || w.isServers(name) {
+		if at.mentions(want, name) || value == nil || w.isServers(name) {
 			continue
 		}
 		below := w.enter(at, fieldpath.Field(name))
@@ -189,7 +195,8 @@ func (w *walk) isServers(name string) bool {
 	case len(w.path) == 0:
 		return name == "status" && len(w.Whole.Step(fieldpath.Field(name))) == 0
 	case !w.inMetadata():
-		return false
+		// A debugging session is an action, and can never be taken out of a Pod.
+		return name == "ephemeralContainers" && len(w.path) == 1
 	case len(w.path) == 1:
 		return slices.Contains(serverMetadata, name)
 	default:
