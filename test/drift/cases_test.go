@@ -49,14 +49,15 @@ type edit struct {
 func TestCases(t *testing.T) {
 	cluster := server(t)
 	cluster.LoadCRDs(t, "testdata/gadgets.yaml")
-	namespace := cluster.Namespace(t)
-	cluster.Create(t, controller, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: "+namespace+"}}")
-	readers := map[bool][]*envtest.User{
-		true:  {cluster.UserIn(t, namespace, testenv.Rule("get,list", "*", "*")), cluster.UserIn(t, namespace, testenv.Rule("get", "*", "*"))},
-		false: {cluster.UserWith(t, testenv.Rule("get", "*", "*"))},
-	}
 	files, _ := filepath.Glob("testdata/cases/*.yaml")
 	for _, file := range files {
+		// A LimitRange of one file must not reach the Pods of another.
+		namespace := cluster.Namespace(t)
+		cluster.Create(t, controller, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: "+namespace+"}}")
+		readers := map[bool][]*envtest.User{
+			true:  {cluster.UserIn(t, namespace, testenv.Rule("get,list", "*", "*")), cluster.UserIn(t, namespace, testenv.Rule("get", "*", "*"))},
+			false: {cluster.UserWith(t, testenv.Rule("get", "*", "*"))},
+		}
 		for _, c := range loadCases(t, file) {
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()

@@ -3,7 +3,6 @@ package drift_test
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -115,28 +114,18 @@ func TestInheritedLabelsAreNoMembership(t *testing.T) {
 	s.wantExisting(true, "ConfigMap", "copy")
 }
 
-func TestNamespaceIsPrunedOnlyWithNothingElseInIt(t *testing.T) {
+func TestNamespaceIsNeverPruned(t *testing.T) {
 	t.Parallel()
 	s := newSet(t, configMap("app", ""))
-	s.cluster.LoadCRDs(t, "testdata/gadgets.yaml")
-	used, shared, spent := s.namespace+"-used", s.namespace+"-shared", s.namespace+"-spent"
+	used, spent := s.namespace+"-used", s.namespace+"-spent"
 	stays := configMap("app, namespace: "+used, "")
-	s.manifest = namespace(s.namespace) + namespace(used) + namespace(shared) + namespace(spent) + stays + configMap("app, namespace: "+spent, "")
+	s.manifest = namespace(used) + namespace(spent) + stays + configMap("app, namespace: "+spent, "")
 	s.repair()
-	owner := s.cluster.Get(t, testenv.Ref{Kind: "ConfigMap", Namespace: spent, Name: "app"}).GetUID()
-	s.cluster.Create(t, controller, fmt.Sprintf("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: theirs, namespace: %s}}\n---\n"+
-		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: %s}}\n", shared, spent)+
-		configMap(fmt.Sprintf("child, namespace: %s, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: app, uid: %s}]", spent, owner), ""))
 
 	s.manifest = stays
-	got := s.diff()
-	s.wantDrift(got, "Unwanted Namespace "+spent, "Unwanted ConfigMap app")
-	wantText(t, got.Clusters[0].Warnings, "Gadget "+shared+"/theirs", "Namespace "+used)
-	// No garbage collector runs here.
-	s.cluster.Delete(t, testenv.Ref{Kind: "ConfigMap", Namespace: spent, Name: "child"})
-	s.tryRepair()
-	s.wantExisting(true, "Namespace", s.namespace, used, shared)
-	s.wantExisting(false, "Namespace", spent)
+	s.wantDrift(s.diff(), "Unwanted ConfigMap app")
+	wantText(t, s.repair().Clusters[0].Warnings, "Namespace "+used, "still has objects in it", "Namespace "+spent, "delete it yourself")
+	s.wantExisting(true, "Namespace", used, spent)
 }
 
 func TestDefinitionIsPrunedOnlyWithNoOtherObjects(t *testing.T) {

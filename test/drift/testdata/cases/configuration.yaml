@@ -65,7 +65,7 @@ cases:
 - name: rule-added-to-empty-rules-by-a-controller
   object: {<<: *role, rules: []}
   undone: [{by: operator, patch: {rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}}]
-  drift: [".rules[0]"]
+  drift: [.rules]
 - name: role-made-aggregated
   object: {<<: *role, kind: ClusterRole}
   undone: [{patch: {aggregationRule: {clusterRoleSelectors: [{}]}}}]

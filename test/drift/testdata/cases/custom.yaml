@@ -57,7 +57,8 @@ cases:
   drift: [".spec.free.list[0].more"]
 - name: set-reordered
   object: *gadget
-  kept: [{by: kubectl-edit, patch: {spec: {tags: [b, a]}}}]
+  undone: [{patch: {spec: {tags: [b, a]}}}]
+  drift: [.spec.tags]
 - name: gadget-fields-dropped
   object: *gadget
   older: {spec: {size: 7, settings: {retired: x}, tags: [a, retired, b]}}

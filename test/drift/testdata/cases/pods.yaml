@@ -178,4 +178,4 @@ cases:
   object: *plain
   older: {spec: {template: {spec: {containers: [{name: app, image: "app:latest"}]}}}}
   drift: [".spec.template.spec.containers[name=app].image", ".spec.template.spec.containers[name=app].imagePullPolicy"]
-  gone: [Always]
+  gone: ['"imagePullPolicy":"Always"']
