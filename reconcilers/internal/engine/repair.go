@@ -128,6 +128,10 @@ func (p *pass) mend(ctx context.Context, it *item) {
 		case err == nil:
 			it.wrote = true
 			if p.Mode == Repair {
+				if it.row.Action == report.ActionCreate {
+					// What it still lacks shows only now that it exists.
+					p.audit(it)
+				}
 				it.markRepaired()
 			}
 			return
