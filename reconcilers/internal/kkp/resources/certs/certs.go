@@ -12,6 +12,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -55,6 +56,17 @@ func NewAuthority(origin string, data map[string][]byte, now time.Time) (*Author
 		keyPEM:      data["ca.key"],
 		now:         now,
 	}, nil
+}
+
+// HoldsAny reports whether a bundle has a certificate. It stops at the first,
+// since a bundle of public roots has some 150.
+func HoldsAny(bundle string) bool {
+	for piece := range strings.SplitAfterSeq(bundle, "-----END CERTIFICATE-----") {
+		if _, err := certutil.ParseCertsPEM([]byte(piece)); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // A Subject is what a certificate is for.

@@ -32,7 +32,7 @@ func bootstrapPassword(caUID string) *build.Object {
 		}
 		data := live.SecretData()
 		password, err := seal.Open(nil, nil, data[sealedPasswordKey], nil)
-		if err != nil || bcrypt.CompareHashAndPassword(data[passwordHashKey], password) != nil {
+		if err != nil || !isHashOf(data[passwordHashKey], password) {
 			data, err = mint.Data([]string{passwordHashKey, sealedPasswordKey}, func() (map[string][]byte, error) {
 				password := []byte(newPassword())
 				hash, err := bcrypt.GenerateFromPassword(password, passwordCost)
@@ -42,6 +42,12 @@ func bootstrapPassword(caUID string) *build.Object {
 		body["data"] = plan.EncodeSecretData(data)
 		return err
 	})
+}
+
+// isHashOf passes over a hash of a higher cost than KKP's, which could take days to check.
+func isHashOf(hash, password []byte) bool {
+	cost, err := bcrypt.Cost(hash)
+	return err == nil && cost <= passwordCost && bcrypt.CompareHashAndPassword(hash, password) == nil
 }
 
 func passwordSeal(caUID string) (cipher.AEAD, error) {

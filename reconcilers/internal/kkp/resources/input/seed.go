@@ -3,9 +3,7 @@ package input
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
@@ -127,16 +125,9 @@ func (c *Cluster) readSeed(ctx context.Context, read plan.Reader, stored *api.Cl
 	return nil
 }
 
-// validBundle spares a fleet from parsing the same 150 roots for each cluster.
-var validBundle atomic.Value
-
 func (c *Cluster) takeCABundle(origin string, live *plan.Live) error {
-	c.CABundle = live.Text("data", CABundleKey)
-	if validBundle.Load() != c.CABundle {
-		if !x509.NewCertPool().AppendCertsFromPEM([]byte(c.CABundle)) {
-			return fmt.Errorf("%s: %s holds no certificate", origin, CABundleKey)
-		}
-		validBundle.Store(c.CABundle)
+	if c.CABundle = live.Text("data", CABundleKey); !certs.HoldsAny(c.CABundle) {
+		return fmt.Errorf("%s: %s holds no certificate", origin, CABundleKey)
 	}
 	return nil
 }

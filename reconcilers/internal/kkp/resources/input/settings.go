@@ -157,24 +157,20 @@ func isIP(address string) bool {
 // ControllerArgs returns the controller's arguments, which its Deployment wraps
 // in those of a program that waits for the API server.
 func ControllerArgs(deployment *plan.Live) ([]string, error) {
-	containers, _ := deployment.Field("spec", "template", "spec", "containers").([]any)
-	for _, item := range containers {
-		container, _ := item.(plan.Body)
-		if container["name"] != api.ControllerDeployment {
-			continue
-		}
-		outer, _, _ := unstructured.NestedStringSlice(container, "args")
-		command, wrapped := api.ParseFlags(outer)["command"]
-		if !wrapped {
-			return outer, nil
-		}
-		var inner struct {
-			Args []string `json:"args"`
-		}
-		if err := json.Unmarshal([]byte(command), &inner); err != nil {
-			return nil, fmt.Errorf("-command: %w", err)
-		}
-		return inner.Args, nil
+	container := api.ControllerContainer(deployment)
+	if container == nil {
+		return nil, fmt.Errorf("there is no container %s", api.ControllerDeployment)
 	}
-	return nil, fmt.Errorf("there is no container %s", api.ControllerDeployment)
+	outer, _, _ := unstructured.NestedStringSlice(container.Object, "args")
+	command, wrapped := api.ParseFlags(outer)["command"]
+	if !wrapped {
+		return outer, nil
+	}
+	var inner struct {
+		Args []string `json:"args"`
+	}
+	if err := json.Unmarshal([]byte(command), &inner); err != nil {
+		return nil, fmt.Errorf("-command: %w", err)
+	}
+	return inner.Args, nil
 }

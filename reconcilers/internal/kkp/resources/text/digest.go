@@ -119,19 +119,28 @@ func significantLines(text string) []string {
 	return lines
 }
 
+// maxAttempts bounds the search for an arrangement, which is exponential if
+// blocks start with one another. Blocks in our own order need one attempt each.
+const maxAttempts = 1000
+
 // isArrangement reports whether lines are the blocks in some order.
 func isArrangement(lines []string, blocks [][]string) bool {
-	if len(blocks) == 0 {
-		return len(lines) == 0
-	}
-	for i, block := range blocks {
-		tried := slices.ContainsFunc(blocks[:i], func(earlier []string) bool { return slices.Equal(earlier, block) })
-		if tried || len(block) > len(lines) || !slices.Equal(block, lines[:len(block)]) {
-			continue
+	attempts, used := maxAttempts+len(blocks), make([]bool, len(blocks))
+	var arrange func(lines []string, left int) bool
+	arrange = func(lines []string, left int) bool {
+		for i, block := range blocks {
+			if used[i] || len(block) > len(lines) || !slices.Equal(block, lines[:len(block)]) {
+				continue
+			}
+			if attempts--; attempts < 0 {
+				return false
+			}
+			if used[i] = true; arrange(lines[len(block):], left-1) {
+				return true
+			}
+			used[i] = false
 		}
-		if isArrangement(lines[len(block):], slices.Concat(blocks[:i], blocks[i+1:])) {
-			return true
-		}
+		return left == 0 && len(lines) == 0
 	}
-	return false
+	return arrange(lines, len(blocks))
 }
