@@ -49,7 +49,6 @@ func drifted() []report.Update {
 	berlin := cluster("berlin", report.ClusterDrifted, inSync("cluster-info"), coreDNS(), sshKeys(),
 		object("ClusterRole", "", "system:node-reader", report.Missing, report.ActionCreate),
 		object("ClusterRoleBinding", "", "dashboard", report.Unwanted, report.ActionDelete))
-	berlin.Cluster.DisplayName = "payments"
 	lisbon := cluster("lisbon", report.ClusterDrifted, inSync("cluster-info"), coreDNS())
 	lisbon.Cluster.Labels["env"] = "staging"
 	for _, o := range []report.Object{coreDNS(), sshKeys()} {

@@ -43,6 +43,18 @@ func TestEmptyListDoesNotVouchForWhatWasNotChecked(t *testing.T) {
 	d.press("2").shows("2 clusters not checked in full").hides("✓ No drift")
 }
 
+func TestClustersGoByTheirDisplayNamesUnlessThoseClash(t *testing.T) {
+	named := func(name, displayName string) report.Update {
+		update := cluster(name, report.ClusterDrifted, sshKeys())
+		update.Cluster.DisplayName = displayName
+		return update
+	}
+	d := newDriver(t, 120, 30).emit(named("x7k", "shop"), named("hub/pay", "pay"), named("a1", "test"), named("b2", "test"), named("c3", "a1"))
+	d.shows("shop x7k", "pay in hub", "a1 test", "c3 a1")
+	d.press("2").shows("a1, b2, c3, pay, shop").press("r").shows("a1, b2, c3, hub/pay, shop (x7k)")
+	d.press("n", "1", "/shop", "enter", "r").shows("Repair 1 object on shop (x7k)?").press("y").wrote("x7k usersshkeys")
+}
+
 func TestSortKeys(t *testing.T) {
 	const coredns, keys, role, binding = "coredns", "usersshkeys", "system:node-reader", "dashboard"
 	for pressed, want := range map[string][]string{
@@ -63,7 +75,7 @@ func TestSortKeys(t *testing.T) {
 
 func TestFiltersNarrowEachList(t *testing.T) {
 	d := newDriver(t, 120, 30).emit(troubled()...)
-	d.press("/paym", "enter").shows("1/1").selects("berlin").press("esc").shows("/8")
+	d.press("/berl", "enter").shows("1/1").selects("berlin").press("esc").shows("/8")
 	d.press("a").hides("oslo").shows("paris")
 	d.press("2", "/kubectl-patchx").shows("Nothing matches").press("backspace").selects("usersshkeys").hides("coredns")
 	d.press("esc").shows("coredns")

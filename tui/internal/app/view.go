@@ -112,7 +112,7 @@ func (m *Model) status(width int) ui.Line {
 	case m.env.Now().Before(m.flashUntil):
 		return m.flash
 	case len(events) > 0:
-		return timeline.Line(events[len(events)-1], m.env.Now().Location())
+		return timeline.Line(m.env, events[len(events)-1])
 	}
 	return nil
 }
@@ -120,6 +120,9 @@ func (m *Model) status(width int) ui.Line {
 // hints shows as many of the screen's keys as fit, and always the way out.
 func (m *Model) hints(width int) ui.Line {
 	front, k := m.front(), m.keys
+	if _, searches := front.(screen.Searcher); searches {
+		k.filter.SetHelp("/", "search")
+	}
 	own, always := front.Keys(), []key.Binding{k.filter, k.back, k.help}
 	if len(m.stack) == 0 {
 		always = []key.Binding{k.filter, k.help, k.quit}

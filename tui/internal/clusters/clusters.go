@@ -3,6 +3,7 @@ package clusters
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"charm.land/bubbles/v2/key"
@@ -27,11 +28,12 @@ type keyMap struct {
 
 // Model is the screen.
 type Model struct {
-	env    *screen.Env
-	keys   keyMap
-	list   *list.List[*state.Cluster]
-	filter filter.Filter
-	marks  map[state.Key]bool
+	env     *screen.Env
+	keys    keyMap
+	list    *list.List[*state.Cluster]
+	filter  filter.Filter
+	marks   map[state.Key]bool
+	summary summary
 
 	faultsOnly bool
 	// settled is set by the first key, or when all clusters have answered. Until
@@ -53,7 +55,7 @@ func New(env *screen.Env) *Model {
 	}}
 	m.list = list.New(list.Table[*state.Cluster]{
 		Columns: columns(),
-		Cells:   cells,
+		Cells:   m.cells,
 		Same:    func(selected, c *state.Cluster) bool { return selected.Key == c.Key },
 		Marked:  func(c *state.Cluster) bool { return m.marks[c.Key] },
 	}, byState)
@@ -66,7 +68,7 @@ func (m *Model) Name() string { return "Clusters" }
 // Keys implements screen.Screen.
 func (m *Model) Keys() []key.Binding {
 	k := m.keys
-	return append([]key.Binding{k.open, k.repair, k.mark, k.describe, k.all, k.copy, k.unmark}, k.sort.Keys()...)
+	return slices.Concat([]key.Binding{k.open, k.repair, k.mark, k.describe, k.all, k.copy}, k.sort.Keys(), []key.Binding{k.unmark})
 }
 
 // Filter implements screen.Filterer.
@@ -85,7 +87,7 @@ func (m *Model) Refresh() tea.Cmd {
 			!m.filter.Selects(c.Labels) || !m.filter.Matches(func() []string { return searchFields(c) })
 	})
 	order := m.list.Order
-	slices.SortFunc(rows, func(a, b *state.Cluster) int { return order.Apply(compare(order.Column, a, b)) })
+	slices.SortFunc(rows, func(a, b *state.Cluster) int { return order.Apply(m.compare(order.Column, a, b)) })
 	m.list.SetRows(rows)
 	if !m.settled {
 		m.list.Top()
@@ -115,7 +117,7 @@ func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 	case key.Matches(msg, k.open):
 		return m.env.Open(objects.New(m.env, selected.Name)), true
 	case key.Matches(msg, k.describe):
-		return m.env.Open(pager.NewPage(m.env, selected.Name, func() []ui.Line { return m.describe(selected) })), true
+		return m.env.Open(pager.NewPage(m.env, m.env.Snapshot.Label(selected.Name), func() []ui.Line { return m.describe(selected) })), true
 	case key.Matches(msg, k.mark):
 		if m.marks[selected.Key] {
 			delete(m.marks, selected.Key)
@@ -146,8 +148,8 @@ func (m *Model) describe(c *state.Cluster) []ui.Line {
 		c = latest
 	}
 	width := m.env.Width
-	lines := []ui.Line{ui.Join(ui.Space(2), show.ClusterState(c.Cluster), name(c), facts(c)), nil}
-	lines = append(lines, summary(c, width, len(c.Faults), m.env.Now())...)
+	lines := []ui.Line{ui.Join(ui.Space(2), show.ClusterState(c.Cluster), m.name(c), facts(c)), nil}
+	lines = append(lines, m.summary.lines(c, width, math.MaxInt32, m.env.Now())...)
 	if len(c.Labels) > 0 {
 		lines = append(lines, nil, ui.Strong.Text("Labels"))
 	}
@@ -185,8 +187,8 @@ func (m *Model) View() []ui.Pane {
 	if paneHeight == 0 {
 		return []ui.Pane{top}
 	}
-	body := ui.Clip(summary(selected, width, paneHeight+1, m.env.Now()), paneHeight, "d shows more")
-	return []ui.Pane{top, {Title: name(selected), Info: facts(selected), Body: body}}
+	body := ui.Clip(m.summary.lines(selected, width, paneHeight, m.env.Now()), paneHeight, "d shows more")
+	return []ui.Pane{top, {Title: m.name(selected), Info: facts(selected), Body: body}}
 }
 
 func (m *Model) empty() []ui.Line {

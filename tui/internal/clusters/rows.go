@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"time"
+	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/list"
@@ -23,7 +23,7 @@ const (
 func columns() []list.Column {
 	return []list.Column{
 		{Title: byState},
-		{Title: byName, Min: 22},
+		{Title: byName, Min: 20},
 		{Title: "SYSTEM", Spare: 3},
 		{Title: "SEED", Min: 12, Spare: 6},
 		{Title: "VERSION", Min: 10, Spare: 5},
@@ -31,11 +31,11 @@ func columns() []list.Column {
 		{Title: byDrift, Right: true},
 		{Title: "ERR", Right: true, Spare: 1},
 		{Title: "WARN", Right: true, Spare: 2},
-		{Title: "WHY", Min: 18},
+		{Title: "WHY", Min: 24},
 	}
 }
 
-func cells(c *state.Cluster) []ui.Line {
+func (m *Model) cells(c *state.Cluster) []ui.Line {
 	count := func(role ui.Role, n int) ui.Line {
 		if n == 0 {
 			return ui.Border.Text("-")
@@ -43,17 +43,23 @@ func cells(c *state.Cluster) []ui.Line {
 		return role.Text(strconv.Itoa(n))
 	}
 	return []ui.Line{
-		show.ClusterState(c.Cluster), name(c), ui.Dim.Text(string(c.System)), ui.Dim.Text(c.Seed), ui.Dim.Text(c.Version),
+		show.ClusterState(c.Cluster), m.name(c), ui.Dim.Text(string(c.System)), ui.Dim.Text(c.Seed), ui.Dim.Text(c.Version),
 		count(ui.Plain, c.Counts.Objects), count(ui.Warn, c.Counts.Drifted), count(ui.Bad, c.Counts.Errors),
 		count(ui.Warn, c.Counts.Warnings), why(c),
 	}
 }
 
-func name(c *state.Cluster) ui.Line {
-	if c.DisplayName == "" || c.DisplayName == c.Name {
-		return ui.Strong.Text(c.Name)
+func (m *Model) name(c *state.Cluster) ui.Line {
+	label, other := m.env.Snapshot.Label(c.Name), c.Name
+	if label == c.Name {
+		other = c.DisplayName
 	}
-	return ui.Cat(ui.Strong.Text(c.Name), ui.Dim.Text(" "+c.DisplayName))
+	if namespace, isPath := strings.CutSuffix(other, "/"+label); isPath {
+		return ui.Cat(ui.Strong.Text(label), ui.Dim.Text(" in "+namespace))
+	} else if other == "" || other == label {
+		return ui.Strong.Text(label)
+	}
+	return ui.Cat(ui.Strong.Text(label), ui.Dim.Text(" "+other))
 }
 
 // why is the one thing that an operator should know about a cluster.
@@ -79,7 +85,7 @@ func searchFields(c *state.Cluster) []string {
 	return []string{c.Name, c.DisplayName, string(c.State), string(c.System), c.Seed, c.Version, c.Phase, why(c).String()}
 }
 
-func compare(column string, a, b *state.Cluster) int {
+func (m *Model) compare(column string, a, b *state.Cluster) int {
 	var first int
 	switch column {
 	case byState:
@@ -87,7 +93,7 @@ func compare(column string, a, b *state.Cluster) int {
 	case byDrift:
 		first = b.Counts.Drifted - a.Counts.Drifted
 	}
-	return cmp.Or(first, cmp.Compare(a.Name, b.Name))
+	return cmp.Or(first, cmp.Compare(m.env.Snapshot.Label(a.Name), m.env.Snapshot.Label(b.Name)))
 }
 
 func severity(c *state.Cluster) int {
@@ -104,33 +110,4 @@ func severity(c *state.Cluster) int {
 
 func facts(c *state.Cluster) ui.Line {
 	return ui.Dotted(ui.Dim.Text(string(c.System)), ui.Dim.Text(c.Seed), ui.Dim.Text(c.Version), ui.Dim.Text(c.Phase))
-}
-
-// summary draws a cluster's notes and up to limit of its faults.
-func summary(c *state.Cluster, width, limit int, now time.Time) []ui.Line {
-	lines := show.ClusterNotes(c.Cluster, width)
-	for _, item := range c.Faults[:min(len(c.Faults), limit)] {
-		what := ui.Cat(show.ObjectState(item.Object).Fit(max(show.ObjectState(item.Object).Width()+1, 11)), show.ID(item.ObjectID))
-		var age ui.Line
-		if changed := item.Changed(); !changed.IsZero() {
-			age = ui.Dim.Text(show.Age(changed, now) + " ago")
-		}
-		who := ui.Dotted(show.Managers(item.Object), age)
-		detail := ui.Plain.Text(item.Message)
-		if paths := show.Paths(item.Object); len(paths) > 0 {
-			const least = 12
-			detail = nil
-			if room := width - what.Width() - who.Width() - 4; room >= least {
-				detail = paths.TruncatePath(room)
-			}
-		}
-		lines = append(lines, ui.Join(ui.Space(2), what, detail, who))
-	}
-	switch {
-	case c.State == report.ClusterPending:
-		return append(lines, ui.Dim.Text("Waiting for its first answer."))
-	case len(c.Faults) == 0 && len(c.Items) > 0:
-		return append(lines, ui.Good.Textf("✓ No drift in the %s checked", show.Count(len(c.Items), "object")))
-	}
-	return lines
 }

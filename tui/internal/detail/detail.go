@@ -238,7 +238,7 @@ func (m *Model) View() []ui.Pane {
 	if len(m.group) > 1 {
 		group = ui.Dim.Textf("%d of %d alike", m.member+1, len(m.group))
 	}
-	facts := ui.Dotted(ui.Cat(ui.Dim.Text("on "), ui.Strong.Text(item.Cluster)), group,
+	facts := ui.Dotted(ui.Cat(ui.Dim.Text("on "), ui.Strong.Text(m.env.Snapshot.FullName(item.Cluster))), group,
 		ui.Dim.Textf("%s cluster", item.Server), ui.Dim.Text(item.Reconciler), ui.Dim.Text(item.APIVersion))
 	top := ui.Pane{Title: show.ID(item.ObjectID), Body: []ui.Line{ui.Cat(show.ObjectState(item.Object), ui.Space(1), facts)}}
 	if m.cancel != nil {

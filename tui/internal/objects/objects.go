@@ -59,7 +59,7 @@ func New(env *screen.Env, cluster string) *Model {
 	m.keys.expand.SetEnabled(m.grouped)
 	m.list = list.New(list.Table[row]{
 		Columns: columns(),
-		Cells:   func(r row) []ui.Line { return cells(r, cluster == "", env.Now()) },
+		Cells:   m.cells,
 		Same:    func(selected, r row) bool { return succeeds(selected, r, m.grouped) },
 		Marked:  m.marked,
 	}, byState)
@@ -71,13 +71,13 @@ func (m *Model) Name() string {
 	if m.cluster == "" {
 		return "Objects"
 	}
-	return m.cluster
+	return m.env.Snapshot.Label(m.cluster)
 }
 
 // Keys implements screen.Screen.
 func (m *Model) Keys() []key.Binding {
 	k := m.keys
-	return append([]key.Binding{k.open, k.repair, k.mark, k.all, k.expand, k.yaml, k.repairAll, k.copy, k.unmark}, k.sort.Keys()...)
+	return slices.Concat([]key.Binding{k.open, k.repair, k.mark, k.all, k.expand, k.yaml, k.repairAll, k.copy}, k.sort.Keys(), []key.Binding{k.unmark})
 }
 
 // Filter implements screen.Filterer.
@@ -189,10 +189,11 @@ func (m *Model) View() []ui.Pane {
 		scope += ", ungrouped"
 	}
 	var notes []ui.Line
+	var warnings []report.Warning
 	if m.cluster != "" {
-		title = ui.Heading.Text(m.cluster)
+		title = ui.Heading.Text(m.env.Snapshot.FullName(m.cluster))
 		if cluster := m.env.Snapshot.Cluster(m.cluster); cluster != nil {
-			notes = show.ClusterNotes(cluster.Cluster, width)
+			notes, warnings = show.ClusterNotes(cluster.Cluster, width), cluster.Warnings
 		}
 	}
 	top := ui.Pane{
@@ -201,8 +202,12 @@ func (m *Model) View() []ui.Pane {
 	}
 	selected, ok := m.list.Selected()
 	if !ok {
+		notes = append(notes, show.Warnings(warnings, width)...)
 		top.Body = append(ui.Clip(notes, height-3, ""), ui.Center(width, height-len(notes), m.empty()...)...)
 		return []ui.Pane{top}
+	}
+	if len(warnings) > 0 {
+		top.Info = ui.Dotted(ui.Warn.Text("▲ "+show.Count(len(warnings), "warning")), top.Info)
 	}
 	if len(notes) > 0 {
 		top.Body = append(ui.Clip(notes, 3, "d on the cluster shows more"), nil)
@@ -216,12 +221,12 @@ func (m *Model) View() []ui.Pane {
 }
 
 func (m *Model) previewPane(r row, height int) ui.Pane {
-	pane := ui.Pane{Title: show.ID(r[0].ObjectID)}
+	pane := ui.Pane{Title: show.ID(r[0].ObjectID), Info: ui.Dim.Textf("%s cluster", r[0].Server)}
 	if len(r) > 1 {
 		const named = 40 // More do not fit on a line.
 		var names []string
 		for _, item := range r[:min(len(r), named)] {
-			names = append(names, item.Cluster)
+			names = append(names, m.env.Snapshot.Label(item.Cluster))
 		}
 		same := "The same change on %d clusters: "
 		if !r[0].State.Drifted() {

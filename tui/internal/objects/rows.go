@@ -37,17 +37,17 @@ func columns() []list.Column {
 	}
 }
 
-func cells(r row, wholeFleet bool, now time.Time) []ui.Line {
+func (m *Model) cells(r row) []ui.Line {
 	item, id := r[0], r[0].ObjectID
 	var cluster ui.Line
 	if len(r) > 1 {
 		cluster, id = ui.Strong.Text(show.Count(len(r), "cluster")), item.CommonID()
-	} else if wholeFleet {
-		cluster = ui.Plain.Text(item.Cluster)
+	} else if m.cluster == "" {
+		cluster = ui.Plain.Text(m.env.Snapshot.Label(item.Cluster))
 	}
 	return []ui.Line{
 		show.ObjectState(item.Object), cluster, ui.Plain.Text(item.Kind), ui.Dim.Text(id.Namespace), show.Name(id),
-		show.Paths(item.Object), show.Managers(item.Object), ui.Dim.Text(show.Age(changed(r), now)), ui.Dim.Text(item.Reconciler),
+		show.Paths(item.Object), show.Managers(item.Object), ui.Dim.Text(show.Age(changed(r), m.env.Now())), ui.Dim.Text(item.Reconciler),
 	}
 }
 

@@ -46,6 +46,9 @@ func (p *Pager) SetLines(lines []ui.Line, stops ...int) {
 // Top goes to the start.
 func (p *Pager) Top() { p.offset, p.target = 0, -1 }
 
+// Searches implements screen.Searcher.
+func (p *Pager) Searches() {}
+
 // Filter returns the text that is searched for.
 func (p *Pager) Filter() string { return p.query }
 

@@ -60,8 +60,15 @@ func (p plan) batches() []batch {
 // A drawing is a plan on the screen. The summary never scrolls out of sight.
 type drawing struct{ summary, details []ui.Line }
 
-func (p plan) draw(width int, now time.Time) drawing {
-	names := clusterNames(p.writes)
+// A canvas is what a drawing depends on, besides the plan.
+type canvas struct {
+	snapshot *state.Snapshot
+	width    int
+	now      time.Time
+}
+
+func (c canvas) drawPlan(p plan) drawing {
+	width, names := c.width, c.clusterNames(p.writes)
 	where := show.Count(len(names), "cluster")
 	if len(names) == 1 {
 		where = names[0]
@@ -85,8 +92,11 @@ func (p plan) draw(width int, now time.Time) drawing {
 		d.summary = append(d.summary, ui.Alarm.Textf("! The repair deletes %s, listed first.", show.Count(deletions, "object")))
 	}
 	if len(effects) > 0 {
-		lines := ui.Hang(ui.Warn.Text("! "), ui.Warn.Text("Effect: "+strings.Join(effects, "; ")), width)
-		d.summary = append(d.summary, ui.Clip(lines, 3, "and more, listed below")...)
+		var lines []ui.Line
+		for _, effect := range effects {
+			lines = append(lines, ui.Hang(ui.Warn.Text("! Effect: "), ui.Warn.Text(effect), width)...)
+		}
+		d.summary = append(d.summary, ui.Clip(lines, 4, "and more, listed below")...)
 	}
 	if len(names) > 1 {
 		lines := ui.Hang(ui.Dim.Text("Clusters  "), ui.Plain.Text(strings.Join(names, ", ")), width)
@@ -94,9 +104,9 @@ func (p plan) draw(width int, now time.Time) drawing {
 	}
 
 	for _, group := range groups {
-		d.details = append(d.details, drawWrite(group, len(names) > 1, width, now)...)
+		d.details = append(d.details, c.drawWrite(group, len(names) > 1)...)
 	}
-	d.details = append(d.details, drawStays(p.stays, width)...)
+	d.details = append(d.details, c.drawStays(p.stays)...)
 	return d
 }
 
@@ -110,37 +120,37 @@ func risk(item state.Item) int {
 	return 0
 }
 
-func drawWrite(group []state.Item, nameClusters bool, width int, now time.Time) []ui.Line {
-	item, role := group[0], ui.Good
+func (c canvas) drawWrite(group []state.Item, nameClusters bool) []ui.Line {
+	item, role, width := group[0], ui.Good, c.width
 	if deletes(item) {
 		role = ui.Alarm
 	}
 	lines := ui.Hang(role.Text(string(item.Action)+"  "), title(group), width)
 	var body []ui.Line
 	if nameClusters {
-		body = onClusters(group, width-2)
+		body = c.onClusters(group)
 	}
 	if item.Effect != "" {
 		body = append(body, ui.Hang(ui.Warn.Text("! "), ui.Warn.Text(item.Effect), width-2)...)
 	}
 	for _, change := range item.Changes {
-		body = append(body, show.Field(change, width-2, now)...)
+		body = append(body, show.Field(change, width-2, c.now)...)
 		body = append(body, show.Values(change, width-2)...)
 	}
 	return append(append(lines, indent(body)...), nil)
 }
 
 // drawStays lists objects that are not written, each with the reason.
-func drawStays(items []state.Item, width int) []ui.Line {
+func (c canvas) drawStays(items []state.Item) []ui.Line {
 	var lines []ui.Line
 	for _, group := range state.Groups(items) {
 		label, role := ui.Dim.Text("Stays   "), ui.Plain
 		if group[0].State == report.Error {
 			label, role = ui.Bad.Text("✗ Error "), ui.Bad
 		}
-		lines = append(lines, ui.Hang(label, title(group), width)...)
-		lines = append(lines, indent(onClusters(group, width-2))...)
-		lines = append(append(lines, ui.Hang(ui.Space(2), role.Text(group[0].Message), width)...), nil)
+		lines = append(lines, ui.Hang(label, title(group), c.width)...)
+		lines = append(lines, indent(c.onClusters(group))...)
+		lines = append(append(lines, ui.Hang(ui.Space(2), role.Text(group[0].Message), c.width)...), nil)
 	}
 	return lines
 }
@@ -156,14 +166,14 @@ func title(group []state.Item) ui.Line {
 	return ui.Cat(show.ID(id), ui.Dim.Textf(" (%s cluster)", id.Server))
 }
 
-func onClusters(group []state.Item, width int) []ui.Line {
-	return ui.Hang(ui.Dim.Text("on "), ui.Plain.Text(strings.Join(clusterNames(group), ", ")), width)
+func (c canvas) onClusters(group []state.Item) []ui.Line {
+	return ui.Hang(ui.Dim.Text("on "), ui.Plain.Text(strings.Join(c.clusterNames(group), ", ")), c.width-2)
 }
 
-func clusterNames(items []state.Item) []string {
+func (c canvas) clusterNames(items []state.Item) []string {
 	names := make([]string, len(items))
 	for i, item := range items {
-		names[i] = item.Cluster
+		names[i] = c.snapshot.FullName(item.Cluster)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

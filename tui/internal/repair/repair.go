@@ -83,14 +83,14 @@ func (m *Model) Keys() []key.Binding {
 
 // Refresh implements screen.Screen.
 func (m *Model) Refresh() tea.Cmd {
-	width, now, p, left := m.env.Width, m.env.Now(), m.plan, m.outcome.left
-	if m.drawnWidth == width {
+	c, p, left := canvas{m.env.Snapshot, m.env.Width, m.env.Now()}, m.plan, m.outcome.left
+	if m.drawnWidth == c.width {
 		return nil
 	}
-	m.drawnWidth = width
-	size, draw := len(p.writes)+len(p.stays), func() drawing { return p.draw(width, now) }
+	m.drawnWidth = c.width
+	size, draw := len(p.writes)+len(p.stays), func() drawing { return c.drawPlan(p) }
 	if m.phase == reporting {
-		size, draw = len(left), func() drawing { return drawing{details: drawStays(left, width)} }
+		size, draw = len(left), func() drawing { return drawing{details: c.drawStays(left)} }
 	}
 	// Drawing an object's changes costs as much as sorting this many rows.
 	const weight = 30

@@ -34,6 +34,9 @@ type Filterer interface {
 	SetFilter(text string) tea.Cmd
 }
 
+// A Searcher is a Filterer that finds the text, and hides nothing.
+type Searcher interface{ Searches() }
+
 // A Modal screen keeps every key but ctrl+c from the application.
 type Modal interface{ Modal() }
 

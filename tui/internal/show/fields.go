@@ -17,18 +17,19 @@ import (
 // Field draws a field's path, and who wrote it when. It takes more than one line
 // rather than cut the path.
 func Field(change report.Change, width int, now time.Time) []ui.Line {
-	who := ui.Who.Text(change.Manager)
+	who := manager(change.Manager)
 	if change.Manager == "" && change.Note == "" {
 		who = ui.Dim.Text("no manager on record")
 	}
 	if age := Age(change.Time, now); age != "" {
 		who = ui.Dotted(who, ui.Dim.Text(age+" ago"))
 	}
-	line := ui.Join(ui.Space(2), ui.Accent.Text(change.Path), who)
-	if line.Width() <= width {
-		return []ui.Line{line}
+	lines := ui.Accent.Text(change.Path).WrapPath(width)
+	last := len(lines) - 1
+	if line := ui.Join(ui.Space(2), lines[last], who); line.Width() <= width {
+		return append(lines[:last], line)
 	}
-	return append(ui.Accent.Text(change.Path).Wrap(width), ui.Cat(ui.Space(2), who))
+	return append(lines, ui.Cat(ui.Space(2), who))
 }
 
 // Values draws how a field differs, indented under Field.

@@ -7,8 +7,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
 )
 
-// ClusterNotes draws what concerns a cluster but none of its objects: errors,
-// what was not checked, and warnings.
+// ClusterNotes draws what kept a cluster from being checked in full.
 func ClusterNotes(cluster *report.Cluster, width int) []ui.Line {
 	var lines []ui.Line
 	said := []string{""}
@@ -27,7 +26,7 @@ func ClusterNotes(cluster *report.Cluster, width int) []ui.Line {
 	if len(lines) == 0 && len(cluster.Objects) == 0 {
 		add(ui.Cat(ClusterState(cluster), ui.Space(2)), "", cluster.Reason)
 	}
-	return append(lines, warnings(cluster.Warnings, width)...)
+	return lines
 }
 
 // FleetNotes draws what concerns no single cluster.
@@ -36,10 +35,11 @@ func FleetNotes(status report.FleetStatus, width int) []ui.Line {
 	for _, message := range status.Errors {
 		lines = append(lines, ui.Hang(ui.Bad.Text("✗ Error    "), ui.Plain.Text(message), width)...)
 	}
-	return append(lines, warnings(status.Warnings, width)...)
+	return append(lines, Warnings(status.Warnings, width)...)
 }
 
-func warnings(warnings []report.Warning, width int) []ui.Line {
+// Warnings draws warnings, each under its level.
+func Warnings(warnings []report.Warning, width int) []ui.Line {
 	var lines []ui.Line
 	for _, warning := range warnings {
 		label := ui.Warn.Text("▲ Warning  ")

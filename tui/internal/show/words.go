@@ -3,7 +3,6 @@
 package show
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,21 +67,29 @@ func ClusterState(cluster *report.Cluster) ui.Line {
 	return ui.Dim.Text("… " + word)
 }
 
-// Name is an object's name, with the subresource if there is one.
+// Name is an object's name, with the subresource if there is one. A seed is
+// named too, since it has copies of a user cluster's objects.
 func Name(id report.ObjectID) ui.Line {
+	if id.Server == report.Seed {
+		return ui.Cat(bareName(id), ui.Dim.Text(" (seed)"))
+	}
+	return bareName(id)
+}
+
+func bareName(id report.ObjectID) ui.Line {
 	if id.Subresource == "" {
 		return ui.Plain.Text(id.Name)
 	}
 	return ui.Cat(ui.Plain.Text(id.Name), ui.Dim.Text(" ("+id.Subresource+")"))
 }
 
-// ID is Name after the kind and the namespace.
+// ID is like "Kind namespace/name".
 func ID(id report.ObjectID) ui.Line {
 	var namespace ui.Line
 	if id.Namespace != "" {
 		namespace = ui.Dim.Text(id.Namespace + "/")
 	}
-	return ui.Cat(ui.Strong.Text(id.Kind+" "), namespace, Name(id))
+	return ui.Cat(ui.Strong.Text(id.Kind+" "), namespace, bareName(id))
 }
 
 // Managers names who wrote an object's drifted fields.
@@ -93,7 +100,22 @@ func Managers(object *report.Object) ui.Line {
 			names = append(names, change.Manager)
 		}
 	}
-	return ui.Who.Text(cmp.Or(strings.Join(names, ", "), object.ContestedBy))
+	if len(names) == 0 {
+		return manager(object.ContestedBy)
+	}
+	drawn := make([]ui.Line, len(names))
+	for i, name := range names {
+		drawn[i] = manager(name)
+	}
+	return ui.Join(ui.Dim.Text(", "), drawn...)
+}
+
+// manager plays our own name down: the value is as we left it, and what is wanted has moved on.
+func manager(name string) ui.Line {
+	if strings.HasPrefix(name, "kubectl-usercluster") {
+		return ui.Dim.Text(name)
+	}
+	return ui.Who.Text(name)
 }
 
 // Paths names an object's first changed field, and counts the others.

@@ -1,6 +1,9 @@
 package state
 
 import (
+	"cmp"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -9,7 +12,7 @@ import (
 
 // A Snapshot is the fleet at one moment.
 type Snapshot struct {
-	// Clusters are sorted by name.
+	// Clusters are sorted by label.
 	Clusters []*Cluster
 	Status   report.FleetStatus
 	// Discovered is set once watch mode has said which clusters there are.
@@ -18,6 +21,10 @@ type Snapshot struct {
 	Events []Event
 	Counts report.Summary
 	States map[report.ClusterState]int
+
+	byName map[string]*Cluster
+	// labels holds those that are not their cluster's name.
+	labels map[string]string
 }
 
 // An Event is an entry of the timeline.
@@ -28,12 +35,17 @@ type Event struct {
 }
 
 // Cluster returns the cluster of that name, or nil.
-func (s *Snapshot) Cluster(name string) *Cluster {
-	at, found := slices.BinarySearchFunc(s.Clusters, name, func(c *Cluster, name string) int { return strings.Compare(c.Name, name) })
-	if !found {
-		return nil
+func (s *Snapshot) Cluster(name string) *Cluster { return s.byName[name] }
+
+// Label is what people call a cluster: its display name, unless that could mean another.
+func (s *Snapshot) Label(name string) string { return cmp.Or(s.labels[name], name) }
+
+// FullName is the label together with the name.
+func (s *Snapshot) FullName(name string) string {
+	if label := s.Label(name); path.Base(name) != label && name != label {
+		return label + " (" + name + ")"
 	}
-	return s.Clusters[at]
+	return name
 }
 
 // Item returns the last report of an object.
@@ -52,6 +64,20 @@ func (s *Snapshot) Item(ref Ref) (Item, bool) {
 // Loading reports whether a cluster has yet to answer for the first time.
 func (s *Snapshot) Loading() bool {
 	return !s.Discovered || s.States[report.ClusterPending] > 0
+}
+
+func (s *Snapshot) label() {
+	uses := make(map[string]int, len(s.byName))
+	for _, cluster := range s.byName {
+		uses[cluster.DisplayName]++
+	}
+	s.labels = make(map[string]string)
+	for name, cluster := range s.byName {
+		if uses[cluster.DisplayName] == 1 && s.byName[cluster.DisplayName] == nil {
+			s.labels[name] = cluster.DisplayName
+		}
+	}
+	s.Clusters = slices.SortedFunc(maps.Values(s.byName), func(a, b *Cluster) int { return strings.Compare(s.Label(a.Name), s.Label(b.Name)) })
 }
 
 func (s *Snapshot) count() {

@@ -3,7 +3,6 @@ package state
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -85,12 +84,9 @@ func (s *Store) Record(cluster string, outcomes []report.Object, started, ended 
 // Snapshot returns the present state.
 func (s *Store) Snapshot() *Snapshot {
 	s.mu.Lock()
-	snapshot := &Snapshot{
-		Clusters: slices.Collect(maps.Values(s.clusters)), Status: s.status,
-		Discovered: s.discovered, Events: slices.Clip(s.events),
-	}
+	snapshot := &Snapshot{byName: maps.Clone(s.clusters), Status: s.status, Discovered: s.discovered, Events: slices.Clip(s.events)}
 	s.mu.Unlock()
-	slices.SortFunc(snapshot.Clusters, func(a, b *Cluster) int { return strings.Compare(a.Name, b.Name) })
+	snapshot.label()
 	snapshot.count()
 	return snapshot
 }

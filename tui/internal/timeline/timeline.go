@@ -39,7 +39,7 @@ func New(env *screen.Env) *Model {
 	m := &Model{env: env, following: true, keys: keyMap{open: screen.Bind("enter", "open", "enter"), copy: screen.Bind("c", "copy", "c")}}
 	m.list = list.New(list.Table[state.Event]{
 		Columns: []list.Column{{Title: "TIME"}, {Title: "EVENT"}, {Title: "CLUSTER", Min: 12}, {Title: "WHAT", Min: 24}, {Title: "CHANGED BY", Min: 12, Spare: 1}},
-		Cells:   func(event state.Event) []ui.Line { return cells(event, env.Now().Location()) },
+		Cells:   func(event state.Event) []ui.Line { return cells(env, event) },
 		Same:    func(selected, event state.Event) bool { return selected.Key == event.Key },
 	}, "TIME")
 	return m
@@ -79,10 +79,11 @@ func rows(snapshot *state.Snapshot, f filter.Filter) []state.Event {
 			labels = cluster.Labels
 		}
 		if f.Selects(labels) && f.Matches(func() []string {
+			fields := []string{string(event.Type), snapshot.Label(event.Cluster)}
 			if event.Object == nil {
-				return []string{string(event.Type), event.Cluster, message(event)}
+				return append(fields, event.Cluster, message(event))
 			}
-			return append(show.SearchFields(event.Cluster, event.Object), string(event.Type))
+			return append(fields, show.SearchFields(event.Cluster, event.Object)...)
 		}) {
 			events = append(events, event)
 		}
@@ -103,7 +104,7 @@ func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 		m.following = false
 		return m.env.Open(objects.New(m.env, event.Cluster)), true
 	case key.Matches(msg, m.keys.copy):
-		return m.env.Copy("the event", Line(event, m.env.Now().Location()).String()), true
+		return m.env.Copy("the event", Line(m.env, event).String()), true
 	case m.list.Press(msg):
 		m.following = m.list.AtTop()
 		return nil, true
@@ -141,16 +142,17 @@ func (m *Model) View() []ui.Pane {
 }
 
 // Line draws an event on one line.
-func Line(event state.Event, zone *time.Location) ui.Line {
-	return ui.Join(ui.Space(2), cells(event, zone)...)
+func Line(env *screen.Env, event state.Event) ui.Line {
+	return ui.Join(ui.Space(2), cells(env, event)...)
 }
 
-func cells(event state.Event, zone *time.Location) []ui.Line {
+func cells(env *screen.Env, event state.Event) []ui.Line {
 	what, who := ui.Plain.Text(message(event)), ui.Line(nil)
 	if event.Object != nil {
 		what, who = ui.Cat(ui.Plain.Text(event.Object.Kind+" "), show.Name(event.Object.ObjectID)), show.Managers(event.Object)
 	}
-	return []ui.Line{ui.Dim.Text(event.Time.In(zone).Format(time.TimeOnly)), eventType(event.Type), ui.Plain.Text(event.Cluster), what, who}
+	when := event.Time.In(env.Now().Location()).Format(time.TimeOnly)
+	return []ui.Line{ui.Dim.Text(when), eventType(event.Type), ui.Plain.Text(env.Snapshot.Label(event.Cluster)), what, who}
 }
 
 func message(event state.Event) string {

@@ -173,13 +173,13 @@ func (l Line) TruncateStart(width int) Line {
 	return Cat(Dim.Text("…"), tail).Truncate(width)
 }
 
-// TruncatePath is TruncateStart that cuts at a dot, if one is left.
+// TruncatePath is TruncateStart that cuts at a dot, if that loses little.
 func (l Line) TruncatePath(width int) Line {
 	if l.Width() <= width {
 		return l
 	}
 	_, tail := l.Split(l.Width() - width)
-	if cut, _, found := strings.Cut(tail.String(), "."); found {
+	if cut, _, found := strings.Cut(tail.String(), "."); found && len(cut) < width/2 {
 		_, tail = tail.Split(ansi.StringWidth(cut) + 1)
 		return Cat(Dim.Text("…"), tail).Truncate(width)
 	}
@@ -210,13 +210,18 @@ func (l Line) Wrap(width int) []Line {
 }
 
 // Hang sets prose after a label and breaks it between words, under its own start.
-func Hang(label, prose Line, width int) []Line {
+func Hang(label, prose Line, width int) []Line { return hang(label, prose, width, ' ') }
+
+// WrapPath breaks a path after its dots.
+func (l Line) WrapPath(width int) []Line { return hang(nil, l, width, '.') }
+
+func hang(label, prose Line, width int, separator byte) []Line {
 	var lines []Line
 	width -= label.Width()
 	for {
 		head, tail := prose.Split(max(width, 2))
-		if text := head.String(); len(tail) > 0 && strings.LastIndexByte(text, ' ') > 0 {
-			head, tail = prose.Split(ansi.StringWidth(text[:strings.LastIndexByte(text, ' ')+1]))
+		if text := head.String(); len(tail) > 0 && strings.LastIndexByte(text, separator) > 0 {
+			head, tail = prose.Split(ansi.StringWidth(text[:strings.LastIndexByte(text, separator)+1]))
 		}
 		if len(tail) == 0 || head.Width() == 0 {
 			return append(lines, Cat(label, prose))

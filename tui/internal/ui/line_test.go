@@ -27,3 +27,15 @@ func TestBreakingLosesNothingAndFits(t *testing.T) {
 		}
 	})
 }
+
+func TestPathsBreakAtDots(t *testing.T) {
+	path := Plain.Text(".spec.template.containers[name=app].image")
+	for width, want := range map[int]string{41: path.String(), 30: "…containers[name=app].image", 16: "…name=app].image", 8: "…image"} {
+		if got := path.TruncatePath(width).String(); got != want {
+			t.Errorf("cut to %d: got %q, want %q", width, got, want)
+		}
+	}
+	if lines := path.WrapPath(40); len(lines) != 2 || lines[1].String() != "image" {
+		t.Errorf("wrapped to %v", lines)
+	}
+}
