@@ -13,13 +13,12 @@ import (
 )
 
 type keyMap struct {
-	tabs                                                            []key.Binding
-	nextTab, previousTab, filter, command, back, help, quit, cancel key.Binding
+	tabs, nextTab, previousTab, filter, command, back, help, quit, cancel key.Binding
 }
 
 func newKeyMap() keyMap {
 	return keyMap{
-		tabs:        []key.Binding{screen.Bind("1", "clusters", "1"), screen.Bind("2", "objects of all clusters", "2"), screen.Bind("3", "timeline", "3")},
+		tabs:        screen.Bind("1 2 3", "clusters, objects, timeline", "1", "2", "3"),
 		nextTab:     screen.Bind("tab", "next view", "tab"),
 		previousTab: screen.Bind("shift+tab", "previous view", "shift+tab"),
 		filter:      screen.Bind("/", "filter", "/"),
@@ -52,7 +51,7 @@ func (m *Model) press(msg tea.KeyPressMsg) tea.Cmd {
 	if cmd, handled := front.Press(msg); handled || modal {
 		return cmd
 	}
-	if tab := slices.IndexFunc(m.keys.tabs, func(tab key.Binding) bool { return key.Matches(msg, tab) }); tab >= 0 {
+	if tab := slices.Index(m.keys.tabs.Keys(), msg.String()); tab >= 0 {
 		return m.switchTo(tab)
 	}
 	switch k := m.keys; {
@@ -101,7 +100,7 @@ func (m *Model) openHelp() tea.Cmd {
 	k := m.keys
 	sections := []helpSection{
 		{"This screen", m.front().Keys()},
-		{"Everywhere", slices.Concat(k.tabs, []key.Binding{k.filter, k.command, k.back, k.help, k.quit})},
+		{"Everywhere", []key.Binding{k.tabs, k.filter, k.command, k.back, k.quit}},
 		{"Move", screen.NewMotion().Keys()},
 	}
 	m.help = pager.NewPage(m.env, "Help", func() []ui.Line { return drawHelp(sections, m.env.Width) })

@@ -55,6 +55,14 @@ func TestClustersGoByTheirDisplayNamesUnlessThoseClash(t *testing.T) {
 	d.press("n", "1", "/shop", "enter", "r").shows("Repair 1 object on shop (x7k)?").press("y").wrote("x7k usersshkeys")
 }
 
+func TestMotionKeys(t *testing.T) {
+	d := newDriver(t, 80, 24).emit(manyClusters(100)...)
+	d.press("jjk").shows(" 2/100 ").press("G").shows(" 100/100 ").press("g").shows(" 1/100 ")
+	d.send(tea.KeyPressMsg{Code: tea.KeyPgDown})
+	d.shows(" 11/100 ").send(tea.KeyPressMsg{Code: 'u', Mod: tea.ModCtrl})
+	d.shows(" 6/100 ")
+}
+
 func TestSortKeys(t *testing.T) {
 	const coredns, keys, role, binding = "coredns", "usersshkeys", "system:node-reader", "dashboard"
 	for pressed, want := range map[string][]string{

@@ -52,9 +52,14 @@ func TestGoldenScreens(t *testing.T) {
 		"detail-live":    func(d *driver) { d.emit(drifted()...).press("enter", "y") },
 		"detail-desired": func(d *driver) { d.emit(drifted()...).press("enter", "y", "y") },
 		"detail-others":  func(d *driver) { d.emit(drifted()...).press("enter", "enter", "o") },
-		"confirm":        func(d *driver) { d.emit(drifted()...).press("2", "R") },
-		"timeline":       func(d *driver) { d.emit(troubled()...).press("2", "j", "r", "y").emit().press("3") },
-		"help":           func(d *driver) { d.emit(drifted()...).press("2", "?") },
+		"confirm-again": func(d *driver) {
+			d.outcome = func(o report.Object) report.Object { o.Revision++; return o }
+			d.emit(drifted()...).press("enter", "r", "y")
+		},
+		"read-only": func(d *driver) { *d = *newDriver(d.t, 80, 24, readOnly).emit(drifted()...).press("enter") },
+		"confirm":   func(d *driver) { d.emit(drifted()...).press("2", "R") },
+		"timeline":  func(d *driver) { d.emit(troubled()...).press("2", "j", "r", "y").emit().press("3") },
+		"help":      func(d *driver) { d.emit(drifted()...).press("2", "?") },
 	}
 	for name, reach := range screens {
 		t.Run(name, func(t *testing.T) {
@@ -63,7 +68,7 @@ func TestGoldenScreens(t *testing.T) {
 			d.matchesGolden(name)
 		})
 	}
-	for _, name := range []string{"clusters", "objects-fleet", "detail", "help"} {
+	for _, name := range []string{"clusters", "objects-fleet", "detail", "confirm", "timeline", "help", "loading", "empty-clusters", "error-unreachable"} {
 		t.Run(name+"-wide", func(t *testing.T) {
 			d := newDriver(t, 80, 24)
 			screens[name](d)

@@ -2,38 +2,35 @@ package screen
 
 import (
 	"math"
+	"slices"
 
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 )
 
 // Motion holds the keys that move through a list or a text.
-type Motion struct{ down, up, pageDown, pageUp, halfDown, halfUp, top, bottom key.Binding }
+type Motion struct{ line, page, half, end key.Binding }
 
-// NewMotion returns the keys of k9s and less.
+// NewMotion returns the keys of k9s and less. Those of each binding go down and up by turns.
 func NewMotion() Motion {
 	return Motion{
-		down:     Bind("j ↓", "down", "j", "down"),
-		up:       Bind("k ↑", "up", "k", "up"),
-		pageDown: Bind("ctrl+f pgdn", "page down", "ctrl+f", "pgdown"),
-		pageUp:   Bind("ctrl+b pgup", "page up", "ctrl+b", "pgup"),
-		halfDown: Bind("ctrl+d", "half a page down", "ctrl+d"),
-		halfUp:   Bind("ctrl+u", "half a page up", "ctrl+u"),
-		top:      Bind("g home", "top", "g", "home"),
-		bottom:   Bind("G end", "bottom", "G", "end"),
+		line: Bind("j k ↓ ↑", "down, up", "j", "k", "down", "up"),
+		page: Bind("ctrl+f ctrl+b", "by a page", "ctrl+f", "ctrl+b", "pgdown", "pgup"),
+		half: Bind("ctrl+d ctrl+u", "by half a page", "ctrl+d", "ctrl+u"),
+		end:  Bind("G g", "bottom, top", "G", "g", "end", "home"),
 	}
 }
 
 // Keys lists the bindings.
-func (m Motion) Keys() []key.Binding {
-	return []key.Binding{m.down, m.up, m.pageDown, m.pageUp, m.halfDown, m.halfUp, m.top, m.bottom}
-}
+func (m Motion) Keys() []key.Binding { return []key.Binding{m.line, m.page, m.half, m.end} }
 
 // Distance returns by how many lines a key moves, if it is one of these.
 func (m Motion) Distance(msg tea.KeyPressMsg, page int) (int, bool) {
-	distances := []int{1, -1, page, -page, page / 2, -page / 2, -math.MaxInt32 / 2, math.MaxInt32 / 2}
+	distances := []int{1, page, page / 2, math.MaxInt32 / 2}
 	for i, binding := range m.Keys() {
-		if key.Matches(msg, binding) {
+		if at := slices.Index(binding.Keys(), msg.String()); at%2 == 1 {
+			return -distances[i], true
+		} else if at >= 0 {
 			return distances[i], true
 		}
 	}

@@ -20,6 +20,9 @@ func Field(change report.Change, width int, now time.Time) []ui.Line {
 	who := manager(change.Manager)
 	if change.Manager == "" && change.Note == "" {
 		who = ui.Dim.Text("no manager on record")
+		if change.Live == nil {
+			who = ui.Dim.Text("not set")
+		}
 	}
 	if age := Age(change.Time, now); age != "" {
 		who = ui.Dotted(who, ui.Dim.Text(age+" ago"))

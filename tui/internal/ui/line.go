@@ -178,8 +178,9 @@ func (l Line) TruncatePath(width int) Line {
 	if l.Width() <= width {
 		return l
 	}
+	const little = 12
 	_, tail := l.Split(l.Width() - width)
-	if cut, _, found := strings.Cut(tail.String(), "."); found && len(cut) < width/2 {
+	if cut, _, found := strings.Cut(tail.String(), "."); found && len(cut) <= little {
 		_, tail = tail.Split(ansi.StringWidth(cut) + 1)
 		return Cat(Dim.Text("…"), tail).Truncate(width)
 	}

@@ -30,7 +30,7 @@ func TestBreakingLosesNothingAndFits(t *testing.T) {
 
 func TestPathsBreakAtDots(t *testing.T) {
 	path := Plain.Text(".spec.template.containers[name=app].image")
-	for width, want := range map[int]string{41: path.String(), 30: "…containers[name=app].image", 16: "…name=app].image", 8: "…image"} {
+	for width, want := range map[int]string{41: path.String(), 30: "…containers[name=app].image", 16: "…image", 22: "…iners[name=app].image", 8: "…image"} {
 		if got := path.TruncatePath(width).String(); got != want {
 			t.Errorf("cut to %d: got %q, want %q", width, got, want)
 		}
