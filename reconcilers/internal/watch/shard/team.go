@@ -13,6 +13,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apply "k8s.io/client-go/applyconfigurations/coordination/v1"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -29,7 +30,8 @@ var errOutnumbered = errors.New("this replica takes no clusters while an older o
 // A team is the replicas that are alive, as one of them sees it.
 type team struct {
 	*replica
-	own string
+	own    string
+	joined metav1.MicroTime
 	// seen holds when each Lease was last seen to change. Only our own clock
 	// counts, since another machine's may be wrong.
 	seen map[string]sighting
@@ -42,7 +44,7 @@ type sighting struct {
 
 func newTeam(r *replica) *team {
 	digest := sha256.Sum256([]byte(r.Identity))
-	return &team{replica: r, own: fmt.Sprintf("%s-replica-%x", r.Name, digest[:6])}
+	return &team{replica: r, own: fmt.Sprintf("%s-replica-%x", r.Name, digest[:6]), joined: metav1.NowMicro()}
 }
 
 func (t *team) renew(ctx context.Context) error {
@@ -52,6 +54,7 @@ func (t *team) renew(ctx context.Context) error {
 		WithSpec(apply.LeaseSpec().
 			WithHolderIdentity(t.Identity).
 			WithLeaseDurationSeconds(int32(t.LeaseDuration.Seconds())).
+			WithAcquireTime(t.joined).
 			WithRenewTime(metav1.NowMicro()))
 	if _, err := t.leases.Leases(t.Namespace).Apply(ctx, lease, metav1.ApplyOptions{FieldManager: fieldManager, Force: true}); err != nil {
 		return fmt.Errorf("renewing Lease %s/%s: %w", t.Namespace, t.own, err)
@@ -122,7 +125,12 @@ func (t *team) alive(ctx context.Context) ([]coordinationv1.Lease, error) {
 	}
 	t.seen = seen
 	slices.SortFunc(alive, func(a, b coordinationv1.Lease) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+		// The server's clock counts in seconds, so the replicas' own break a tie.
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), joinedAt(a).Compare(joinedAt(b)), cmp.Compare(a.Name, b.Name))
 	})
 	return alive, nil
+}
+
+func joinedAt(lease coordinationv1.Lease) time.Time {
+	return ptr.Deref(lease.Spec.AcquireTime, metav1.MicroTime{}).Time
 }

@@ -1,0 +1,65 @@
+package watch
+
+import (
+	"testing"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// fight has a rival drift an object at an interval for an hour, and returns the
+// times of our repairs.
+func fight(interval time.Duration, value func(round int) any) (repairs []time.Duration, contestedBy string) {
+	c, start := contests{}, time.Unix(1e9, 0)
+	for round := 0; time.Duration(round)*interval < time.Hour; round++ {
+		elapsed := time.Duration(round) * interval
+		object := &report.Object{Changes: []report.Change{{Path: ".spec.replicas", Live: value(round), Manager: "rival"}}}
+		c.forgetOld(start.Add(elapsed))
+		if _, reason := c.veto(object, start.Add(elapsed)); reason != "" {
+			contestedBy = object.ContestedBy
+			continue
+		}
+		c.repaired(object, start.Add(elapsed))
+		repairs = append(repairs, elapsed)
+	}
+	return repairs, contestedBy
+}
+
+func TestRepairsDieDownAgainstARival(t *testing.T) {
+	same, different := func(int) any { return 0 }, func(round int) any { return round }
+	// Truces of 10, 20 ... 1280 s fit into an hour, with one repair after each.
+	const truces = 8
+	tests := map[string]struct {
+		interval    time.Duration
+		value       func(int) any
+		repairs     int
+		contestedBy string
+	}{
+		"a controller reverts at once":  {time.Second, same, sameDriftLimit + truces, "rival"},
+		"it writes a new value":         {time.Second, different, anyDriftLimit + truces, "rival"},
+		"each repair lasts for a while": {2 * time.Minute, same, 30, ""},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			repairs, contestedBy := fight(test.interval, test.value)
+			if len(repairs) != test.repairs || contestedBy != test.contestedBy {
+				t.Errorf("contested by %q with %d repairs, want %q and %d: %v", contestedBy, len(repairs), test.contestedBy, test.repairs, repairs)
+			}
+		})
+	}
+}
+
+func TestAContestEndsWhenTheRivalIsGone(t *testing.T) {
+	c, now, object := contests{}, time.Unix(1e9, 0), &report.Object{}
+	for range sameDriftLimit {
+		c.repaired(object, now)
+	}
+	until, _ := c.veto(object, now)
+	if object.ContestedBy != "an unknown client" {
+		t.Fatalf("one who deletes is named %q", object.ContestedBy)
+	}
+	c.repaired(object, until)
+	if _, reason := c.veto(object, until.Add(2*lasting)); reason != "" {
+		t.Errorf("after a repair that lasted: %s", reason)
+	}
+}
