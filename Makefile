@@ -4,6 +4,7 @@ MODULE   := github.com/kubectl-usercluster/kubectl-usercluster
 PLUGIN   := $(CURDIR)/bin/kubectl-usercluster$(shell go env GOEXE)
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PACKAGES ?= ./...
+BENCH    ?= .
 KUBERNETES_VERSIONS ?= 1.29 1.30 1.34
 VERSION_TESTS ?= -run 'TestCases|TestScenario' ./test/drift ./reconcilers/internal/kkp/...
 
@@ -39,8 +40,8 @@ test-kind: build ## Repair a sandbox of kind clusters; needs Docker, Podman or n
 test-krew: ## Install through krew and through "go install", and repair a sandbox with each
 	$(WITH_ASSETS) && krew/check.sh
 
-bench: build ## Run the benchmarks
-	@$(WITH_ASSETS) && PATH="$(CURDIR)/bin:$$PATH" go run ./bench $(BENCHFLAGS)
+bench: build ## Run the benchmarks beside kubectl; pick some with BENCH=Diff
+	$(WITH_ASSETS) && cd bench && USERCLUSTER_TEST_PLUGIN="$(PLUGIN)" go test -timeout=2h -run='^$$' -bench='$(BENCH)' -benchtime=1x
 
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet $(PACKAGES)

@@ -1,0 +1,66 @@
+//go:build unix
+
+package bench
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+)
+
+// distant returns a kubeconfig file that reaches a server through a relay on
+// loopback. It delays bytes and not requests, so TLS handshakes pay too.
+func distant(b *testing.B, server *testenv.Cluster, roundTrip time.Duration) string {
+	b.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(b, err)
+	b.Cleanup(func() { listener.Close() })
+	address := strings.Trim(strings.TrimPrefix(server.Config().Host, "https://"), "/")
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			far, err := net.Dial("tcp", address)
+			if err != nil {
+				near.Close()
+				continue
+			}
+			go relay(far, near, roundTrip/2)
+			go relay(near, far, roundTrip/2)
+		}
+	}()
+	file := filepath.Join(b.TempDir(), "kubeconfig")
+	must(b, os.WriteFile(file, []byte(strings.ReplaceAll(string(server.Kubeconfig()), address, listener.Addr().String())), 0o600))
+	return file
+}
+
+func relay(to, from net.Conn, delay time.Duration) {
+	type packet struct {
+		data []byte
+		due  time.Time
+	}
+	inFlight := make(chan packet, 4096)
+	go func() {
+		defer to.Close()
+		for p := range inFlight {
+			time.Sleep(time.Until(p.due))
+			// A failed write is followed by the end of the other direction.
+			_, _ = to.Write(p.data)
+		}
+	}()
+	defer close(inFlight)
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		inFlight <- packet{data: append([]byte(nil), buffer[:n]...), due: time.Now().Add(delay)}
+	}
+}

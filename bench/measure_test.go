@@ -1,0 +1,144 @@
+//go:build unix
+
+package bench
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+)
+
+// cost is what one process took. Its traffic is counted in a run of its own,
+// since the counting proxy would add to the time.
+type cost struct {
+	wall, cpu                time.Duration
+	peak                     int64
+	requests, dryRuns, bytes int
+}
+
+// A command is a process to measure.
+type command struct {
+	args       []string
+	kubeconfig string
+	// exitCode is the one that shows that it did the work.
+	exitCode int
+}
+
+func plugin(b *testing.B, kubeconfig string, args ...string) command {
+	b.Helper()
+	return command{args: append([]string{testenv.Plugin(b)}, args...), kubeconfig: kubeconfig}
+}
+
+func kubectl(kubeconfig string, args ...string) command {
+	return command{args: append([]string{"kubectl", "--cache-dir", filepath.Join(scratch, "cache")}, args...), kubeconfig: kubeconfig}
+}
+
+func (c command) exiting(code int) command {
+	c.exitCode = code
+	return c
+}
+
+var buildMeter = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(scratch, "meter")
+	if output, err := exec.Command("go", "build", "-o", path, "./meter").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the meter: %w: %s", err, output)
+	}
+	return path, nil
+})
+
+func (c command) measure() (cost, error) {
+	meter, err := buildMeter()
+	if err != nil {
+		return cost{}, err
+	}
+	reading, writing, err := os.Pipe()
+	if err != nil {
+		return cost{}, err
+	}
+	defer reading.Close()
+	var output bytes.Buffer
+	process := exec.Command(meter, c.args...)
+	process.Env = append(os.Environ(), "KUBECONFIG="+c.kubeconfig)
+	process.Stdout, process.Stderr, process.ExtraFiles = &output, &output, []*os.File{writing}
+	err = process.Run()
+	writing.Close()
+
+	var measured cost
+	var exitCode int
+	if err == nil {
+		_, err = fmt.Fscan(reading, &exitCode, &measured.wall, &measured.cpu, &measured.peak)
+	}
+	if err != nil || exitCode != c.exitCode {
+		return cost{}, fmt.Errorf("%v: exit code %d, want %d: %w", c.args, exitCode, c.exitCode, cmp.Or(err, fmt.Errorf("%.4000s", &output)))
+	}
+	return measured, nil
+}
+
+func (c command) run(b *testing.B) cost {
+	b.Helper()
+	measured, err := c.measure()
+	must(b, err)
+	return measured
+}
+
+// race runs the commands in turn, once to warm the caches and then rounds
+// times, and returns the median run of each.
+func race(b *testing.B, rounds int, commands ...command) []cost {
+	b.Helper()
+	all := make([][]cost, len(commands))
+	for range rounds + 1 {
+		for i, c := range commands {
+			all[i] = append(all[i], c.run(b))
+		}
+	}
+	medians := make([]cost, len(commands))
+	for i := range all {
+		medians[i] = median(all[i][1:])
+	}
+	return medians
+}
+
+func median(costs []cost) cost {
+	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.wall, b.wall) })
+	return costs[len(costs)/2]
+}
+
+// withTraffic adds what a command sends through a proxy.
+func (c cost) withTraffic(b *testing.B, run command, proxy *testenv.Proxy) cost {
+	b.Helper()
+	run.kubeconfig = proxy.KubeconfigFile()
+	proxy.Reset()
+	run.run(b)
+	return c.plus(proxy)
+}
+
+func (c cost) plus(proxy *testenv.Proxy) cost {
+	for _, request := range proxy.Requests() {
+		c.requests++
+		c.bytes += request.ResponseBytes
+		if request.DryRun() {
+			c.dryRuns++
+		}
+	}
+	return c
+}
+
+// report puts our time, and how many times as long kubectl took, on the benchmark's line.
+func report(b *testing.B, work string, ours, peers cost) (speedup float64) {
+	b.Helper()
+	record(work, "usercluster", ours)
+	record(work, "kubectl", peers)
+	speedup = ratio(peers.wall, ours.wall)
+	b.ReportMetric(float64(ours.wall), "ns/op")
+	b.ReportMetric(speedup, "x-kubectl")
+	return speedup
+}
