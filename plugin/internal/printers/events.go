@@ -48,7 +48,7 @@ func (e Events) line(event report.Event) string {
 		parts = append(parts, e.object(event.Object))
 	}
 	if event.Warning != nil {
-		parts = append(parts, warningText(*event.Warning, ""))
+		parts = append(parts, (&notice{Warning: *event.Warning}).text(""))
 	}
 	if event.Message != "" {
 		parts = append(parts, event.Message)

@@ -121,21 +121,6 @@ func (t *tally[K, V, P]) add(key K, value V, place P) {
 	}
 }
 
-// warningsOf lists each warning once, with its clusters. One about the fleet
-// as a whole has the empty name for its place.
-func warningsOf(r *report.Report) []tallied[report.Warning, string] {
-	var warnings tally[report.Warning, report.Warning, string]
-	for _, warning := range r.Warnings {
-		warnings.add(warning, warning, "")
-	}
-	for i := range r.Clusters {
-		for _, warning := range r.Clusters[i].Warnings {
-			warnings.add(warning, warning, r.Clusters[i].Name)
-		}
-	}
-	return warnings.entries
-}
-
 // list joins names, and counts those past the limit.
 func list(names []string, limit int) string {
 	if len(names) <= limit {

@@ -12,9 +12,9 @@ import (
 // standard error, to go with a format that is meant for a program.
 func Problems(w io.Writer, r *report.Report) error {
 	out := bufio.NewWriter(w)
-	for _, warning := range warningsOf(r) {
-		_, word := warningLabel(warning.value)
-		fmt.Fprintf(out, "%s: %s\n", word, Escape(warningText(warning.value, list(warning.places, maxNames))))
+	for _, warning := range noticesOf(r) {
+		_, word := warning.label()
+		fmt.Fprintf(out, "%s: %s\n", word, Escape(warning.text(list(warning.places, maxNames))))
 	}
 	type problem struct{ label, text string }
 	var problems tally[problem, problem, string]

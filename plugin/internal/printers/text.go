@@ -2,7 +2,6 @@ package printers
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"path"
 	"strings"
@@ -209,30 +208,12 @@ func (p *page) notices(r *report.Report) {
 	for _, message := range r.Errors {
 		p.message(p.paint(boldRed, "Error:")+" ", message)
 	}
-	warnings := warningsOf(r)
+	warnings := noticesOf(r)
 	for _, w := range warnings {
-		s, word := warningLabel(w.value)
-		p.message(p.paint(s, word+":")+" ", warningText(w.value, p.names(w.places)))
+		s, word := w.label()
+		p.message(p.paint(s, word+":")+" ", w.text(p.names(w.places)))
 	}
 	if len(r.Errors)+len(warnings) > 0 {
 		p.println()
 	}
-}
-
-func warningLabel(w report.Warning) (style, string) {
-	switch w.Level {
-	case report.LevelInfo:
-		return cyan, "Note"
-	case report.LevelError:
-		return boldRed, "Warning"
-	default:
-		return yellow, "Warning"
-	}
-}
-
-func warningText(w report.Warning, where string) string {
-	if where != "" {
-		where += ": "
-	}
-	return fmt.Sprintf("%s%s [%s]", where, w.Message, w.ID)
 }

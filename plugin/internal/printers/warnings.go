@@ -1,0 +1,87 @@
+package printers
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// A notice is a warning and the clusters that have it. One about the fleet as a
+// whole has the empty name for its place.
+type notice struct {
+	report.Warning
+	places []string
+	// also holds further subjects of which the message is true, word for word.
+	also []string
+}
+
+// noticesOf lists each warning once.
+func noticesOf(r *report.Report) []notice {
+	var warnings tally[report.Warning, report.Warning, string]
+	for _, warning := range r.Warnings {
+		warnings.add(warning, warning, "")
+	}
+	for i := range r.Clusters {
+		for _, warning := range r.Clusters[i].Warnings {
+			warnings.add(warning, warning, r.Clusters[i].Name)
+		}
+	}
+	var notices []notice
+	for _, entry := range warnings.entries {
+		next := notice{Warning: entry.value, places: entry.places}
+		if len(notices) == 0 || !notices[len(notices)-1].absorb(next) {
+			notices = append(notices, next)
+		}
+	}
+	return notices
+}
+
+// absorb takes in a notice that differs only in the name of its object.
+func (n *notice) absorb(other notice) bool {
+	if n.ID != other.ID || n.Level != other.Level || !slices.Equal(n.places, other.places) {
+		return false
+	}
+	kind, _, predicate := parts(n.Message)
+	otherKind, subject, otherPredicate := parts(other.Message)
+	if kind == "" || kind != otherKind || predicate != otherPredicate {
+		return false
+	}
+	n.also = append(n.also, strings.TrimSuffix(subject, ":"))
+	return true
+}
+
+// parts splits a message such as "Secret web/tls has expired". The kind is
+// empty for any other.
+func parts(message string) (kind, name, predicate string) {
+	const count = 3
+	words := strings.SplitN(message, " ", count)
+	if len(words) < count || words[0] == "" || !unicode.IsUpper(rune(words[0][0])) {
+		return "", "", ""
+	}
+	return words[0], words[1], words[2]
+}
+
+func (n *notice) label() (style, string) {
+	switch n.Level {
+	case report.LevelInfo:
+		return cyan, "Note"
+	case report.LevelError:
+		return boldRed, "Warning"
+	default:
+		return yellow, "Warning"
+	}
+}
+
+// text starts with where, unless that is empty.
+func (n *notice) text(where string) string {
+	text := n.Message
+	if where != "" {
+		text = where + ": " + text
+	}
+	if len(n.also) > 0 {
+		text += "; the same goes for " + strings.Join(n.also, ", ")
+	}
+	return text + " [" + n.ID + "]"
+}

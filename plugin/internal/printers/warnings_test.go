@@ -1,0 +1,34 @@
+package printers
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+func TestWarningsThatDifferOnlyInTheirSubjectShareALine(t *testing.T) {
+	cluster := func(name string, messages ...string) report.Cluster {
+		c := report.Cluster{ClusterInfo: report.ClusterInfo{Name: name}}
+		for _, message := range messages {
+			c.Warnings = append(c.Warnings, report.Warning{ID: "Old", Message: message})
+		}
+		return c
+	}
+	var out strings.Builder
+	err := Problems(&out, report.New([]report.Cluster{
+		cluster("one", "Secret a has expired", "Secret b has expired", "Secret c has expired", "Secret d expires soon", "Secret e expires soon"),
+		cluster("two", "Secret e expires soon", "in 3 days it ends", "in 5 days it ends"),
+	}, nil, nil))
+	want := `Warning: one: Secret a has expired; the same goes for b, c [Old]
+Warning: one: Secret d expires soon [Old]
+Warning: one, two: Secret e expires soon [Old]
+Warning: two: in 3 days it ends [Old]
+Warning: two: in 5 days it ends [Old]
+`
+	if diff := cmp.Diff(want, out.String()); err != nil || diff != "" {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
