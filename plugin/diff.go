@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -102,5 +103,5 @@ func check(ctx context.Context, s *session, c console) (*report.Report, error) {
 	progress := c.progress("Checking")
 	defer progress.Stop()
 	r := s.Check(ctx, progress.Update)
-	return r, ctx.Err()
+	return r, cmp.Or(ctx.Err(), s.unmatched(r))
 }

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/printers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // fleetFlags say which clusters and objects a command works on.
@@ -101,6 +103,9 @@ func (f *fleetFlags) validate(cmd *cobra.Command, names []string) error {
 	if slices.Contains(names, "") {
 		return usageErrorf("a cluster's name is empty")
 	}
+	if o.All && len(names) > 0 {
+		return usageErrorf("--all cannot be used with the names of clusters")
+	}
 	if f.allContexts && len(f.contexts) > 0 {
 		return usageErrorf("--contexts cannot be used with --all-contexts")
 	}
@@ -124,6 +129,8 @@ type session struct {
 	*reconcilers.Fleet
 	contexts []reconcilers.Context
 	warnings *serverWarnings
+	// objects are the values of --object.
+	objects []string
 }
 
 // open finds the clusters that the flags and the names select.
@@ -158,7 +165,7 @@ func (f *fleetFlags) open(ctx context.Context, names []string) (*session, error)
 	if err != nil {
 		return nil, err
 	}
-	return &session{fleet, contexts, warnings}, nil
+	return &session{fleet, contexts, warnings, options.Objects}, nil
 }
 
 func (s *session) contextNames() []string {
@@ -167,6 +174,15 @@ func (s *session) contextNames() []string {
 		names[i] = c.Name
 	}
 	return names
+}
+
+// unmatched is an error if --object picked nothing, so that a typo cannot pass
+// for a fleet in sync. What failed or was skipped might have held the objects.
+func (s *session) unmatched(r *report.Report) error {
+	if len(s.objects) == 0 || r.Summary.Objects+r.Summary.Errors+r.Summary.Skipped > 0 {
+		return nil
+	}
+	return fmt.Errorf("--object %s matches nothing in %s; '%s render -o name' lists the objects", strings.Join(s.objects, ","), s.where(), displayName)
 }
 
 // where names what the session acts on.

@@ -139,8 +139,12 @@ func (r *reconcileCommand) rehearse(ctx context.Context, s *session) (err error)
 	var outcome *report.Report
 	label := "dry run"
 	if r.dryRun == dryRunServer {
-		outcome, label = r.send(ctx, s, "Trying repairs", reconcilers.RepairOptions{DryRun: true}), "server dry run"
-	} else if outcome, err = check(ctx, s, r.console); err != nil {
+		label = "server dry run"
+		outcome, err = r.send(ctx, s, "Trying repairs", reconcilers.RepairOptions{DryRun: true})
+	} else {
+		outcome, err = check(ctx, s, r.console)
+	}
+	if err != nil {
 		return err
 	}
 	text := r.output.text(s)
@@ -185,14 +189,19 @@ func (r *reconcileCommand) confirm(ctx context.Context, s *session, shown *repor
 }
 
 func (r *reconcileCommand) repair(ctx context.Context, s *session, shown *report.Report) error {
-	return r.finish(ctx, s, r.send(ctx, s, "Repairing", reconcilers.RepairOptions{Shown: shown}))
+	outcome, err := r.send(ctx, s, "Repairing", reconcilers.RepairOptions{Shown: shown})
+	if err != nil {
+		return err
+	}
+	return r.finish(ctx, s, outcome)
 }
 
-func (r *reconcileCommand) send(ctx context.Context, s *session, activity string, options reconcilers.RepairOptions) *report.Report {
+func (r *reconcileCommand) send(ctx context.Context, s *session, activity string, options reconcilers.RepairOptions) (*report.Report, error) {
 	progress := r.console.progress(activity)
 	defer progress.Stop()
 	options.Batch, options.Progress = r.batch, progress.Update
-	return s.Repair(ctx, options)
+	outcome := s.Repair(ctx, options)
+	return outcome, s.unmatched(outcome)
 }
 
 // finish prints the report of an interrupted repair too: it says what was written.

@@ -72,6 +72,9 @@ func (r *renderCommand) run(cmd *cobra.Command, names []string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if err := s.unmatched(outcome); err != nil && len(objects) == 0 {
+		return err
+	}
 	if r.on != "" {
 		objects = slices.DeleteFunc(objects, func(o reconcilers.Rendered) bool { return string(o.Server) != r.on })
 	}

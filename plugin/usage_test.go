@@ -29,6 +29,7 @@ func TestMistakesExitWithTwo(t *testing.T) {
 		"diff --fail-on drift,typo":             "want drift, warning, skipped or none",
 		"diff --timeout 0":                      "must be above zero",
 		"diff -v loud":                          "want a number",
+		"diff shop --all":                       "--all cannot be used with",
 		"diff -R":                               "--recursive needs -f or -k",
 		"diff --contexts a --all-contexts":      "cannot be used with",
 		"diff --contexts a --token t":           "--token cannot be used with --contexts",

@@ -40,8 +40,8 @@ func newWatchFlags(cmd *cobra.Command, usage string) *watchFlags {
 	addFlags(cmd, sectionReplicas, func(flags *pflag.FlagSet) {
 		flags.IntVar(&w.sharding.Shards, "shards", 0, "Share the clusters with other replicas through `N` Leases; all must give the same number")
 		flags.StringVar(&w.sharding.Namespace, "lease-namespace", "", "`NAMESPACE` of the Leases; that of the context or pod if not given")
-		flags.StringVar(&w.sharding.Name, "lease-name", "", "Name the Leases `NAME`-0, NAME-1 and so on")
-		flags.DurationVar(&w.sharding.LeaseDuration, "lease-duration", 0, "Take over from a replica that has been silent for `DURATION`")
+		flags.StringVar(&w.sharding.Name, "lease-name", reconcilers.DefaultLeaseName, "Name the Leases `NAME`-0, NAME-1 and so on")
+		flags.DurationVar(&w.sharding.LeaseDuration, "lease-duration", reconcilers.DefaultLeaseDuration, "Take over from a replica that has been silent for `DURATION`")
 		flags.StringVar(&w.sharding.Identity, "identity", "", "This replica's `NAME` in the Leases, which must be unique; made up if not given")
 	})
 	return w
