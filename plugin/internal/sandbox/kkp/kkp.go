@@ -94,7 +94,7 @@ func Break(ctx context.Context, management *envtest.Cluster, users ...*envtest.C
 	const system = metav1.NamespaceSystem
 	return errors.Join(
 		patch(ctx, "kubectl-edit", inShop.Resource(deployments).Namespace(system), "coredns", types.StrategicMergePatchType,
-			`{"spec":{"replicas":1,"template":{"spec":{"containers":[{"name":"coredns","resources":{"limits":{"memory":"64Mi"}}}]}}}}`),
+			`{"spec":{"replicas":1,"template":{"spec":{"containers":[{"name":"coredns","resources":{"limits":{"memory":"512Mi"}}}]}}}}`),
 		patch(ctx, "k9s", inShop.Resource(secrets).Namespace(system), "usersshkeys", types.MergePatchType,
 			fmt.Sprintf(`{"data":{"backdoor":%q}}`, base64.StdEncoding.EncodeToString(smuggled))),
 		switchAgentOff(ctx, master.Resource(deployments).Namespace(kkpdemo.Namespace(shop))),
