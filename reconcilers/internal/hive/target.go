@@ -62,6 +62,9 @@ func (d *delivery) secretObject(source *plan.Live) plan.Object {
 
 // leftovers are the Secrets that a stored SyncSet maps and the wanted one does not.
 func (d *delivery) leftovers(stored *plan.Live) []plan.Object {
+	if stored != nil && stored.Before != nil {
+		stored = stored.Before
+	}
 	var objects []plan.Object
 	for _, mapping := range items(stored.Field("spec", "secretMappings")) {
 		target := fields(fields(mapping)["targetRef"])
