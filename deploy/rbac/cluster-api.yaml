@@ -23,7 +23,6 @@ rules:
 # Optional: the warning ContractLabelMissing.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [critconfigs.bootstrap.cluster.x-k8s.io, critconfigtemplates.bootstrap.cluster.x-k8s.io]
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

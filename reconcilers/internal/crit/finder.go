@@ -93,7 +93,7 @@ func (f Finder) describe(api apiVersion, object *plan.Live, machineVersion strin
 		Labels:      c.Labels,
 		Routes: map[plan.Server]*plan.Route{
 			plan.Management: nil,
-			plan.User:       {Namespace: c.Namespace, Secret: c.kubeconfig().Name, Key: valueKey},
+			plan.User:       {Namespace: c.Namespace, Secret: c.kubeconfig().Name, Key: valueKey, Awaited: true},
 		},
 		Reconcilers: []plan.Reconciler{reconciler{f.Options, api}},
 		Ref:         api.clusters().On(plan.Management, c.Namespace, c.Name),

@@ -80,6 +80,8 @@ type members struct {
 	// unowned are meant for the cluster, but Cluster API has not adopted them yet.
 	unowned []plan.Ref
 	owners  []owner
+	// orphanReady is set if one of unowned is ready, as after a restore.
+	orphanReady bool
 }
 
 func readMembers(ctx context.Context, management plan.Source, api apiVersion, c *cluster) (m members, _ error) {
@@ -112,6 +114,7 @@ func readMembers(ctx context.Context, management plan.Source, api apiVersion, c 
 			m.nodes = append(m.nodes, n)
 		case !owned && (named[live.GetName()] || live.Text("metadata", "labels", clusterNameLabel) == c.Name):
 			m.unowned = append(m.unowned, configKind.On(plan.Management, c.Namespace, live.GetName()))
+			m.orphanReady = m.orphanReady || live.Field("status", "ready") == true
 		}
 	}
 	return m, nil

@@ -58,7 +58,7 @@ func (k *pki) ref(p purpose) plan.Ref { return k.cluster.secret(k.cluster.Name +
 func readPKI(ctx context.Context, read plan.Reader, c *cluster, m members) (*pki, error) {
 	controlPlane := slices.ContainsFunc(m.nodes, func(n *node) bool { return n.owner.controlPlane })
 	k := &pki{cluster: c, purposes: purposes(controlPlane), stored: map[string]*plan.Live{}}
-	inUse := c.initialized() ||
+	inUse := c.initialized() || m.orphanReady ||
 		slices.ContainsFunc(m.nodes, func(n *node) bool { return n.owner.controlPlane && n.bootstrapped() }) ||
 		slices.ContainsFunc(m.owners, func(o owner) bool { return o.controlPlane && (o.dataSecretName != "" || o.joined) })
 	if !inUse {

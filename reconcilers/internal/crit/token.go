@@ -121,6 +121,10 @@ func (p *pass) keepTokenAlive(ctx context.Context, n *node, doc document) {
 		return
 	}
 	p.recheckIn(tokenRecheck)
+	if kubeconfig, err := p.read.Get(ctx, p.cluster.kubeconfig()); err == nil && kubeconfig == nil {
+		p.hold(n.ref(), "has a token that is not checked, since "+p.cluster.kubeconfig().String()+" does not exist")
+		return
+	}
 	// If the read fails, the engine's own will too, and report it on the object.
 	if live, err := p.read.Get(ctx, t.ref()); err == nil && string(live.SecretData()[secretKey]) != t.secret {
 		p.warn(n, "TokenMissing", report.LevelWarning,
