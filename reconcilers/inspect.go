@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -30,18 +31,25 @@ func (f *Fleet) Inspect(ctx context.Context, cluster string, id report.ObjectID)
 
 // RepairShown repairs exactly these objects of one cluster, each only if its
 // Revision is still the one given. It returns an outcome for each, in order.
-// One that has changed meanwhile is still drifted, under a new Revision.
+// One that has changed meanwhile is still drifted, under a new Revision and
+// with its Action, so that it can be shown and sent again.
 func (f *Fleet) RepairShown(ctx context.Context, cluster string, shown []report.Object) ([]report.Object, error) {
 	byID := make(map[report.ObjectID]*report.Object, len(shown))
 	for i := range shown {
 		byID[shown[i].ObjectID] = &shown[i]
 	}
+	const changed = "it has changed since it was shown"
+	var mu sync.Mutex
+	vetoed := map[report.ObjectID]report.Object{}
 	outcome, err := f.passOver(ctx, cluster, engine.Request{
 		Mode:  engine.Repair,
 		Focus: func(id report.ObjectID) bool { return byID[id] != nil },
 		Veto: func(now *report.Object) string {
 			if then := byID[now.ObjectID]; then.Revision != now.Revision || then.Action != now.Action {
-				return "it has changed since it was shown"
+				mu.Lock()
+				defer mu.Unlock()
+				vetoed[now.ObjectID] = *now
+				return changed
 			}
 			return ""
 		},
@@ -52,6 +60,9 @@ func (f *Fleet) RepairShown(ctx context.Context, cluster string, shown []report.
 	results := make([]report.Object, len(shown))
 	for i, then := range shown {
 		results[i] = outcomeOf(then, outcome)
+		if now := vetoed[then.ObjectID]; results[i].Message == changed {
+			results[i].Action, results[i].Effect, results[i].Message = now.Action, now.Effect, now.Message
+		}
 	}
 	return results, nil
 }
