@@ -56,10 +56,9 @@ func TestGoldenScreens(t *testing.T) {
 			d.outcome = func(o report.Object) report.Object { o.Revision++; return o }
 			d.emit(drifted()...).press("enter", "r", "y")
 		},
-		"read-only": func(d *driver) { *d = *newDriver(d.t, 80, 24, readOnly).emit(drifted()...).press("enter") },
-		"confirm":   func(d *driver) { d.emit(drifted()...).press("2", "R") },
-		"timeline":  func(d *driver) { d.emit(troubled()...).press("2", "j", "r", "y").emit().press("3") },
-		"help":      func(d *driver) { d.emit(drifted()...).press("2", "?") },
+		"confirm":  func(d *driver) { d.emit(drifted()...).press("2", "R") },
+		"timeline": func(d *driver) { d.emit(troubled()...).press("2", "j", "r", "y").emit().press("3") },
+		"help":     func(d *driver) { d.emit(drifted()...).press("2", "?") },
 	}
 	for name, reach := range screens {
 		t.Run(name, func(t *testing.T) {
@@ -68,6 +67,9 @@ func TestGoldenScreens(t *testing.T) {
 			d.matchesGolden(name)
 		})
 	}
+	t.Run("read-only", func(t *testing.T) {
+		newDriver(t, 80, 24, readOnly).emit(drifted()...).press("enter").matchesGolden("read-only")
+	})
 	for _, name := range []string{"clusters", "objects-fleet", "detail", "confirm", "timeline", "help", "loading", "empty-clusters", "error-unreachable"} {
 		t.Run(name+"-wide", func(t *testing.T) {
 			d := newDriver(t, 80, 24)

@@ -87,7 +87,7 @@ func (o *outcome) add(b batch, results []report.Object) {
 			o.repaired++
 		case item.State == report.InSync:
 			o.alreadyInSync++
-		case repairable(item) && item.Revision != b.objects[i].Revision:
+		case repairable(item) && (item.Revision != b.objects[i].Revision || item.Action != b.objects[i].Action):
 			o.changed = append(o.changed, item)
 		default:
 			o.left = append(o.left, item)
