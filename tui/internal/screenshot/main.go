@@ -14,6 +14,7 @@ import (
 	"image/color"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -47,9 +48,10 @@ func main() {
 		s.steps = append(s.steps, func(ctx context.Context, t *pseudoterm.Terminal) error { return t.WaitFor(ctx, text) })
 		return nil
 	})
-	flag.Func("type", "type `KEYS`", func(keys string) error {
+	flag.Func("type", "type `KEYS`, with the escapes of a Go string", func(escaped string) error {
+		keys, err := strconv.Unquote(`"` + escaped + `"`)
 		s.steps = append(s.steps, func(_ context.Context, t *pseudoterm.Terminal) error { return t.Type(keys) })
-		return nil
+		return err
 	})
 	flag.Parse()
 	if err := s.take(flag.Args()); err != nil {
