@@ -127,7 +127,7 @@ func parsePage(body string, kind plan.Kind, keep func(Name) bool) (page Page, er
 		}
 	}
 	// Anything but a whole list must not pass for an empty one.
-	if !items.Exists() || !metadata.IsObject() || !strings.HasSuffix(strings.TrimSpace(body), "}") {
+	if items.Raw != "null" && !strings.HasSuffix(items.Raw, "]") || !metadata.IsObject() || !strings.HasSuffix(strings.TrimSpace(body), "}") {
 		return page, fmt.Errorf("the server's answer is not a list of %s", kind.Resource)
 	}
 	page.Continue = strings.Clone(metadata.Get("continue").Str)
