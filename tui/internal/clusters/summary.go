@@ -54,7 +54,7 @@ func fault(item state.Item, width int, now time.Time) ui.Line {
 	if changed := item.Changed(); !changed.IsZero() {
 		age = ui.Dim.Text(show.Age(changed, now) + " ago")
 	}
-	who := ui.Dotted(show.Managers(item.Object), age)
+	who := ui.Dotted(show.Managers(item.Object).Truncate(width/4), age)
 	detail := ui.Plain.Text(item.Message)
 	if paths := show.Paths(item.Object); len(paths) > 0 {
 		const least = 8

@@ -151,6 +151,9 @@ func cells(env *screen.Env, event state.Event) []ui.Line {
 	if event.Object != nil {
 		what, who = ui.Cat(ui.Plain.Text(event.Object.Kind+" "), show.Name(event.Object.ObjectID)), show.Managers(event.Object)
 	}
+	if event.Type == report.EventRepaired && len(who) > 0 {
+		who = ui.Cat(ui.Dim.Text("undid "), who)
+	}
 	when := event.Time.In(env.Now().Location()).Format(time.TimeOnly)
 	return []ui.Line{ui.Dim.Text(when), eventType(event.Type), ui.Plain.Text(env.Snapshot.Label(event.Cluster)), what, who}
 }
