@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
@@ -114,7 +115,36 @@ func (p *pass) mask(it *item, forms ...plan.Body) *mask.Mask {
 	if p.ShowSecrets {
 		return nil
 	}
-	return mask.New(it.Object, forms...)
+	return mask.New(it.Object, forms...).With(it.job.secrets())
+}
+
+// secretValues gathers the Secrets among a job's manifests, as wanted and as
+// live, since a person may have pasted one into any other object.
+func (j *job) secretValues(ctx context.Context) mask.Values {
+	var forms []plan.Body
+	var names []kube.Name
+	var server *read.Server
+	for _, it := range j.items {
+		if it.Kind != plan.Secret || !it.NoAdditions {
+			continue
+		}
+		// If this fails, it has no values to hide.
+		want, _ := it.Want(nil, plan.Minter{})
+		forms = append(forms, want, compare.Normalize(it.Object, want, nil))
+		if it.selected && it.server != nil {
+			server, names = it.server, append(names, it.name())
+		}
+	}
+	if server != nil {
+		server.Load(ctx, plan.Secret, names)
+	}
+	for _, name := range names {
+		// Any error is that of the Secret's own item.
+		if live, _ := server.Get(ctx, plan.Secret, name); live != nil {
+			forms = append(forms, live.Object)
+		}
+	}
+	return mask.ValuesOf(forms...)
 }
 
 // contradiction returns a field that two items cannot both have their way with.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -43,6 +44,8 @@ type job struct {
 	err     error
 	stages  [][]*item
 	items   map[identity]*item
+	// secrets returns the values whose copies are masked in all of the job's objects.
+	secrets func() mask.Values
 	// written holds what this and earlier plans of the reconciler wrote.
 	written []*item
 }
@@ -195,6 +198,7 @@ func (p *pass) makePlan(ctx context.Context, j *job) {
 		j.plan.Stages = nil
 	}
 	j.items = map[identity]*item{}
+	j.secrets = sync.OnceValue(func() mask.Values { return j.secretValues(ctx) })
 	j.stages = make([][]*item, len(j.plan.Stages))
 	for i := range j.plan.Stages {
 		stage := &j.plan.Stages[i]

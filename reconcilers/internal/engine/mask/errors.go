@@ -2,7 +2,9 @@ package mask
 
 import (
 	"errors"
+	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,19 +29,40 @@ func (m *Mask) Error(err error) string {
 		return err.Error()
 	}
 	status, isStatus := errors.AsType[*apierrors.StatusError](err)
-	if isStatus && (m.isSecret || len(m.values) > 0) && quotesObject(status) {
+	switch {
+	case !isStatus:
+	case (m.isSecret || len(m.values) > 0) && quotesObject(status):
 		return m.Text(strings.Replace(err.Error(), status.Error(), withoutValues(status.ErrStatus), 1))
+	case quotesPatched(status.ErrStatus):
+		message := status.Error()
+		if end := strings.LastIndex(message, endOfObject); end >= 0 {
+			return m.Text(strings.Replace(err.Error(), message, rejected+": "+message[end+len(endOfObject):], 1))
+		}
 	}
 	return m.Text(err.Error())
 }
 
+const (
+	rejected    = "the server rejects the object"
+	endOfObject = `}": `
+)
+
+// quotesPatched reports whether the server could not decode the result of a patch, and so quotes all of it.
+func quotesPatched(status metav1.Status) bool {
+	return status.Details != nil && len(status.Details.Causes) == 1 && status.Details.Causes[0].Field == "patch"
+}
+
+// admission finds the messages of webhooks and policies.
+var admission = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(admission webhook "|Internal error occurred: failed calling webhook "|\S+ "[^"]*" is forbidden: ValidatingAdmissionPolicy ')`)
+})
+
 func quotesObject(err *apierrors.StatusError) bool {
-	message := err.ErrStatus.Message
-	if strings.Contains(message, "webhook") || strings.Contains(message, "ValidatingAdmissionPolicy") {
+	if admission().MatchString(err.ErrStatus.Message) {
 		// Their reasons are what the operator needs, and Text searches them.
 		return false
 	}
-	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || err.ErrStatus.Code == 500
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || err.ErrStatus.Code == http.StatusInternalServerError
 }
 
 func withoutValues(status metav1.Status) string {
@@ -53,7 +76,7 @@ func withoutValues(status metav1.Status) string {
 		}
 	}
 	faults = append(faults, harmless().FindAllString(status.Message, 3)...)
-	text := "the server rejects the object"
+	text := rejected
 	if len(faults) > 0 {
 		text += ": " + strings.Join(faults, "; ")
 	}
@@ -65,7 +88,10 @@ func (m *Mask) Text(text string) string {
 	if m == nil {
 		return text
 	}
-	for _, secret := range m.values {
+	// The longest first, or a secret that holds another would be left half shown.
+	secrets := slices.Concat(m.values, m.others)
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	for _, secret := range secrets {
 		if len(secret) >= minCopy {
 			quoted := strconv.Quote(secret)
 			text = strings.NewReplacer(secret, report.Masked, quoted[1:len(quoted)-1], report.Masked).Replace(text)

@@ -45,6 +45,8 @@ type Mask struct {
 	isSecret bool
 	// values holds each secret as it is stored, and decoded.
 	values []string
+	// others holds the values of other objects, of which this one may have copies.
+	others []string
 }
 
 // New returns the mask for an object, given the forms that it comes in.
@@ -58,8 +60,6 @@ func New(object *plan.Object, forms ...plan.Body) *Mask {
 	for _, form := range forms {
 		m.collect(paths, form)
 	}
-	// The longest first, or a secret that holds another would be left half shown.
-	slices.SortFunc(m.values, func(a, b string) int { return len(b) - len(a) })
 	m.paths = append(paths, fieldpath.FieldPattern("metadata", "annotations", compare.LastApplied))
 	return m
 }
@@ -79,7 +79,7 @@ func (m *Mask) collect(paths fieldpath.Set, value any) {
 		}
 	case string:
 		if paths.Matched() && value != "" {
-			m.values = append(m.values, value)
+			m.values = append(m.values, strings.TrimSpace(value))
 			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
 				m.values = append(m.values, strings.TrimSpace(string(decoded)))
 			}
@@ -123,10 +123,12 @@ type place struct {
 	// top holds the first two fields of the path.
 	top   [2]string
 	depth int
+	// field is the last one; empty in a list.
+	field string
 }
 
 func (p place) step(step fieldpath.Step) place {
-	p.paths = p.paths.Step(step)
+	p.paths, p.field = p.paths.Step(step), step.Field
 	if p.depth < len(p.top) {
 		p.top[p.depth] = step.Field
 	}
@@ -182,7 +184,7 @@ func (m *Mask) side(at place, value, other any, mark string) any {
 
 func (m *Mask) hidesWhole(at place, text string) bool {
 	// A Secret whose data is not even a map is still secret.
-	if at.paths.Matched() || m.isSecret && (at.top[0] == "data" || at.top[0] == "stringData") {
+	if at.paths.Matched() || m.isSecret && (at.top[0] == "data" || at.top[0] == "stringData") || m.holdsCopy(at.field, text) {
 		return true
 	}
 	if at.top != [2]string{"metadata", "annotations"} || !m.isSecret && len(m.values) == 0 {
