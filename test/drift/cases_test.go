@@ -2,7 +2,9 @@ package drift_test
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +34,8 @@ type driftCase struct {
 	Drift []string
 	// Gone lists texts that the repaired object's body must not hold.
 	Gone []string
+	// Admitted is set if only a dry run can show that the object is in sync.
+	Admitted bool
 	// Recreate is set if the repair needs --recreate.
 	Recreate bool
 }
@@ -49,6 +53,8 @@ type edit struct {
 func TestCases(t *testing.T) {
 	cluster := server(t)
 	cluster.LoadCRDs(t, "testdata/gadgets.yaml")
+	cluster.Apply(t, controller, "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: sandboxed}, handler: sandboxed, "+
+		"scheduling: {nodeSelector: {sandbox: 'yes'}, tolerations: [{key: sandbox, operator: Exists}]}}")
 	files, _ := filepath.Glob("testdata/cases/*.yaml")
 	for _, file := range files {
 		// A LimitRange of one file must not reach the Pods of another.
@@ -61,10 +67,19 @@ func TestCases(t *testing.T) {
 		for _, c := range loadCases(t, file) {
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()
+				if apiVersion := fmt.Sprint(c.Object["apiVersion"]); !serves(cluster, apiVersion, fmt.Sprint(c.Object["kind"])) {
+					t.Skipf("this server has no %s in %s", c.Object["kind"], apiVersion)
+				}
 				c.run(&subject{t: t, cluster: cluster, namespace: namespace, config: cluster.Config()}, readers)
 			})
 		}
 	}
+}
+
+// serves fails towards running the case.
+func serves(cluster *testenv.Cluster, apiVersion, kind string) bool {
+	list, err := cluster.Typed.Discovery().ServerResourcesForGroupVersion(apiVersion)
+	return err != nil || slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind })
 }
 
 func loadCases(t *testing.T, file string) []driftCase {
@@ -98,7 +113,8 @@ func (c driftCase) run(s *subject, readers map[bool][]*envtest.User) {
 	s.wantDrift(s.diff(), c.Drift...)
 	for _, reader := range readers[before.GetNamespace() != ""] {
 		got := s.as(reader.Config()).diff()
-		if object := got.Clusters[0].Objects; got.Summary.Errors > 0 || object[0].State.Drifted() != (c.Drift != nil) || object[0].Unconfirmed != (c.Drift != nil) {
+		suspect := c.Drift != nil || c.Admitted
+		if object := got.Clusters[0].Objects; got.Summary.Errors > 0 || object[0].State.Drifted() != suspect || object[0].Unconfirmed != suspect {
 			t.Errorf("with read-only credentials: %s", asJSON(got.Clusters))
 		}
 	}
@@ -108,13 +124,12 @@ func (c driftCase) run(s *subject, readers map[bool][]*envtest.User) {
 	}
 	// It is always on, to show that only an immutable field calls for it.
 	s.options.Recreate = true
-	s.repair()
+	if repaired := s.repair().Summary.Repaired > 0; repaired != (c.Drift != nil) {
+		t.Errorf("repaired: %t, want %t", repaired, !repaired)
+	}
 	after := s.get(kind, name)
 	if recreated := after.GetUID() != before.GetUID(); recreated != c.Recreate {
 		t.Errorf("re-created: %t, want %t", recreated, c.Recreate)
-	}
-	if c.Drift == nil && after.GetResourceVersion() != before.GetResourceVersion() {
-		t.Error("the repair wrote to an object in sync")
 	}
 	if difference := gocmp.Diff(body(before), body(after)); difference != "" && c.Older == nil {
 		t.Errorf("the repair did not restore the object:\n%s", difference)

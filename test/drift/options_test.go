@@ -95,3 +95,14 @@ func TestRecreateRefusals(t *testing.T) {
 		})
 	}
 }
+
+func TestIgnoreWithinListsThatChangeWhole(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "{apiVersion: example.com/v1, kind: Gadget, metadata: {name: app}, spec: {steps: [{run: a}, {run: b}]}}")
+	s.cluster.LoadCRDs(t, "testdata/gadgets.yaml")
+	s.repair()
+	s.patch(person, "Gadget", "app", "spec: {steps: [{run: a, timeout: 1}, {run: theirs}, {run: changed, timeout: 2}, {run: stray}]}")
+	s.options.Ignore = []string{"Gadget:.spec.steps[*].timeout", "Gadget:.spec.steps[run=theirs]"}
+	s.repair()
+	wantText(t, body(s.get("Gadget", "app")), `[{"run":"a","timeout":1},{"run":"theirs","timeout":60},{"run":"b","timeout":2}]`)
+}

@@ -39,14 +39,21 @@ func TestSecretsNeverShow(t *testing.T) {
 		"re-created":          {live: secret("", "immutable: true, "+stored), wanted: secret("", wanted)},
 		"last applied":        {live: secret(`annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"a":"`+liveSecret+`"}'}`, ""), wanted: secret("", wanted)},
 		"another tool's copy": {live: secret(`annotations: {kapp.k14s.io/original: '{"a":"`+liveSecret+`"}'}`, stored), wanted: secret("", wanted)},
-		"password in a URL":   {live: configMap("app", "url: 'db://app:"+liveSecret+"@db/'"), wanted: configMap("app", "url: 'db://app:"+wantedSecret+"@db/'")},
+		"copy in a label":     {live: secret("labels: {a: "+liveSecret+"}", stored), wanted: secret("", wanted)},
+		"pasted into a workload": {
+			live:   secret("", stored) + "\n" + deployment("env: [{name: A, value: "+liveSecret+"}], args: [--password="+wantedSecret+"]"),
+			wanted: secret("", wanted) + "\n" + deployment("env: [{name: A, valueFrom: {secretKeyRef: {name: app, key: a}}}]"),
+		},
+		"copy in the manifests": {wanted: secret("", wanted) + "\n" + configMap("app", `config: "user: app\npassword: `+wantedSecret+`"`)},
+		"password in a URL":     {live: configMap("app", "url: 'db://app:"+liveSecret+"@db/'"), wanted: configMap("app", "url: 'db://app:"+wantedSecret+"@db/'")},
 
-		"invalid for its type": {wanted: secret("", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "+wantedSecret+"}"), fails: true},
-		"invalid key":          {live: secret("", stored), wanted: secret("", "stringData: {'a b': "+wantedSecret+"}"), fails: true},
-		"invalid label":        {live: secret("", stored), wanted: secret("labels: {a: '-'}", wanted), fails: true},
-		"mistyped, missing":    {wanted: secret("", "immutable: maybe, "+wanted), fails: true},
-		"mistyped, changed":    {live: secret("", stored), wanted: secret("", "immutable: maybe, "+wanted), fails: true},
-		"misspelt":             {wanted: secret("", strings.Replace(wanted, "stringData", "stringdata", 1)), fails: true},
+		"invalid for its type":     {wanted: secret("", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "+wantedSecret+"}"), fails: true},
+		"invalid key":              {live: secret("", stored), wanted: secret("", "stringData: {'a b': "+wantedSecret+"}"), fails: true},
+		"invalid label":            {live: secret("", stored), wanted: secret("labels: {a: '-'}", wanted), fails: true},
+		"mistyped, missing":        {wanted: secret("", "immutable: maybe, "+wanted), fails: true},
+		"mistyped, changed":        {live: secret("", stored), wanted: secret("", "immutable: maybe, "+wanted), fails: true},
+		"copy in an invalid field": {wanted: secret("", wanted) + "\n" + deployment("imagePullPolicy: "+wantedSecret), fails: true},
+		"misspelt":                 {wanted: secret("", strings.Replace(wanted, "stringData", "stringdata", 1)), fails: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -14,11 +14,7 @@ import (
 func TestCasesOfOtherTools(t *testing.T) {
 	t.Parallel()
 	runner := testenv.Shared(t, "cases/run")
-	for _, tool := range []string{"python3", "bash", "kubectl"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			testenv.SkipUnlessCI(t, "the cases' runner needs "+tool)
-		}
-	}
+	needTools(t, "python3", "bash", "kubectl")
 	cluster := server(t)
 	// Each diff runs with read-only credentials too, and is an error if they change its verdict.
 	diff := `"$PLUGIN" diff -f {}; verdict=$?`

@@ -3,8 +3,10 @@ package drift_test
 import (
 	"context"
 	"net/http"
+	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -115,4 +117,55 @@ func TestSeveralContexts(t *testing.T) {
 	if other.Get(t, testenv.Ref{Kind: "ConfigMap", Namespace: otherNamespace, Name: "app"}) == nil {
 		t.Error("the object is not in its context's namespace")
 	}
+}
+
+func TestRepairStartsTheRecordOfWriters(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, configMap("app", "a: b"))
+	s.create(controller, configMap("app", ""))
+	s.patch(person, "ConfigMap", "app", "data: {unrecorded: x}")
+	got := s.diff()
+	s.wantDrift(got, ".data.a")
+	wantText(t, got.Clusters[0].Warnings, "Untracked", ".data.unrecorded")
+
+	s.repair()
+	s.patch(person, "ConfigMap", "app", "data: {recorded: x}")
+	s.wantDrift(s.diff(), ".data.recorded")
+}
+
+func TestCreationBetweenReadAndWriteSurvives(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, configMap("app", "a: b"))
+	beforeFirstWrite(s, func(ctx context.Context) error {
+		theirs := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "app"}, Data: map[string]string{"a": "x", "theirs": "y"}}
+		_, err := s.cluster.Typed.CoreV1().ConfigMaps(s.namespace).Create(ctx, theirs, metav1.CreateOptions{FieldManager: controller})
+		return err
+	})
+	s.repair()
+	wantText(t, s.get("ConfigMap", "app"), `"data":{"a":"b","theirs":"y"}`)
+}
+
+func TestControllersItemsSurviveWithoutAPublishedSchema(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "{apiVersion: example.com/v1, kind: Gadget, metadata: {name: app}, spec: {tags: [ours]}}")
+	s.cluster.LoadCRDs(t, "testdata/gadgets.yaml")
+	s.repair()
+	s.patch(controller, "Gadget", "app", "spec: {tags: [ours, theirs]}")
+	proxy := s.proxied()
+	proxy.Intercept(testenv.Refuse(http.StatusNotFound).When(func(r testenv.Request) bool { return strings.HasPrefix(r.Path, "/openapi") }))
+	s.wantDrift(s.diff())
+
+	proxy.Intercept(testenv.Refuse(http.StatusBadRequest).When(func(r testenv.Request) bool { return !strings.HasPrefix(r.Path, "/apis/example.com") }))
+	wantText(t, s.tryRepair(), "reading the schema of Gadget")
+	wantNoWrites(t, proxy)
+}
+
+func TestScalingToZeroIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, deployment(""))
+	s.repair()
+	s.cluster.Patch(t, "kubectl", s.ref("Deployment", "app"), "spec: {replicas: 0}", "scale")
+	wantText(t, s.repair().Clusters[0].Warnings, "scaled to zero")
+	s.options.Ignore = []string{"Deployment:.spec.replicas"}
+	wantNoText(t, s.diff(), "scaled to zero")
 }

@@ -29,7 +29,7 @@ func (p *pass) describe(it *item, c *comparison, differences []compare.Differenc
 		if len(c.rules.DeferTo) > 0 {
 			row.Skew = p.skew(it, c)
 		}
-		if it.isUntracked() {
+		if it.NoAdditions {
 			p.warnOfUntracked(it, c)
 		}
 		if p.Details.Foreign {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -57,6 +58,15 @@ func withFallback(body plan.Body, part, name string, value any) plan.Body {
 
 // warnOfUntracked tells of the additions that may be drift, for all we know.
 func (p *pass) warnOfUntracked(it *item, c *comparison) {
+	warn := func(format string, args ...any) {
+		it.warnings = append(it.warnings, report.Warning{ID: "Untracked", Message: it.Ref.String() + fmt.Sprintf(format, args...)})
+	}
+	if !it.isUntracked() {
+		if isScaledToZeroByNobody(c) {
+			warn(" was scaled to zero, and the server does not record by whom, so that stays; set or ignore .spec.replicas")
+		}
+		return
+	}
 	var paths []string
 	for _, extra := range p.foreign(it, c) {
 		if !strings.HasPrefix(extra.Path, ".metadata.") {
@@ -64,9 +74,17 @@ func (p *pass) warnOfUntracked(it *item, c *comparison) {
 		}
 	}
 	if len(paths) > 0 {
-		it.warnings = append(it.warnings, report.Warning{
-			ID:      "Untracked",
-			Message: fmt.Sprintf("%s has no managedFields to tell who added %s, so that stays", it.Ref, strings.Join(paths, ", ")),
-		})
+		warn(" has no managedFields to tell who added %s, so that stays", strings.Join(paths, ", "))
 	}
+}
+
+// isScaledToZeroByNobody exists since the scale subresource takes zero for a removal, which has no owner.
+func isScaledToZeroByNobody(c *comparison) bool {
+	live, _ := c.live["spec"].(plan.Body)
+	wanted, _ := c.want["spec"].(plan.Body)
+	if live["replicas"] != int64(0) || wanted["replicas"] != nil || c.rules.Schema.Field("spec").Default("replicas") != int64(1) {
+		return false
+	}
+	path := fieldpath.Path{fieldpath.Field("spec"), fieldpath.Field("replicas")}
+	return !c.rules.Ignore.Covers(path) && len(c.rules.Owners.Of(path)) == 0
 }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -24,6 +25,16 @@ var defaults = map[string]any{
 	"ProjectedVolumeSource.defaultMode":   int64(0o644),
 	"SecretVolumeSource.defaultMode":      int64(0o644),
 	"HostPathVolumeSource.type":           "",
+
+	"AzureDiskVolumeSource.cachingMode":          "ReadWrite",
+	"AzureDiskVolumeSource.fsType":               "ext4",
+	"AzureDiskVolumeSource.kind":                 "Shared",
+	"AzureDiskVolumeSource.readOnly":             false,
+	"ISCSIPersistentVolumeSource.iscsiInterface": "default",
+	"ISCSIVolumeSource.iscsiInterface":           "default",
+	"RBDVolumeSource.keyring":                    "/etc/ceph/keyring",
+	"RBDVolumeSource.pool":                       "rbd",
+	"RBDVolumeSource.user":                       "admin",
 
 	"Container.terminationMessagePath":   "/dev/termination-log",
 	"Container.terminationMessagePolicy": "File",
@@ -75,7 +86,6 @@ var defaults = map[string]any{
 	"CronJobSpec.failedJobsHistoryLimit":     int64(1),
 	"CronJobSpec.successfulJobsHistoryLimit": int64(3),
 	"CronJobSpec.suspend":                    false,
-	"JobSpec.backoffLimit":                   int64(6),
 	"JobSpec.completionMode":                 "NonIndexed",
 	"JobSpec.completions":                    int64(1),
 	"JobSpec.manualSelector":                 false,
@@ -149,6 +159,7 @@ var derivedDefaults = map[string]defaultRule{
 	"Container.imagePullPolicy":              isDefaultPullPolicy,
 	"CustomResourceDefinitionNames.listKind": fromKind(func(kind string) string { return kind + "List" }),
 	"CustomResourceDefinitionNames.singular": fromKind(strings.ToLower),
+	"JobSpec.backoffLimit":                   isDefaultBackoffLimit,
 	"JobSpec.podReplacementPolicy":           oneOf("TerminatingOrFailed", "Failed"),
 	"NetworkPolicySpec.policyTypes":          isDefaultPolicyTypes,
 	"PodSpec.serviceAccount":                 sameAs("serviceAccountName"),
@@ -212,4 +223,11 @@ func isDefaultSubjectGroup(value any, subject map[string]any) bool {
 
 func isDefaultFamilyPolicy(value any, spec map[string]any) bool {
 	return value == "SingleStack" || value == "RequireDualStack" && spec["clusterIP"] == "None" && isZero(spec["selector"])
+}
+
+func isDefaultBackoffLimit(value any, spec map[string]any) bool {
+	if spec["backoffLimitPerIndex"] != nil {
+		return value == int64(math.MaxInt32)
+	}
+	return value == int64(6)
 }

@@ -32,6 +32,21 @@ spec:
                 properties:
                   retries: {type: integer, default: 3}
                   mode: {type: string}
+              zone:
+                type: string
+                x-kubernetes-validations: [{rule: self == oldSelf}]
+              tls:
+                type: object
+                properties:
+                  verify: {type: boolean, default: false}
+                  secret: {type: string}
+              limits:
+                type: object
+                default: {soft: 1}
+                properties:
+                  soft: {type: integer}
+                  hard: {type: integer, default: 2}
+              target: {x-kubernetes-int-or-string: true}
               selector: {type: object, additionalProperties: {type: string}, x-kubernetes-map-type: atomic}
               settings: {type: object, additionalProperties: {type: string}}
               free: {type: object, x-kubernetes-preserve-unknown-fields: true}
@@ -55,3 +70,14 @@ spec:
                     protocol: {type: string, default: TCP}
                     name: {type: string}
                     weight: {type: integer, default: 1}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: blobs.example.com
+spec:
+  group: example.com
+  scope: Cluster
+  names: {kind: Blob, plural: blobs}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}

@@ -87,6 +87,10 @@ func (w *walk) prune(at place, value any) (rest any, changed bool) {
 func (w *walk) pruneMap(at place, value Body) (any, bool) {
 	rest, changed := w.mergeMap(at, value, nil)
 	if !changed {
+		// A block that somebody added empty has only defaults to show for it.
+		if at.node.IsStruct() && len(at.ignores) == 0 && at.node.ImpliesAll(value) && w.goes(at, value) {
+			return nil, true
+		}
 		return value, false
 	}
 	if len(rest) == 0 || at.node.IsStruct() && len(at.ignores) == 0 && len(w.DeferTo) == 0 && w.isOrphaned(at, rest) {

@@ -115,3 +115,45 @@ cases:
   object: {apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: PriorityLevelConfiguration, spec: {type: Limited, limited: {limitResponse: {type: Queue, queuing: {}}}}}
   madeBy: kubectl-create
 - {name: csi-driver-by-kubectl, object: {apiVersion: storage.k8s.io/v1, kind: CSIDriver, spec: {}}, madeBy: kubectl-create}
+- name: last-key-removed-and-another-added
+  object: {apiVersion: v1, kind: ConfigMap, data: {a: b}}
+  undone: [{patch: {data: null}}, {patch: {data: {c: d}}}]
+  drift: [.data.a, .data.c]
+- name: key-of-a-person-taken-over-by-a-controller
+  object: *map
+  kept: [{by: kubectl-edit, patch: {data: {c: d}}}, {patch: {data: {c: e}}}]
+- name: json-value-changed
+  object: {<<: *map, data: {a.json: '{"a": 1, "b": 2}', b.json: '{"a": 1}'}}
+  undone: [{patch: {data: {a.json: '{"a": 1, "b": 3}', b.json: '{"a":1}'}}}]
+  drift: ['.data["a.json"].b', '.data["b.json"]']
+- name: finalizers-and-owners-of-others
+  object: {<<: *map, metadata: {finalizers: [example.com/ours]}}
+  kept: [{json: [{op: add, path: /metadata/finalizers/0, value: example.com/theirs}, {op: add, path: /metadata/ownerReferences, value: [{apiVersion: v1, kind: Pod, name: a, uid: a}]}]}]
+- name: token-filled-in
+  object: {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {annotations: {kubernetes.io/service-account.name: default}}}
+  kept: [{by: kube-controller-manager, patch: {data: {token: YQ==}}}]
+- name: subjects-reordered
+  object:
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    roleRef: {kind: Role, name: a}
+    subjects: [{kind: User, name: a}, {kind: ServiceAccount, name: b}]
+  undone: [{json: [{op: move, from: /subjects/1, path: /subjects/0}]}]
+  drift: [".subjects[0]", ".subjects[1]"]
+- name: aggregation-widened
+  object: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}}
+  kept: [{by: clusterrole-aggregation-controller, apply: {rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}}]
+  undone: [{json: [{op: add, path: /aggregationRule/clusterRoleSelectors/-, value: {matchLabels: {c: d}}}]}]
+  drift: [".aggregationRule.clusterRoleSelectors[1]"]
+- name: webhook-added
+  object: *hooks
+  undone: [{patch: {webhooks: [{<<: *hook, name: b.example.com}]}}]
+  drift: [".webhooks[name=b.example.com]"]
+- name: runtime-class-handler
+  object: {apiVersion: node.k8s.io/v1, kind: RuntimeClass, handler: new}
+  older: {handler: old}
+  drift: [.handler]
+  recreate: true
+- name: lease-renewed
+  object: {apiVersion: coordination.k8s.io/v1, kind: Lease, spec: {leaseDurationSeconds: 15}}
+  kept: [{patch: {spec: {holderIdentity: a, renewTime: "2026-01-02T03:04:05.000000Z"}}}]

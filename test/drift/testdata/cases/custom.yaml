@@ -12,6 +12,7 @@ anchors:
       tags: [a, b]
       steps: [{run: a}, {run: b, timeout: 5}]
       ports: [{port: 53}, {port: 53, protocol: UDP}]
+  blob: &blob {apiVersion: example.com/v1, kind: Blob, spec: {map: {a: 1.5, absent: null}, list: [1, 2], large: 9007199254741}}
   version: &version
     name: v1
     served: true
@@ -87,3 +88,48 @@ cases:
     - {op: remove, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size/minimum}
     - {op: add, path: /spec/names/shortNames, value: [tw]}
   drift: [.spec.names.shortNames, ".spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.size.minimum"]
+- name: block-of-defaults-added
+  object: *gadget
+  undone: [{patch: {spec: {tls: {}}}}]
+  drift: [.spec.tls]
+- name: block-dropped-with-its-defaults
+  object: *gadget
+  older: {spec: {tls: {secret: a}}}
+  drift: [.spec.tls]
+  gone: [verify]
+- name: immutable-by-a-rule-without-a-message
+  object: {<<: *gadget, spec: {zone: b}}
+  older: {spec: {zone: a}}
+  drift: [.spec.zone]
+  recreate: true
+- name: number-turned-into-a-string
+  object: {<<: *gadget, spec: {target: 80}}
+  undone: [{patch: {spec: {target: "80"}}}]
+  drift: [.spec.target]
+- name: gadget-without-a-spec
+  object: {apiVersion: example.com/v1, kind: Gadget}
+  undone: [{patch: {spec: {note: x}}}]
+  drift: [.spec]
+- name: keyed-list-reordered
+  object: *gadget
+  undone: [{json: [{op: move, from: /spec/ports/1, path: /spec/ports/0}]}]
+  drift: [.spec.ports]
+- name: operator-fills-in-an-item
+  object: *gadget
+  kept: [{json: [{op: add, path: /spec/ports/0/name, value: dns}]}]
+  undone: [{json: [{op: replace, path: /spec/ports/0/weight, value: 5}]}]
+  drift: [".spec.ports[port=53,protocol=TCP].weight"]
+- {name: blob-by-kubectl, object: *blob, madeBy: kubectl-create}
+- name: blob-added-to
+  object: *blob
+  kept: [{patch: {spec: {map: {theirs: 1}}, status: {ready: true}}}]
+  undone: [{patch: {extra: 1, spec: {map: {mine: {}}, list: [1, 2, 3]}}}]
+  drift: [.extra, ".spec.list[2]", .spec.map.mine]
+- name: blob-changes-shape
+  object: *blob
+  undone: [{patch: {spec: {map: [a], list: {a: b}}}}]
+  drift: [.spec.list, .spec.map]
+- name: blob-large-number
+  object: *blob
+  undone: [{patch: {spec: {large: 9007199254740}}}]
+  drift: [.spec.large]

@@ -84,3 +84,20 @@ cases:
 - name: endpoints-by-kubectl
   object: {apiVersion: v1, kind: Endpoints, subsets: [{addresses: [{ip: 192.0.2.2}, {ip: 192.0.2.1}], ports: [{port: 80}]}]}
   madeBy: kubectl-create
+- {name: headless-without-a-selector, object: {<<: *service, spec: {clusterIP: None}}, madeBy: kubectl-create}
+- name: address-set-by-a-cloud
+  object: *balancer
+  kept: [{patch: {spec: {loadBalancerIP: 192.0.2.1}, metadata: {finalizers: [service.kubernetes.io/load-balancer-cleanup]}}}]
+  undone: [{json: [{op: replace, path: /spec/selector/app, value: other}]}]
+  drift: [.spec.selector.app]
+- name: protocol-changed
+  object: *service
+  undone: [{json: [{op: replace, path: /spec/ports/0/protocol, value: UDP}]}]
+  drift: [".spec.ports[port=80,protocol=TCP]", ".spec.ports[port=80,protocol=UDP]"]
+- name: unnamed-port-joined-by-another
+  object: {<<: *service, spec: {type: NodePort, ports: [{port: 80}]}}
+  undone: [{json: [{op: add, path: /spec/ports/0/name, value: http}, {op: add, path: /spec/ports/-, value: {name: ssh, port: 22}}]}]
+  drift: [".spec.ports[port=22,protocol=TCP]", ".spec.ports[port=80,protocol=TCP].name"]
+- name: endpoint-slice-by-kubectl
+  object: {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: [{addresses: [192.0.2.1]}], ports: [{port: 80}]}
+  madeBy: kubectl-create

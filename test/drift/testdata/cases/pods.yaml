@@ -179,3 +179,69 @@ cases:
   older: {spec: {template: {spec: {containers: [{name: app, image: "app:latest"}]}}}}
   drift: [".spec.template.spec.containers[name=app].image", ".spec.template.spec.containers[name=app].imagePullPolicy"]
   gone: ['"imagePullPolicy":"Always"']
+- name: old-spelling-of-service-account-changed
+  object: {<<: *plain, spec: {selector: *selector, template: {metadata: *labels, spec: {serviceAccount: app, containers: [*app]}}}}
+  older: {spec: {template: {spec: {serviceAccount: retired}}}}
+  drift: [.spec.template.spec.serviceAccount, .spec.template.spec.serviceAccountName]
+  gone: [retired]
+- name: replicas-dropped-for-an-autoscaler
+  object: *plain
+  older: {spec: {replicas: 3}}
+  kept: [{by: kube-controller-manager, subresource: scale, patch: {spec: {replicas: 5}}}]
+- name: repeated-ports
+  object:
+    <<: *plain
+    spec:
+      selector: *selector
+      template: {metadata: *labels, spec: {containers: [{<<: *app, ports: [{name: a, containerPort: 80}, {name: b, containerPort: 80}, {containerPort: 80, protocol: UDP}]}]}}
+  undone: [{json: [{op: remove, path: /spec/template/spec/containers/0/ports/1}]}]
+  drift: [".spec.template.spec.containers[name=app].ports[containerPort=80,protocol=TCP]"]
+- name: env-added-beside-repeats
+  object: *twice
+  kept: [{json: [{op: add, path: /spec/template/spec/containers/0/env/0, value: {name: INJECTED}}]}]
+  undone: [{json: [{op: add, path: /spec/template/spec/containers/0/env/-, value: {name: DEBUG}}]}]
+  drift: [".spec.template.spec.containers[name=app].env[name=DEBUG]"]
+- name: injected-env-overwritten
+  object: *plain
+  older: {}
+  undone:
+  - {by: operator, patch: {spec: {template: {spec: {containers: [{name: app, env: [{name: PROXY, value: a}]}]}}}}}
+  - patch: {spec: {template: {spec: {containers: [{name: app, env: [{name: PROXY, value: mine}]}]}}}}
+  drift: [".spec.template.spec.containers[name=app].env[name=PROXY].value"]
+  gone: [mine]
+- name: env-from-and-hook-added
+  object: *plain
+  undone: [{patch: {spec: {template: {spec: {containers: [{name: app, envFrom: [{secretRef: {name: a}}], lifecycle: {preStop: {httpGet: {port: 80}}}}]}}}}}]
+  drift: [".spec.template.spec.containers[name=app].envFrom", ".spec.template.spec.containers[name=app].lifecycle"]
+- name: same-default-written-out
+  object: *plain
+  kept: [{by: kubectl, apply: {spec: {revisionHistoryLimit: 10, template: {spec: {dnsPolicy: ClusterFirst}}}}}]
+- name: same-quantity-written-otherwise
+  object: *rich
+  kept: [{by: kubectl-set, patch: {spec: {template: {spec: {containers: [{name: app, resources: {limits: {cpu: 500m}}}]}}}}}]
+- name: surge-changed
+  object: *plain
+  undone: [{patch: {spec: {strategy: {rollingUpdate: {maxSurge: 3}}}}}]
+  drift: [.spec.strategy.rollingUpdate.maxSurge]
+- name: probe-swapped-by-a-controller
+  object: *rich
+  undone: [{by: operator, json: [{op: replace, path: /spec/template/spec/containers/0/readinessProbe, value: {exec: {command: [a]}}}]}]
+  drift: [".spec.template.spec.containers[name=app].readinessProbe.exec", ".spec.template.spec.containers[name=app].readinessProbe.httpGet"]
+- name: every-volume-source-by-kubectl
+  madeBy: kubectl-create
+  object:
+    <<: *plain
+    spec:
+      selector: *selector
+      template:
+        metadata: *labels
+        spec:
+          containers: [{<<: *app, livenessProbe: {grpc: {port: 1}}, env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]}]
+          volumes:
+          - {name: a, emptyDir: {sizeLimit: 1024Mi, medium: ""}}
+          - {name: b, hostPath: {path: /}}
+          - {name: c, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1G}}}}}}
+          - {name: d, iscsi: {targetPortal: a, iqn: "iqn.2001-04.com.example:a", lun: 0}}
+          - {name: e, azureDisk: {diskName: a, diskURI: "https://a.blob.example.com/b/c.vhd"}}
+          - {name: f, rbd: {monitors: [a], image: a}}
+          - {name: g, downwardAPI: {items: [{path: a, fieldRef: {fieldPath: metadata.name}}]}}

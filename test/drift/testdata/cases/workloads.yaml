@@ -18,6 +18,10 @@ anchors:
       hostNetwork: true
       containers: [{<<: *app, ports: [{containerPort: 80}], resources: {limits: {cpu: 1}}, volumeMounts: [{name: a, mountPath: /a}]}]
       volumes: [{name: a, emptyDir: {}}]
+  sandboxed: &sandboxed
+    apiVersion: v1
+    kind: Pod
+    spec: {runtimeClassName: sandboxed, nodeSelector: {pool: a}, tolerations: [{key: pool, operator: Exists}], containers: [*app]}
   hpa: &hpa
     apiVersion: autoscaling/v2
     kind: HorizontalPodAutoscaler
@@ -126,3 +130,47 @@ cases:
   kept: [{by: kube-controller-manager, patch: {spec: {claimRef: {namespace: a, name: b, uid: c}}}}]
   undone: [{patch: {spec: {persistentVolumeReclaimPolicy: Delete}}}]
   drift: [.spec.persistentVolumeReclaimPolicy]
+- name: pod-admitted-to-a-runtime-class
+  object: *sandboxed
+  admitted: true
+- name: admitted-pod-relabelled
+  object: {<<: *sandboxed, metadata: {labels: {a: b}}}
+  undone: [{patch: {metadata: {labels: {a: c}}}}]
+  drift: [.metadata.labels.a]
+- name: pod-as-a-chart-renders-it
+  object: {apiVersion: v1, kind: Pod, metadata: {labels: {a: null}}, spec: {tolerations: [], nodeSelector: {}, affinity: {}, containers: [{<<: *app, env: [], resources: {}}]}}
+- name: pod-with-another-container
+  object: {apiVersion: v1, kind: Pod, spec: {containers: [*app]}}
+  madeBy: kubectl-create
+  older: {spec: {containers: [*app, {name: debug, image: "debug:1"}]}}
+  drift: [".spec.containers[name=debug]"]
+  recreate: true
+- name: pod-given-a-deadline
+  object: {apiVersion: v1, kind: Pod, spec: {containers: [*app]}}
+  older: {spec: {activeDeadlineSeconds: 5}}
+  drift: [.spec.activeDeadlineSeconds]
+  recreate: true
+- name: stateful-set-scaled-by-a-person
+  object: *stateful
+  undone: [{by: kubectl, subresource: scale, patch: {spec: {replicas: 3}}}]
+  drift: [.spec.replicas]
+- name: stateful-set-autoscaled
+  object: *stateful
+  kept: [{by: kube-controller-manager, subresource: scale, patch: {spec: {replicas: 3}}}]
+- name: indexed-job-by-kubectl
+  object: {<<: *job, spec: {completionMode: Indexed, completions: 2, backoffLimitPerIndex: 1, template: *once}}
+  madeBy: kubectl-create
+- name: work-queue-job-by-kubectl
+  object: {<<: *job, spec: {parallelism: 2, template: *once}}
+  madeBy: kubectl-create
+- name: autoscaler-quantities
+  object:
+    <<: *hpa
+    spec:
+      scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: app}
+      maxReplicas: 5
+      metrics: [{type: Pods, pods: {metric: {name: a}, target: {type: AverageValue, averageValue: 1000}}}]
+- name: autoscaler-held-back
+  object: *hpa
+  undone: [{patch: {spec: {behavior: {scaleUp: {selectPolicy: Disabled}}}}}]
+  drift: [.spec.behavior.scaleUp.selectPolicy]
