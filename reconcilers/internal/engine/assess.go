@@ -103,10 +103,13 @@ func (p *pass) read(ctx context.Context, it *item) (proceed bool, err error) {
 }
 
 func (p *pass) judge(ctx context.Context, it *item, lastAttempt bool) error {
+	earlier := it.job.wantedEarlier(identify(it.Ref, it.Status))
 	if proceed, err := p.read(ctx, it); !proceed {
+		// The earlier job has met the same failure.
+		it.listed = it.listed && (earlier == nil || earlier.Intent != it.Intent)
 		return err
 	}
-	if earlier := it.job.wantedEarlier(identify(it.Ref, it.Status)); earlier != nil {
+	if earlier != nil {
 		field, agree := p.contradiction(ctx, earlier, it, it.live)
 		if field != "" {
 			return fmt.Errorf("%s and %s disagree on %s", earlier.job.reconciler.Name(), it.row.Reconciler, field)
