@@ -66,7 +66,7 @@ func (s *Server) Wrote(kind plan.Kind, name kube.Name, object *kube.Object) {
 // List returns the matching objects, sorted by namespace and name.
 func (s *Server) List(ctx context.Context, query plan.Query) ([]*kube.Object, error) {
 	return s.lists.get(query, func() ([]*kube.Object, error) {
-		if shared := s.session.shared; shared != nil && s.Reuse.Load() && query.Namespace == "" {
+		if shared := s.session.shared; shared != nil && s.Reuse.Load() && (query.Namespace == "" || query.Name != "") {
 			server := shared.At(s.route)
 			server.Reuse.Store(true)
 			return server.List(ctx, query)
