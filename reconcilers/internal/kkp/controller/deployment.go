@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +34,7 @@ func (in *inputs) deployment(ctx context.Context) (plan.Object, error) {
 		},
 	}
 	// A proxy may be spelt without a scheme, and is then no URL to the engine.
-	if proxy := in.seed.Spec.ProxySettings.HTTPProxy; strings.Contains(proxy, "@") {
+	if strings.Contains(in.seed.Spec.ProxySettings.HTTPProxy, "@") || hasProxyPassword(in.live) {
 		for _, name := range proxyVariables {
 			object.Masked = append(object.Masked, podPath+".containers[*].env[name="+name+"].value")
 		}
@@ -80,6 +81,15 @@ func (in *inputs) deployment(ctx context.Context) (plan.Object, error) {
 		return plan.BodyOf(&adapted)
 	}
 	return object, nil
+}
+
+func hasProxyPassword(deployment *plan.Live) bool {
+	env, _ := api.ControllerContainer(deployment).Field("env").([]any)
+	return slices.ContainsFunc(env, func(item any) bool {
+		body, _ := item.(plan.Body)
+		variable := plan.NewLive(body)
+		return slices.Contains(proxyVariables, variable.Text("name")) && strings.Contains(variable.Text("value"), "@")
+	})
 }
 
 func (in *inputs) override() api.Override {
