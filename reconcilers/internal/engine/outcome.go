@@ -83,6 +83,9 @@ type gathering struct {
 func (g *gathering) addJob(j *job) {
 	name := j.reconciler.Name()
 	g.warn(name, j.plan.Warnings)
+	if j.plan.Advice != nil {
+		g.warn(name, j.plan.Advice())
+	}
 	if j.err != nil {
 		g.fail(name, j.err)
 	}

@@ -34,9 +34,11 @@ func NewFinder(options api.Options) (Finder, error) {
 // LooksFor implements plan.Finder.
 func (f Finder) LooksFor() string { return "a KubermaticConfiguration (KKP)" }
 
-// Find implements plan.Finder. It takes two round trips to the entry cluster,
-// and then visits the other seeds in parallel.
+// Find implements plan.Finder. It takes one round trip to the entry cluster, or
+// two if it has to search for KKP's namespace, and then visits the other seeds
+// in parallel.
 func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings, error) {
+	go readEntry(plan.Guessing(ctx), explore(nil), cmp.Or(f.options.Namespace, api.DefaultNamespace))
 	config, err := f.findConfiguration(ctx, explore(nil))
 	if config == nil || err != nil {
 		return plan.Findings{}, err

@@ -59,23 +59,34 @@ type entry struct {
 	asSeed       seedView
 }
 
-func surveyEntry(ctx context.Context, source plan.Source, config *api.Configuration) (*entry, error) {
-	e := &entry{config: config}
-	var (
-		reads     sync.WaitGroup
-		master    *plan.Live
-		masterErr error
-	)
-	reads.Go(func() { e.asSeed = surveySeed(ctx, source, config.Namespace) })
+// entryReads are what tells the tier of the entry cluster.
+type entryReads struct {
+	asSeed    seedView
+	master    *plan.Live
+	masterErr error
+	seeds     []*plan.Live
+	seedsErr  error
+}
+
+func readEntry(ctx context.Context, source plan.Source, namespace string) entryReads {
+	var r entryReads
+	var reads sync.WaitGroup
+	reads.Go(func() { r.asSeed = surveySeed(ctx, source, namespace) })
 	reads.Go(func() {
-		master, masterErr = source.Get(ctx, plan.Deployment, config.Namespace, api.MasterManagerDeployment)
+		r.master, r.masterErr = source.Get(ctx, plan.Deployment, namespace, api.MasterManagerDeployment)
 	})
-	seeds, err := source.List(ctx, plan.Query{Kind: api.SeedKind, Namespace: config.Namespace})
+	r.seeds, r.seedsErr = source.List(ctx, plan.Query{Kind: api.SeedKind, Namespace: namespace})
 	reads.Wait()
-	if err != nil {
-		return nil, err
+	return r
+}
+
+func surveyEntry(ctx context.Context, source plan.Source, config *api.Configuration) (*entry, error) {
+	read := readEntry(ctx, source, config.Namespace)
+	if read.seedsErr != nil {
+		return nil, read.seedsErr
 	}
-	for _, object := range seeds {
+	e, master, masterErr := &entry{config: config, asSeed: read.asSeed}, read.master, read.masterErr
+	for _, object := range read.seeds {
 		seed, err := api.Decode[api.Seed](object)
 		if err != nil {
 			return nil, err

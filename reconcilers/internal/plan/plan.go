@@ -28,6 +28,9 @@ type Plan struct {
 	// Stages are written in order. The objects of a stage are written in parallel.
 	Stages   []Stage
 	Warnings []report.Warning
+	// Advice, if set, returns more warnings once the objects are dealt with, so
+	// that a read which decides no object need not hold up the plan.
+	Advice func() []report.Warning
 	// Recheck asks watch mode for another pass after this long, for what
 	// changes with time alone.
 	Recheck time.Duration

@@ -34,6 +34,15 @@ type Source interface {
 	Schema(ctx context.Context, kind Kind) (*schema.Node, error)
 }
 
+type guessKey struct{}
+
+// Guessing marks reads that are sent before it is known that they are needed. A
+// source remembers their answers, but nothing depends on them until they are repeated.
+func Guessing(ctx context.Context) context.Context { return context.WithValue(ctx, guessKey{}, true) }
+
+// IsGuessing reports whether ctx comes from Guessing.
+func IsGuessing(ctx context.Context) bool { return ctx.Value(guessKey{}) != nil }
+
 // A Query selects objects of one kind.
 type Query struct {
 	Kind Kind

@@ -119,7 +119,7 @@ type recorded struct {
 func (r recorded) Get(ctx context.Context, kind plan.Kind, namespace, name string) (*plan.Live, error) {
 	key := kube.Name{Namespace: namespace, Name: name}
 	object, err := r.server.Get(ctx, kind, key)
-	if !r.server.Failed() {
+	if !r.server.Failed() && !plan.IsGuessing(ctx) {
 		r.log.add(InterestIn(r.server, kind, key, err))
 		r.log.saw(r.server, kind, object)
 	}
@@ -131,7 +131,7 @@ func (r recorded) Get(ctx context.Context, kind plan.Kind, namespace, name strin
 
 func (r recorded) List(ctx context.Context, query plan.Query) ([]*plan.Live, error) {
 	objects, err := r.server.List(ctx, query)
-	if !r.server.Failed() {
+	if !r.server.Failed() && !plan.IsGuessing(ctx) {
 		r.recordList(query, objects, err)
 	}
 	if err != nil {

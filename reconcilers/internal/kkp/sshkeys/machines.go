@@ -13,7 +13,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-const machinesPatience = 10 * time.Second
+var errTooSlow = errors.New("no answer within a third of the cluster's time limit")
 
 var machineDeploymentKind = plan.Kind{APIVersion: "cluster.k8s.io/v1alpha1", Name: "MachineDeployment", Resource: "machinedeployments", Namespaced: true}
 
@@ -23,15 +23,14 @@ type machineDeployments struct {
 	err   error
 }
 
-// listMachineDeployments gives up early, so that a user cluster that hangs
-// leaves time to revoke a key on its seed.
+// listMachineDeployments gives up early in a repair, so that a user cluster that
+// hangs leaves time to revoke a key on its seed.
 func listMachineDeployments(ctx context.Context, read plan.Reader) machineDeployments {
-	patience := machinesPatience
-	if deadline, ok := ctx.Deadline(); ok {
-		patience = min(patience, time.Until(deadline)/3)
+	if deadline, ok := ctx.Deadline(); ok && read.Mint().Real {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, time.Until(deadline)/3, errTooSlow)
+		defer cancel()
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	items, err := read.On(plan.User).List(ctx, plan.Query{Kind: machineDeploymentKind})
 	if errors.Is(err, plan.ErrNoAPI) {
 		return machineDeployments{}

@@ -40,18 +40,21 @@ func (r Reconciler) Plan(ctx context.Context, _ *plan.Cluster, read plan.Reader)
 		return r.planWithoutMaster(ctx, read)
 	}
 
-	var (
-		reads    sync.WaitGroup
-		machines machineDeployments
-	)
+	var reads sync.WaitGroup
+	machines := sync.OnceValue(func() machineDeployments { return listMachineDeployments(ctx, read) })
 	listKeys := sync.OnceValues(func() ([]*plan.Live, error) {
 		return read.On(plan.Management).List(ctx, plan.Query{Kind: api.UserSSHKeyKind})
 	})
 	// What discovery saw starts the reads early. The fresh configuration decides.
+	online := r.Cluster.Offline() == ""
 	if !r.Configuration.SSHKeysDisabled() {
 		reads.Go(func() { _, _ = listKeys() })
-		if r.Cluster.Offline() == "" {
-			reads.Go(func() { machines = listMachineDeployments(ctx, read) })
+		switch {
+		case online && read.Mint().Real:
+			// A repair learns here, with time left for the seed, that the user cluster hangs.
+			reads.Go(func() { machines() })
+		case online:
+			go machines()
 		}
 	}
 	config, err := r.ReadConfiguration(ctx, read, plan.Management)
@@ -71,25 +74,25 @@ func (r Reconciler) Plan(ctx context.Context, _ *plan.Cluster, read plan.Reader)
 	if r.Cluster.DeletionTimestamp != nil {
 		return r.planCleanUp(assigned), nil
 	}
-	return r.planKeys(assigned, machines), nil
-}
-
-func (r Reconciler) planKeys(assigned []*plan.Live, machines machineDeployments) plan.Plan {
 	keys := make(map[string][]byte, len(assigned))
 	for _, key := range assigned {
 		keys[key.GetName()] = []byte(key.Text("spec", "publicKey"))
 	}
-	onSeed := keysSecret(r.Cluster.OnSeed(plan.Secret, api.SSHKeysSecret), plan.Body{
-		"type": string(corev1.SecretTypeOpaque),
-		"data": plan.EncodeSecretData(keys),
-	})
+	p := r.planKeys(keys)
+	if online {
+		p.Advice = func() []report.Warning { return machines().strayKeys(keys) }
+	}
+	return p, nil
+}
+
+func (r Reconciler) planKeys(keys map[string][]byte) plan.Plan {
+	onSeed := keysSecret(r.Cluster.OnSeed(plan.Secret, api.SSHKeysSecret), keys)
 	p := plan.Plan{
 		Stages: []plan.Stage{
 			// KKP would undo a write to the user cluster that the seed does not back.
 			{Objects: []plan.Object{onSeed}, Gate: true},
 			{Objects: []plan.Object{r.withFinalizer()}},
 		},
-		Warnings: machines.strayKeys(keys),
 	}
 	r.addUserCluster(&p, keys)
 	return p
@@ -121,12 +124,16 @@ func (r Reconciler) addUserCluster(p *plan.Plan, keys map[string][]byte) {
 		p.Warnings = append(p.Warnings, report.Warning{ID: "SSHAgentOff", Message: "the SSH key agent is off, so a revoked key keeps working on the nodes that have it"})
 		return
 	}
-	secret := keysSecret(plan.Secret.On(plan.User, metav1.NamespaceSystem, api.SSHKeysSecret), plan.Body{"data": plan.EncodeSecretData(keys)})
+	secret := keysSecret(plan.Secret.On(plan.User, metav1.NamespaceSystem, api.SSHKeysSecret), keys)
+	// KKP leaves the type alone here. We set it all the same, since the server
+	// records no later writers on an object in which nobody owns a field.
+	secret.Initial = []plan.Path{".type"}
 	p.Stages = append(p.Stages, plan.Stage{Objects: []plan.Object{secret}, Hold: r.Cluster.Offline()})
 }
 
 // keysSecret holds exactly these keys: any other entry grants access to the nodes.
-func keysSecret(ref plan.Ref, body plan.Body) plan.Object {
+func keysSecret(ref plan.Ref, keys map[string][]byte) plan.Object {
+	body := plan.Body{"type": string(corev1.SecretTypeOpaque), "data": plan.EncodeSecretData(keys)}
 	return plan.Object{Ref: ref, Want: plan.Fixed(body), Whole: []plan.Path{".data"}}
 }
 

@@ -31,19 +31,29 @@ func konnectivity(c *input.Cluster) objects {
 			build.Unwanted(plan.RoleBinding, kubeSystem, konnectivityServer))
 	}
 	labels := build.App(konnectivityAgent)
+	agent := build.Deployment(konnectivityWorkload(c), 2).Whole(build.PodLabels).
+		Resizable(c.Spec.ComponentsOverride.KonnectivityProxy.Resources, konnectivityAgent)
+	if c.Release.KonnectivitySpread {
+		agent.Adjust(func(body plan.Body, _ *plan.Live, _ plan.Minter) error {
+			zoned, err := c.Zoned()
+			if zoned {
+				build.Child(body, "spec", "template", "spec")["affinity"], err = plan.BodyOf(c.Spec.ComponentsOverride.KonnectivityProxy.AntiAffinity(labels, true))
+			}
+			return err
+		})
+	}
 	return objects{
 		build.ServiceAccount(kubeSystem, konnectivityAccount).Labels(labels),
 		build.ClusterRoleBinding(konnectivityServer, authDelegator, build.User(konnectivityServer)).Labels(labels),
 		build.Budget(kubeSystem, konnectivityAgent, labels).Whole(".spec"),
-		build.Deployment(konnectivityWorkload(c), 2).Whole(build.PodLabels).
-			Resizable(c.Spec.ComponentsOverride.KonnectivityProxy.Resources, konnectivityAgent).Unless(c.Zoned.Err),
+		agent,
 	}
 }
 
 func konnectivityWorkload(c *input.Cluster) build.Workload {
 	affinity := build.Apart(konnectivityAgent)
 	if c.Release.KonnectivitySpread {
-		affinity = c.Spec.ComponentsOverride.KonnectivityProxy.AntiAffinity(build.App(konnectivityAgent), c.Zoned.Value)
+		affinity = c.Spec.ComponentsOverride.KonnectivityProxy.AntiAffinity(build.App(konnectivityAgent), false)
 	}
 	tag := cmp.Or(c.Release.KonnectivityTags[c.KubernetesMinor], c.Release.KonnectivityTag)
 	token := &corev1.ServiceAccountTokenProjection{Audience: konnectivityServer, Path: konnectivityToken, ExpirationSeconds: new(int64(3600))}

@@ -56,9 +56,12 @@ type Cluster struct {
 	CloudConfig []byte
 
 	// What the user cluster holds.
-	Zoned, Accelerated Fact[bool]
-	ScrapeJobs         Fact[[]string]
-	EnvoyConfig        Fact[string]
+	Accelerated Fact[bool]
+	ScrapeJobs  Fact[[]string]
+	EnvoyConfig Fact[string]
+	// Zoned waits for its read. Nearly every cluster needs it, so only a Want
+	// may call it: the plan would lose a round trip.
+	Zoned func() (bool, error)
 
 	Platform Platform
 	Warnings []report.Warning

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,10 +20,11 @@ func (c *Cluster) readUser(ctx context.Context, read plan.Reader) error {
 	var reads errgroup.Group
 	user := read.On(plan.User)
 	if c.Konnectivity && c.Release.KonnectivitySpread {
-		learn(&reads, &c.Zoned, func() (bool, error) {
+		c.Zoned = sync.OnceValues(func() (bool, error) {
 			nodes, err := user.List(ctx, plan.Query{Kind: plan.Node, Labels: api.ZoneLabel, MetadataOnly: true, Limit: 1})
 			return len(nodes) > 0, err
 		})
+		go func() { _, _ = c.Zoned() }()
 	}
 	if c.Monitoring {
 		learn(&reads, &c.ScrapeJobs, func() ([]string, error) {
