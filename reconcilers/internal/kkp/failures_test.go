@@ -1,0 +1,187 @@
+package kkp_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/kkptest"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// impatient is still long enough for a healthy server on a busy machine.
+var impatient = reconcilers.Options{ConnectTimeout: 4 * time.Second}
+
+func faulty(t *testing.T, server *testenv.Cluster, hook testenv.Hook) []byte {
+	t.Helper()
+	proxy := testenv.NewProxy(t, server.Config())
+	proxy.Intercept(hook)
+	return proxy.Kubeconfig()
+}
+
+func touching(path string) func(testenv.Request) bool {
+	return func(r testenv.Request) bool { return strings.Contains(r.Path, path) }
+}
+
+func TestBadSeedsFailAlone(t *testing.T) {
+	c := syncedChain(t, kkptest.Options{})
+	c.damage(t)
+	for name, kubeconfig := range map[string][]byte{
+		"drops":    faulty(t, c.Seed.Server, testenv.Drop()),
+		"hangs":    faulty(t, c.Seed.Server, testenv.Hang()),
+		"forbids":  faulty(t, c.Seed.Server, testenv.Refuse(http.StatusForbidden)),
+		"expired":  faulty(t, c.Seed.Server, testenv.Refuse(http.StatusUnauthorized)),
+		"garbled":  []byte("{"),
+		"mistaken": c.toSeed.Kubeconfig(),
+		"foreign":  c.user.Kubeconfig(),
+		"absent":   nil,
+	} {
+		c.Seed.Register(t, name, kubeconfig)
+	}
+	c.Seed.Master.Delete(t, testenv.Ref{Kind: "Secret", Namespace: api.DefaultNamespace, Name: "kubeconfig-absent"})
+
+	const gap = "error: the clusters of seed "
+	expectProblems(t, c.repair(t, impatient),
+		gap+"drops are not checked: *cannot reach 127.0.0.1*",
+		gap+"hangs are not checked: *no answer within 4s*",
+		gap+"forbids are not checked: listing clusters: *refused by the test's proxy*",
+		gap+"expired are not checked: *rejects the credentials*",
+		gap+"garbled are not checked: *Secret kubermatic/kubeconfig-garbled*",
+		gap+"mistaken are not checked: its kubeconfig leads to seed seed1",
+		gap+"foreign are not checked: listing clusters: *does not serve*",
+		gap+"absent are not checked: *Secret kubermatic/kubeconfig-absent is missing")
+	c.expectWrites(t, wroteSeedKeys, wroteUserKeys, wroteController, wroteCoreDNS)
+}
+
+func TestBadClustersFailAlone(t *testing.T) {
+	c := syncedChain(t, kkptest.Options{})
+	c.damage(t)
+	bad := map[string]*kkptest.Cluster{}
+	for name, kubeconfig := range map[string][]byte{
+		"drops":   faulty(t, c.user, testenv.Drop()),
+		"hangs":   faulty(t, c.user, testenv.Hang()),
+		"garbled": []byte("{"),
+	} {
+		bad[name] = c.Seed.AddCluster(t, kkptest.ClusterOptions{Name: name, Kubeconfig: kubeconfig, NoKeys: true})
+	}
+	bad["drops"].Patch(t, "{status: {extendedHealth: {apiserver: HealthStatusDown}}}", "status")
+	c.Seed.AddKey(t, "key-all", "ssh-ed25519 all", "drops", "hangs", "garbled")
+
+	outcome := c.repair(t, impatient)
+	expectProblems(t, outcome,
+		"drops error: *cannot reach 127.0.0.1*KKP reports its API server as HealthStatusDown*",
+		"hangs error: *no answer within 4s*",
+		"garbled error: *Secret cluster-garbled/admin-kubeconfig*")
+	states := map[string]report.ClusterState{}
+	for _, cluster := range outcome.Clusters {
+		states[cluster.Name] = cluster.State
+	}
+	expectEqual(t, "states", states, map[string]report.ClusterState{
+		demo: report.ClusterInSync, "drops": report.ClusterUnreachable, "hangs": report.ClusterUnreachable, "garbled": report.ClusterError,
+	})
+	for _, cluster := range bad {
+		expectKeys(t, c.Seed.Server, seedKeys(cluster), "key-all")
+		if c.Seed.Server.Get(t, cluster.OnSeed("Deployment", api.ControllerDeployment)) == nil {
+			t.Errorf("the controller of %s was not created", cluster.Name)
+		}
+	}
+}
+
+func TestHangingClusterLeavesTimeToRevokeOnTheSeed(t *testing.T) {
+	c := keyedChain(t)
+	c.Seed.AddKey(t, "key-bob", bob)
+	c.toUser.Intercept(testenv.Hang())
+	options := onlyKeys
+	options.Timeout = 9 * time.Second
+
+	expectProblems(t, c.repair(t, options), demo+" error: *cannot reach*")
+	expectKeys(t, c.Seed.Server, seedKeys(c.Cluster), "key-alice")
+}
+
+func TestForbiddenIsNeverAbsent(t *testing.T) {
+	c := syncedChain(t, kkptest.Options{})
+	const refused = "*refused by the test's proxy*"
+	for _, test := range []struct {
+		proxy   *testenv.Proxy
+		path    string
+		problem string
+	}{
+		{c.toMaster, "/usersshkeys", " error: listing usersshkeys: " + refused},
+		{c.toSeed, "/secrets/internal-admin-kubeconfig", " error: *Secret cluster-demo7xk2pq/internal-admin-kubeconfig" + refused},
+		{c.toSeed, "/services/konnectivity-server", " error: *Service cluster-demo7xk2pq/konnectivity-server" + refused},
+		{c.toSeed, "/clusterroles/", " Error on seed: ClusterRole kubermatic:usercluster-controller-manager: " + refused},
+		{c.toUser, "/secrets/usersshkeys", " Error on user: Secret usersshkeys: " + refused},
+	} {
+		t.Run(test.path, func(t *testing.T) {
+			c.user.Patch(t, person, coreDNS, "{spec: {replicas: 7}}")
+			test.proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(touching(test.path)))
+			defer test.proxy.Intercept(nil)
+			expectProblems(t, c.repair(t, everything), demo+test.problem)
+			c.expectWrites(t, wroteCoreDNS)
+		})
+	}
+}
+
+func TestDeadWebhookOnTheSeed(t *testing.T) {
+	c := syncedChain(t, kkptest.Options{})
+	c.damage(t)
+	// No such Service exists, so the server has nothing to dial.
+	c.Seed.Server.Create(t, person, `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: dead}
+webhooks:
+- name: dead.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {service: {namespace: kubermatic, name: gone}}
+  rules: [{operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments]}]
+`)
+	confirmed := func(want bool) {
+		testenv.Eventually(t, func() error {
+			if object := objectIn(t, c.check(t, onlyController), report.Seed, "Deployment", api.ControllerDeployment); object.Unconfirmed == want {
+				return fmt.Errorf("the webhook's change is not in effect: %+v", object)
+			}
+			return nil
+		})
+	}
+	defer confirmed(true)
+	defer c.Seed.Server.Delete(t, testenv.Ref{Kind: "ValidatingWebhookConfiguration", Name: "dead"})
+	confirmed(false)
+
+	expectProblems(t, c.repair(t, everything), demo+` Error on seed: Deployment usercluster-controller: *webhook "dead.example.com"*`)
+	c.expectWrites(t, wroteSeedKeys, wroteUserKeys, wroteController, wroteCoreDNS)
+}
+
+func TestReportsHoldNoCredentials(t *testing.T) {
+	c := newChain(t, kkptest.Options{}, kkptest.ClusterOptions{NoKeys: true})
+	c.Seed.AddKey(t, "key-alice", alice, demo)
+	c.Patch(t, "{spec: {oidc: {clientSecret: hunter2-oidc}}}")
+	options := reconcilers.Options{Only: []string{api.SSHKeysReconciler, api.ControllerReconciler}, Bodies: true, Foreign: true}
+
+	// The last one leaves a password only in the live Deployment.
+	for _, proxy := range []string{"http://me:hunter2-url@proxy", "me:hunter2-bare@proxy:3128", "proxy:3128"} {
+		c.patchSeed(t, "{spec: {proxySettings: {httpProxy: '"+proxy+"'}}}")
+		rendered, _ := mustOpen(t, c.toMaster.Config(), options).Render(t.Context())
+		text := asJSON(t, rendered)
+		for _, outcome := range []*report.Report{c.check(t, options), c.repair(t, options)} {
+			text += asJSON(t, outcome)
+			for _, object := range outcome.Clusters[0].Objects {
+				text += asJSON(t, object.Bodies)
+			}
+		}
+		if !strings.Contains(text, "HTTPS_PROXY") {
+			t.Fatalf("the proxy %s was not reported at all", proxy)
+		}
+		for _, secret := range []string{"hunter2", kkptest.AdminToken, c.toUser.Token, c.toSeed.Token, alice, encoded(alice)} {
+			if before, _, found := strings.Cut(text, secret); found {
+				t.Errorf("with the proxy %s, %q is shown after %q", proxy, secret, before[max(0, len(before)-200):])
+			}
+		}
+	}
+}
