@@ -18,13 +18,17 @@ type memory struct {
 	// Source has the methods that the reconciler never calls.
 	plan.Source
 
-	objects map[string]*plan.Live
+	objects map[testenv.Ref]*plan.Live
+}
+
+func (m memory) at(ref plan.Ref) *plan.Live {
+	return m.objects[testenv.Ref{Kind: ref.Kind.Name, Namespace: ref.Namespace, Name: ref.Name}]
 }
 
 type memoryReader struct{ memory }
 
 func (m memory) Get(_ context.Context, kind plan.Kind, namespace, name string) (*plan.Live, error) {
-	return m.objects[kind.On(plan.User, namespace, name).String()], nil
+	return m.at(kind.On(plan.User, namespace, name)), nil
 }
 
 func (m memory) List(ctx context.Context, query plan.Query) ([]*plan.Live, error) {
@@ -35,7 +39,7 @@ func (m memory) List(ctx context.Context, query plan.Query) ([]*plan.Live, error
 }
 
 func (m memoryReader) Get(_ context.Context, ref plan.Ref) (*plan.Live, error) {
-	return m.objects[ref.String()], nil
+	return m.at(ref), nil
 }
 func (m memoryReader) On(plan.Server) plan.Source          { return m.memory }
 func (memoryReader) Prefetch(context.Context, ...plan.Ref) {}
@@ -44,11 +48,12 @@ func (memoryReader) Mint() plan.Minter                     { return plan.Minter{
 
 // inMemory returns the reconciler of the one Cluster among the objects.
 func inMemory(t testing.TB, objects []*object) (resources.Reconciler, memoryReader) {
-	read := memoryReader{memory{objects: map[string]*plan.Live{}}}
+	read := memoryReader{memory{objects: map[testenv.Ref]*plan.Live{}}}
 	target := api.Target{Installation: &api.Installation{Namespace: api.DefaultNamespace, Configuration: &api.Configuration{}, Seed: &api.Seed{}}}
+	target.Configuration.Spec.Ingress.Domain = "kkp.example.com"
 	for _, o := range objects {
 		live := plan.NewLive(o.Object)
-		if read.objects[nameOf(o)] = live; o.GetKind() == api.ClusterKind.Name {
+		if read.objects[ref(nameOf(o))] = live; o.GetKind() == api.ClusterKind.Name {
 			var err error
 			target.Cluster, err = api.DecodeCluster(live)
 			must(t, err)
@@ -89,7 +94,7 @@ func wantOf(t *testing.T, objects []*object, name string) (*plan.Live, error) {
 	}
 	for _, stage := range result.Stages {
 		if i := slices.IndexFunc(stage.Objects, func(o plan.Object) bool { return o.String() == name }); i >= 0 {
-			body, err := stage.Objects[i].Want(read.objects[name], plan.Minter{})
+			body, err := stage.Objects[i].Want(read.objects[ref(name)], plan.Minter{})
 			return plan.NewLive(body), err
 		}
 	}
@@ -116,7 +121,7 @@ func BenchmarkPlan(b *testing.B) {
 						if o.Intent == plan.Absent {
 							continue
 						}
-						live := read.objects[o.String()]
+						live := read.at(o.Ref)
 						if _, err := o.Want(live, plan.Minter{}); err != nil || live == nil {
 							b.Fatalf("%s is absent, or: %v", o, err)
 						}

@@ -15,25 +15,22 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/resources/input"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 const (
 	kubeadmin   = "Secret kube-system/kubeadmin"
 	oauthClient = "OAuthClient console"
-	openShift   = "{metadata: {annotations: {kubermatic.io/openshift: 'true'}}, spec: {version: 4.1.18, cloud: {bringyourown: null, aws: {}, providerName: aws}}}"
-)
-
-var (
-	infrastructureKind = plan.Kind{APIVersion: "config.openshift.io/v1", Name: "Infrastructure", Resource: "infrastructures"}
-	clusterVersionKind = plan.Kind{APIVersion: "config.openshift.io/v1", Name: "ClusterVersion", Resource: "clusterversions"}
-	oauthClientKind    = plan.Kind{APIVersion: "oauth.openshift.io/v1", Name: "OAuthClient", Resource: "oauthclients"}
+	openShift   = "{metadata: {annotations: {kubermatic.io/openshift: 'true'}}, spec: {version: 4.1.18, cloud: {bringyourown: null, providerName: aws,\n" +
+		"aws: {instanceProfileName: a, roleARN: b, routeTableID: c, securityGroupID: d, vpcID: e}}}}"
 )
 
 // standInForOpenShift adds what OpenShift itself would.
 func (w *world) standInForOpenShift(t *testing.T) {
 	w.user.Create(t, "openshift", "{apiVersion: v1, kind: Namespace, metadata: {name: openshift-infra}}")
-	must(t, w.user.InstallCRDs(t.Context(), []byte(openCRD(infrastructureKind, "status: {}")), []byte(openCRD(clusterVersionKind, ""))))
+	must(t, w.user.InstallCRDs(t.Context(), []byte(openCRD(input.Infrastructure.Kind, "status: {}")), []byte(openCRD(input.ClusterVersion.Kind, ""))))
 }
 
 func TestScenarioOf2020(t *testing.T) {
@@ -62,10 +59,12 @@ func TestScenarioOfOpenShift(t *testing.T) {
 	own := slices.DeleteFunc(recording(t, "openvpn", "openshift/objects.yaml"), func(o *object) bool { return nameOf(o) == oauthClient })
 	shared := slices.DeleteFunc(recordedNames(recording(t, "openvpn", "legacy/objects.yaml")), func(name string) bool { return strings.Contains(name, "dashboard") })
 	w.wantAsRecorded(t, slices.DeleteFunc(slices.Clone(own), func(o *object) bool { return nameOf(o) == kubeadmin }))
-	checked := slices.DeleteFunc(namesOf(w.wantQuiet(t)), func(name string) bool {
-		return strings.Contains(name, "Infrastructure cluster") && name != "Infrastructure cluster"
-	})
-	wantSameNames(t, "the objects checked", checked, slices.Concat(shared, recordedNames(own)))
+	outcome := w.wantQuiet(t)
+	checked := slices.DeleteFunc(outcome.Objects, func(row report.Object) bool { return row.Subresource != "" })
+	wantSameNames(t, "the objects checked", namesOf(&report.Cluster{Objects: checked}), slices.Concat(shared, recordedNames(own)))
+	if warnings := warningsOf(outcome, "APINotServed"); len(warnings) != 1 || !strings.Contains(warnings[0].Message, oauthClient) {
+		t.Errorf("the warnings %v do not tell of the OAuthClient alone", warnings)
+	}
 }
 
 func TestRecordedBootstrapPasswordIsKept(t *testing.T) {
@@ -98,7 +97,7 @@ func TestOpenShiftSecretsAreGeneratedOnce(t *testing.T) {
 	w.patchCluster(t, openShift)
 	// The API server would take the APIService of this CRD's group for itself.
 	w.options.Objects, w.options.Bodies = []string{"Secret/kubeadmin", "OAuthClient", "ConfigMap/cluster-config-v1"}, true
-	must(t, w.user.InstallCRDs(t.Context(), []byte(openCRD(oauthClientKind, ""))))
+	must(t, w.user.InstallCRDs(t.Context(), []byte(openCRD(input.ConsoleClient.Kind, ""))))
 	w.user.Create(t, "openshift", `{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-config-v1, namespace: kube-system},
   data: {install-config: '{"size": 12345678901234567, "controlPlane": {"name": "master"}}'}}`)
 	w.converge(t)

@@ -17,8 +17,12 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-// recheck is soon enough for certificates, which are replaced a month early.
-const recheck = 12 * time.Hour
+const (
+	// recheck is soon enough for certificates, which are replaced a month early.
+	recheck = 12 * time.Hour
+	// recheckStarting is for OpenShift's APIs, whose arrival no watch tells of.
+	recheckStarting = time.Minute
+)
 
 // A Reconciler is a value: copy the one that New returns for each cluster, and
 // fill in its fields.
@@ -67,6 +71,9 @@ func (r Reconciler) Plan(ctx context.Context, cluster *plan.Cluster, read plan.R
 		return result, err
 	}
 	result.Warnings = append(result.Warnings, inputs.Warnings...)
+	if inputs.Platform.Starting {
+		result.Recheck = recheckStarting
+	}
 	result.Stages = build.Stages(component.Objects(inputs))
 	return result, nil
 }

@@ -122,11 +122,8 @@ func (s *schemaSource) file() *plan.Live {
 
 // isStandIn reports whether a CRD still has the open schemas that we gave it.
 func (s *schemaSource) isStandIn(live *plan.Live) bool {
-	if live.Field("metadata", "annotations", SchemaAnnotation) == nil {
-		return false
-	}
-	open, err := plan.BodyOf(s.definition.crd())
-	return err == nil && s.digestOf(live) == s.digestOf(plan.NewLive(open))
+	return live.Field("metadata", "annotations", SchemaAnnotation) != nil &&
+		s.digestOf(live) == s.digestOf(plan.NewLive(encode(s.definition.crd())))
 }
 
 func (s *schemaSource) fill(body plan.Body, live *plan.Live, _ plan.Minter) error {

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -28,6 +27,14 @@ func Merge(sets ...Labels) Labels {
 	return merged
 }
 
+// extend is Merge without a copy in the usual case. Its result is never changed.
+func extend(labels, more Labels) Labels {
+	if labels == nil {
+		return more
+	}
+	return Merge(labels, more)
+}
+
 // An Adjustment changes a body of its own in view of the live object, which
 // is nil if absent.
 type Adjustment func(body plan.Body, live *plan.Live, mint plan.Minter) error
@@ -45,7 +52,6 @@ type Object struct {
 
 	once   sync.Once
 	shared plan.Body
-	err    error
 }
 
 // New wants an object of the user cluster with the fields of value, a pointer
@@ -69,7 +75,7 @@ func (o *Object) Labels(labels Labels) *Object {
 
 // AddLabels wants these labels and leaves others alone.
 func (o *Object) AddLabels(labels Labels) *Object {
-	o.labels = Merge(o.labels, labels)
+	o.labels = extend(o.labels, labels)
 	return o
 }
 
@@ -80,7 +86,7 @@ func (o *Object) Annotations(annotations Labels) *Object {
 
 // AddAnnotations wants these annotations and leaves others alone.
 func (o *Object) AddAnnotations(annotations Labels) *Object {
-	o.annotations = Merge(o.annotations, annotations)
+	o.annotations = extend(o.annotations, annotations)
 	return o
 }
 
@@ -143,13 +149,10 @@ func (o *Object) Unless(err error) *Object {
 
 func (o *Object) want(live *plan.Live, mint plan.Minter) (plan.Body, error) {
 	if len(o.adjustments) == 0 {
-		o.once.Do(func() { o.shared, o.err = o.body() })
-		return o.shared, o.err
+		o.once.Do(func() { o.shared = o.body() })
+		return o.shared, nil
 	}
-	body, err := o.body()
-	if err != nil {
-		return nil, err
-	}
+	body := o.body()
 	for _, adjust := range o.adjustments {
 		if err := adjust(body, live, mint); err != nil {
 			return nil, err
@@ -158,23 +161,19 @@ func (o *Object) want(live *plan.Live, mint plan.Minter) (plan.Body, error) {
 	return body, nil
 }
 
-func (o *Object) body() (plan.Body, error) {
-	body, err := plan.BodyOf(o.value)
-	if err != nil {
-		return nil, err
-	}
+func (o *Object) body() plan.Body {
+	body := encode(o.value)
 	if !o.planned.Status {
 		delete(body, "status")
 	}
-	delete(body, "metadata")
-	object := unstructured.Unstructured{Object: body}
-	if len(o.labels) > 0 {
-		object.SetLabels(o.labels)
+	setMetadata := func(field string, values Labels) {
+		for key, value := range values {
+			Child(body, "metadata", field)[key] = value
+		}
 	}
-	if len(o.annotations) > 0 {
-		object.SetAnnotations(o.annotations)
-	}
-	return body, nil
+	setMetadata("labels", o.labels)
+	setMetadata("annotations", o.annotations)
+	return body
 }
 
 // Child returns the map at a path of a body, making what is missing of it.

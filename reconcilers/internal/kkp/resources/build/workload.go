@@ -113,9 +113,7 @@ func (o *Object) Resizable(override *corev1.ResourceRequirements, overridden ...
 			if err != nil {
 				return err
 			}
-			if bodies[i]["resources"], err = plan.BodyOf(&resources); err != nil {
-				return err
-			}
+			bodies[i]["resources"] = encode(&resources)
 		}
 		return nil
 	})

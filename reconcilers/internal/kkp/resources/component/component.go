@@ -5,6 +5,7 @@ package component
 
 import (
 	"slices"
+	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -49,6 +50,17 @@ func collect(c *input.Cluster, components []component) objects {
 		all = append(all, component(c)...)
 	}
 	return all
+}
+
+// constantBy builds objects that depend on one trait of the release once for each of its values.
+func constantBy(objectsOf func(trait bool) objects) func(trait bool) objects {
+	with, without := sync.OnceValue(func() objects { return objectsOf(true) }), sync.OnceValue(func() objects { return objectsOf(false) })
+	return func(trait bool) objects {
+		if trait {
+			return with()
+		}
+		return without()
+	}
 }
 
 // when keeps the items if a condition holds.

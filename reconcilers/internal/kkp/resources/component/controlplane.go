@@ -2,7 +2,6 @@ package component
 
 import (
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -23,11 +22,15 @@ const (
 
 // controlPlaneRBAC lets in the programs that run on the seed.
 func controlPlaneRBAC(c *input.Cluster) objects {
-	endpointSlices := when(c.Release.EndpointSlices, build.Allow("list watch", discoveryv1.GroupName, "endpointslices"))
-	return slices.Concat(controlPlaneBindings(), kubeStateMetrics(endpointSlices), prometheus(endpointSlices))
+	return controlPlaneConstants(c.Release.EndpointSlices)
 }
 
-var controlPlaneBindings = sync.OnceValue(func() objects {
+var controlPlaneConstants = constantBy(func(endpointSlices bool) objects {
+	rules := when(endpointSlices, build.Allow("list watch", discoveryv1.GroupName, "endpointslices"))
+	return slices.Concat(controlPlaneBindings(), kubeStateMetrics(rules), prometheus(rules))
+})
+
+func controlPlaneBindings() objects {
 	all := objects{
 		build.ClusterRoleBinding("cloud-controller-manager", clusterAdmin,
 			build.User("system:cloud-controller-manager"), build.Account(kubeSystem, "cloud-provider"),
@@ -43,7 +46,7 @@ var controlPlaneBindings = sync.OnceValue(func() objects {
 	}
 	return append(all, build.ClusterGrant("system:kubermatic-kubeletdnat-controller", build.User("kubermatic:kubeletdnat-controller"),
 		build.Allow("list get watch", "", "nodes"))...)
-})
+}
 
 func kubeStateMetrics(endpointSlices []rbacv1.PolicyRule) objects {
 	rules := slices.Concat([]rbacv1.PolicyRule{

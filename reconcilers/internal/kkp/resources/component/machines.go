@@ -24,20 +24,20 @@ const (
 )
 
 func machineController(c *input.Cluster) objects {
-	endpoints := build.Allow(read, discoveryv1.GroupName, "endpointslices")
-	if !c.Release.EndpointSlices {
-		endpoints = build.Allow(read, "", "endpoints")
-	}
 	kubeconfig := text.YAML(text.Map{"apiVersion": "v1", "kind": "Config", "clusters": []text.Map{{
 		"name":    "",
 		"cluster": text.Map{"server": c.ClusterURL, "certificate-authority-data": c.CA.PEM},
 	}}})
-	own := append(build.Grant(metav1.NamespaceDefault, machineControllerName, build.User(machineControllerName), endpoints),
-		build.ConfigMap(metav1.NamespacePublic, clusterInfo, nil).Text("kubeconfig", kubeconfig))
-	return slices.Concat(machineCRDs(), machineRBAC(), build.Labelled(build.App(machineControllerName), own...))
+	return slices.Concat(machineCRDs(), machineRBAC(c.Release.EndpointSlices), objects{
+		build.ConfigMap(metav1.NamespacePublic, clusterInfo, nil).Text("kubeconfig", kubeconfig).Labels(build.App(machineControllerName)),
+	})
 }
 
-var machineRBAC = sync.OnceValue(func() objects {
+var machineRBAC = constantBy(func(endpointSlices bool) objects {
+	endpoints := build.Allow(read, discoveryv1.GroupName, "endpointslices")
+	if !endpointSlices {
+		endpoints = build.Allow(read, "", "endpoints")
+	}
 	const role = "system:kubermatic-machine-controller"
 	user, nodes := build.User(machineControllerName), build.Group("system:bootstrappers:machine-controller:default-node-token")
 	labelled := slices.Concat(objects{
@@ -61,6 +61,7 @@ var machineRBAC = sync.OnceValue(func() objects {
 		build.ClusterRoleBinding(role+":node-signer", "system:certificates.k8s.io:certificatesigningrequests:nodeclient", nodes),
 		build.Role(metav1.NamespacePublic, clusterInfo, build.Allow("get", "", "configmaps", clusterInfo)),
 	},
+		build.Grant(metav1.NamespaceDefault, machineControllerName, user, endpoints),
 		build.Grant(metav1.NamespacePublic, machineControllerName, user, build.Allow(read, "", "configmaps")),
 		build.Grant(kubeSystem, machineControllerName, user,
 			build.Allow("create update list watch", "", "secrets configmaps"),

@@ -1,6 +1,8 @@
 package component
 
 import (
+	"sync"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -21,13 +23,20 @@ func builtinNamespaces(c *input.Cluster) objects {
 	if c.OPA {
 		system.AddLabels(gatekeeperExempt())
 	}
-	return objects{
-		system.Amend(), defaultAccount(kubeSystem),
-		namespace(c, metav1.NamespacePublic, privileged).Amend(), defaultAccount(metav1.NamespacePublic),
-		namespace(c, corev1.NamespaceNodeLease, privileged).Amend(), defaultAccount(corev1.NamespaceNodeLease),
-		namespace(c, metav1.NamespaceDefault, baseline).Amend(), defaultAccount(metav1.NamespaceDefault),
-	}
+	return append(objects{
+		system.Amend(),
+		namespace(c, metav1.NamespacePublic, privileged).Amend(),
+		namespace(c, corev1.NamespaceNodeLease, privileged).Amend(),
+		namespace(c, metav1.NamespaceDefault, baseline).Amend(),
+	}, builtinAccounts()...)
 }
+
+var builtinAccounts = sync.OnceValue(func() objects {
+	return objects{
+		defaultAccount(kubeSystem), defaultAccount(metav1.NamespacePublic),
+		defaultAccount(corev1.NamespaceNodeLease), defaultAccount(metav1.NamespaceDefault),
+	}
+})
 
 func namespace(c *input.Cluster, name, level string) *build.Object {
 	object := build.New(plan.Namespace, "", name, &struct{}{})

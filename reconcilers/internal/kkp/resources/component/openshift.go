@@ -85,10 +85,9 @@ func openShiftRBAC() objects {
 
 // openShiftConfig is of kinds that are served only once the rest works.
 func openShiftConfig(c *input.Cluster) objects {
-	const config = "config.openshift.io/v1"
-	infrastructure := plan.Kind{APIVersion: config, Name: "Infrastructure", Resource: "infrastructures"}
-	clusterVersion := plan.Kind{APIVersion: config, Name: "ClusterVersion", Resource: "clusterversions"}
-	oauthClient := plan.Kind{APIVersion: "oauth.openshift.io/v1", Name: "OAuthClient", Resource: "oauthclients"}
+	at := func(ref plan.Ref, value any) *build.Object {
+		return build.New(ref.Kind, "", ref.Name, value).Optional()
+	}
 	platforms := map[string]string{"aws": "AWS", "azure": "Azure", "gce": "GCP", "openstack": "OpenStack", "vsphere": "VSphere"}
 
 	type fields = map[string]string
@@ -104,10 +103,10 @@ func openShiftConfig(c *input.Cluster) objects {
 	}{"auto", []string{c.Platform.ConsoleCallback}}
 
 	return objects{
-		build.New(infrastructure, "", "cluster", &withSpec{fields{}}).Optional(),
-		build.New(infrastructure, "", "cluster", &status).Status().Whole(".status").Optional(),
-		build.New(clusterVersion, "", "version", &withSpec{fields{"clusterID": c.Namespace}}).Whole(".spec").Optional(),
-		build.New(oauthClient, "", "console", &console).Whole(".redirectURIs").Adjust(keepClientSecret).Masked(".secret").Optional(),
+		at(input.Infrastructure, &withSpec{fields{}}),
+		at(input.Infrastructure, &status).Status().Whole(".status"),
+		at(input.ClusterVersion, &withSpec{fields{"clusterID": c.Namespace}}).Whole(".spec"),
+		at(input.ConsoleClient, &console).Whole(".redirectURIs").Adjust(keepClientSecret).Masked(".secret"),
 	}
 }
 

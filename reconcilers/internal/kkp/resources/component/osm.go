@@ -30,12 +30,7 @@ func operatingSystemManager(c *input.Cluster) objects {
 		return build.Hook(singular+"s."+osmGroup, seedWebhook(c, osmWebhook, "/"+singular), 30,
 			build.On("CREATE UPDATE", osmGroup, "*", singular+"s", admissionv1.AllScopes))
 	}
-	endpoints := build.Allow("get list", discoveryv1.GroupName, "endpointslices")
-	if !c.Release.EndpointSlices {
-		endpoints = build.Allow("get", "", "endpoints", "kubernetes")
-	}
-	return slices.Concat(osmRBAC(), objects{
-		build.Role(metav1.NamespaceDefault, osmName, endpoints).Labels(build.App(osmName)),
+	return slices.Concat(osmRBAC(c.Release.EndpointSlices), objects{
 		crd("OperatingSystemConfig", "osc", "b185a08b907c8ae6d8049a5628dcffad"),
 		crd("OperatingSystemProfile", "osp", "6c5efac1e17cf0db201232e2d7b38c4f"),
 		build.Validating(webhooks, validate("operatingsystemprofile"), validate("operatingsystemconfig")),
@@ -44,7 +39,11 @@ func operatingSystemManager(c *input.Cluster) objects {
 	})
 }
 
-var osmRBAC = sync.OnceValue(func() objects {
+var osmRBAC = constantBy(func(endpointSlices bool) objects {
+	endpoints := build.Allow("get list", discoveryv1.GroupName, "endpointslices")
+	if !endpointSlices {
+		endpoints = build.Allow("get", "", "endpoints", "kubernetes")
+	}
 	user, labels := build.User(osmName), build.App(osmName)
 	return slices.Concat(
 		build.ClusterGrant("system:kubermatic-"+osmName, user,
@@ -64,6 +63,7 @@ var osmRBAC = sync.OnceValue(func() objects {
 		objects{
 			build.Role(metav1.NamespacePublic, osmName, build.Allow("get", "", "configmaps", clusterInfo)).Labels(labels),
 			build.RoleBinding(metav1.NamespacePublic, osmName, osmName, user),
+			build.Role(metav1.NamespaceDefault, osmName, endpoints).Labels(labels),
 			build.RoleBinding(metav1.NamespaceDefault, osmName, osmName, user),
 		},
 	)
@@ -71,10 +71,13 @@ var osmRBAC = sync.OnceValue(func() objects {
 
 // cloudInit lets a new machine fetch its configuration.
 func cloudInit(c *input.Cluster) objects {
+	return slices.Concat(objects{namespace(c, cloudInitNamespace, privileged)}, cloudInitConstants())
+}
+
+var cloudInitConstants = sync.OnceValue(func() objects {
 	const getter = "cloud-init-getter"
 	return append(build.Grant(cloudInitNamespace, getter, build.Account("", getter), build.Allow("get list", "", "secrets")),
-		namespace(c, cloudInitNamespace, privileged),
 		defaultAccount(cloudInitNamespace),
 		build.ServiceAccount(cloudInitNamespace, getter),
 		build.TokenSecret(cloudInitNamespace, getter+"-token", getter))
-}
+})

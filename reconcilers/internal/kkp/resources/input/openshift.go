@@ -2,19 +2,30 @@ package input
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 const (
 	openShiftAnnotation = "kubermatic.io/openshift"
 	openShiftSeries     = "4.1."
+)
+
+// The objects whose kinds OpenShift serves only once the rest of it works.
+var (
+	Infrastructure = plan.Kind{APIVersion: "config.openshift.io/v1", Name: "Infrastructure", Resource: "infrastructures"}.On(plan.User, "", "cluster")
+	ClusterVersion = plan.Kind{APIVersion: "config.openshift.io/v1", Name: "ClusterVersion", Resource: "clusterversions"}.On(plan.User, "", "version")
+	ConsoleClient  = plan.Kind{APIVersion: "oauth.openshift.io/v1", Name: "OAuthClient", Resource: "oauthclients"}.On(plan.User, "", "console")
 )
 
 // A Platform is what only an OpenShift cluster needs.
@@ -24,6 +35,24 @@ type Platform struct {
 	ConsoleCallback string
 	// Credentials is nil if there are none to keep.
 	Credentials *corev1.Secret
+	// Starting is set while one of OpenShift's own APIs is not served.
+	Starting bool
+}
+
+// probeOpenShift warns of what cannot be checked yet. Reading these objects also
+// has a repair plan again once it has created one, and so find its status to set.
+func (c *Cluster) probeOpenShift(ctx context.Context, read plan.Reader) {
+	refs := []plan.Ref{Infrastructure, ClusterVersion, ConsoleClient}
+	read.Prefetch(ctx, refs...)
+	for _, ref := range refs {
+		// Any other error is reported on the object.
+		if _, err := read.Get(ctx, ref); errors.Is(err, plan.ErrNoAPI) || apierrors.IsServiceUnavailable(err) {
+			c.Platform.Starting = true
+			c.Warnings = append(c.Warnings, report.Warning{
+				ID: "APINotServed", Message: fmt.Sprintf("%s is not checked until OpenShift serves %s", ref, ref.Kind.APIVersion),
+			})
+		}
+	}
 }
 
 func (c *Cluster) deriveOpenShift(from Sources) error {

@@ -45,6 +45,9 @@ func (c *Cluster) readUser(ctx context.Context, read plan.Reader) error {
 				plan.ValidatingWebhookConfiguration.On(plan.User, "", AcceleratorWebhook))
 		})
 	}
+	if c.OpenShift {
+		c.probeOpenShift(ctx, read)
+	}
 	return reads.Wait()
 }
 

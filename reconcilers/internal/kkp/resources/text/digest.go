@@ -1,10 +1,10 @@
 package text
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,36 +15,48 @@ const digestBytes = 16
 
 // Digest identifies a decoded JSON value.
 func Digest(value any) string {
-	sum := sha256.Sum256(appendCanonical(nil, value))
-	return hex.EncodeToString(sum[:digestBytes])
+	hash := sha256.New()
+	out := bufio.NewWriter(hash)
+	writeCanonical(out, value)
+	out.Flush()
+	return hex.EncodeToString(hash.Sum(nil)[:digestBytes])
 }
 
-// appendCanonical gives lengths where JSON would escape, which is several times as fast.
-func appendCanonical(out []byte, value any) []byte {
+// writeCanonical gives lengths where JSON would escape, which is several times
+// as fast. Writing to a hash never fails.
+//
+//nolint:errcheck // See above.
+func writeCanonical(out *bufio.Writer, value any) {
 	switch value := value.(type) {
 	case Map:
-		out = append(out, '{')
-		keys := slices.AppendSeq(make([]string, 0, len(value)), maps.Keys(value))
+		// A constant capacity keeps most key lists off the heap.
+		keys := make([]string, 0, 16)
+		for key := range value {
+			keys = append(keys, key)
+		}
 		slices.Sort(keys)
+		out.WriteByte('{')
 		for _, key := range keys {
-			out = appendCanonical(appendString(out, key), value[key])
+			writeString(out, key)
+			writeCanonical(out, value[key])
 		}
-		return append(out, '}')
+		out.WriteByte('}')
 	case []any:
-		out = append(out, '[')
+		out.WriteByte('[')
 		for _, item := range value {
-			out = appendCanonical(out, item)
+			writeCanonical(out, item)
 		}
-		return append(out, ']')
+		out.WriteByte(']')
 	case string:
-		return appendString(out, value)
+		writeString(out, value)
 	default:
-		return fmt.Appendf(out, "(%v)", value)
+		fmt.Fprintf(out, "(%v)", value)
 	}
 }
 
-func appendString(out []byte, value string) []byte {
-	return append(append(strconv.AppendInt(out, int64(len(value)), 10), ':'), value...)
+func writeString(out *bufio.Writer, value string) {
+	_, _ = out.Write(append(strconv.AppendInt(out.AvailableBuffer(), int64(len(value)), 10), ':'))
+	_, _ = out.WriteString(value)
 }
 
 // A Template is a text of KKP's that we recognise but do not carry: a fixed

@@ -3,7 +3,8 @@
 package text
 
 import (
-	"reflect"
+	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,51 +14,58 @@ import (
 
 // A Text is a configuration that we generate.
 type Text struct {
-	ours string
-	same func(a, b string) bool
+	// spell is called only for a text that has to be written.
+	spell func() string
+	means func(live string) bool
 }
 
 // Over returns the live text if it means the same, and otherwise ours.
 func (t Text) Over(live string) string {
-	if live == t.ours || t.same(live, t.ours) {
+	if t.means(live) {
 		return live
 	}
-	return t.ours
+	return t.spell()
 }
 
 // Directives is a text of one directive a line, such as a Corefile. Spacing,
 // blank lines, comments and needless quotes mean nothing; order does.
 func Directives(lines ...string) Text {
-	return Text{ours: strings.Join(lines, "\n") + "\n", same: func(a, b string) bool {
-		return slices.EqualFunc(directives(a), directives(b), slices.Equal)
-	}}
+	ours := strings.Join(lines, "\n") + "\n"
+	return Text{
+		spell: func() string { return ours },
+		means: func(live string) bool { return slices.Equal(directives(live), directives(ours)) },
+	}
 }
 
-func directives(text string) [][]string {
-	var all [][]string
+// directives returns the words of a text, and a line break after each directive.
+func directives(text string) []string {
+	words := make([]string, 0, len(text)/4)
 	for line := range strings.Lines(text) {
-		if words := words(line); len(words) > 0 {
-			all = append(all, words)
+		before := len(words)
+		if words = appendWords(words, line); len(words) > before {
+			words = append(words, "\n")
 		}
 	}
-	return all
+	return words
 }
 
-func words(line string) []string {
-	var all []string
+func appendWords(words []string, line string) []string {
 	for {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' {
-			return all
+			return words
 		}
 		if quote := line[:1]; quote == `"` || quote == "'" {
 			if word, rest, closed := strings.Cut(line[1:], quote); closed {
-				all, line = append(all, word), rest
+				words, line = append(words, word), rest
 				continue
 			}
 		}
-		end := strings.IndexFunc(line+" ", unicode.IsSpace)
-		all, line = append(all, line[:end]), line[end:]
+		end := strings.IndexFunc(line, unicode.IsSpace)
+		if end < 0 {
+			return append(words, line)
+		}
+		words, line = append(words, line[:end]), line[end:]
 	}
 }
 
@@ -67,37 +75,28 @@ type Map = map[string]any
 // YAML is a document of maps, slices and scalars. Top-level keys that hold
 // nothing mean nothing: versions of client-go differ in which they write.
 func YAML(document Map) Text {
-	encoded, err := yaml.Marshal(document)
-	if err != nil {
-		panic(err) // only a channel or function could cause it
+	return Text{
+		spell: func() string {
+			encoded, _ := yaml.Marshal(document) // only a channel or function could fail it
+			return string(encoded)
+		},
+		means: func(live string) bool {
+			// Both come out with sorted keys and the same escapes.
+			theirs, err := yaml.YAMLToJSONStrict([]byte(live))
+			ours, _ := json.Marshal(document)
+			return err == nil && maps.EqualFunc(topLevel(theirs), topLevel(ours), slices.Equal)
+		},
 	}
-	return Text{ours: string(encoded), same: func(a, b string) bool {
-		first, second := parseYAML(a), parseYAML(b)
-		return first != nil && reflect.DeepEqual(first, second)
-	}}
 }
 
-// parseYAML returns nil for an invalid text.
-func parseYAML(text string) Map {
-	var document Map
-	if yaml.UnmarshalStrict([]byte(text), &document) != nil {
+// topLevel returns the fields of a JSON object that hold something.
+func topLevel(object []byte) map[string]json.RawMessage {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(object, &fields) != nil {
 		return nil
 	}
-	for key, value := range document {
-		if isEmpty(value) {
-			delete(document, key)
-		}
-	}
-	return document
-}
-
-func isEmpty(value any) bool {
-	switch value := value.(type) {
-	case Map:
-		return len(value) == 0
-	case []any:
-		return len(value) == 0
-	default:
-		return value == nil || value == ""
-	}
+	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool {
+		return slices.Contains([]string{"null", "{}", "[]", `""`}, string(value))
+	})
+	return fields
 }
