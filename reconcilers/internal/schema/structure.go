@@ -41,6 +41,7 @@ var atomicTypes = map[string]bool{
 	"ServiceBackendPort":                 true,
 	"ServiceSpec.selector":               true,
 	"TypedLocalObjectReference":          true,
+	"Variable":                           true,
 }
 
 // unions lists the fields of which a struct may have only one.

@@ -121,7 +121,9 @@ func (w *walk) mergeItems(at place, live, want []any) ([]any, bool) {
 		}
 		rest, differs := w.pruneItem(at, j, item, supersedes(at.node, want, partners, item))
 		if rest != nil {
-			after[anchor] = append(after[anchor], rest)
+			// Ahead of a wanted item with its key, it would be taken for that one.
+			position := max(anchor, lastTwin(at.node, want, item)+1)
+			after[position] = append(after[position], rest)
 		}
 		changed = changed || differs
 	}
@@ -203,6 +205,16 @@ func pair(list *schema.Node, from, to []any) []int {
 		}
 	}
 	return partners
+}
+
+// lastTwin returns the index of the last item that has another's key, or -1.
+func lastTwin(list *schema.Node, items []any, other any) int {
+	for i, item := range slices.Backward(items) {
+		if sameItem(list, item, other) {
+			return i
+		}
+	}
+	return -1
 }
 
 func sameItem(list *schema.Node, a, b any) bool {

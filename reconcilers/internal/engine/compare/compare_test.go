@@ -1,0 +1,163 @@
+package compare
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"pgregory.net/rapid"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
+)
+
+var container = schema.Builtin("v1", "Pod").Field("spec").Field("containers").Item()
+
+func parse(t *testing.T, fields string) Body {
+	t.Helper()
+	var document Body
+	if err := yaml.Unmarshal([]byte("body: {"+fields+"}"), &document); err != nil {
+		t.Fatal(err)
+	}
+	return cloneMap(document["body"])
+}
+
+func encode(value any) []byte {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func patterns(t *testing.T, texts ...string) fieldpath.Set {
+	t.Helper()
+	set, err := fieldpath.NewSet(texts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
+
+func TestTarget(t *testing.T) {
+	const extraEnv = `'f:env': {'k:{"name":"B"}': {.: {}}}`
+	owned := func(fields string, managers ...string) *Owners {
+		var entries []Body
+		for _, manager := range managers {
+			entries = append(entries, Body{"manager": manager, "fieldsV1": parse(t, fields)})
+		}
+		return NewOwners(encode(entries))
+	}
+	const both, one = "env: [{name: A}, {name: B}]", "env: [{name: A}]"
+	people := Additions{People: true}
+	for name, test := range map[string]struct {
+		live, want, target string
+		rules              Rules
+	}{
+		"a person's item goes":       {both, one, one, Rules{Additions: people, Owners: owned(extraEnv, "kubectl-set")}},
+		"a controller's item stays":  {both, one, both, Rules{Additions: people, Owners: owned(extraEnv, "operator")}},
+		"a shared item stays":        {both, one, both, Rules{Additions: people, Owners: owned(extraEnv, "k9s", "operator")}},
+		"nobody's item stays":        {both, one, both, Rules{Additions: Additions{People: true, Everyone: true}}},
+		"an unreadable record":       {both, one, both, Rules{Additions: people, Owners: NewOwners([]byte("{"))}},
+		"our former item goes":       {both, one, one, Rules{Ours: "us", Owners: owned(extraEnv, "us")}},
+		"any extra goes under Whole": {both, one, one, Rules{Whole: patterns(t, ".env")}},
+		"Ignore outranks Whole":      {both, one, both, Rules{Whole: patterns(t, ".env"), Ignore: patterns(t, ".env[name=B]")}},
+		"DeferTo outranks Whole":     {both, one, both, Rules{Whole: patterns(t, ".env"), DeferTo: []string{"kkp"}, Owners: owned(extraEnv, "kkp")}},
+		"defaults stay under Whole":  {"image: a, imagePullPolicy: Always", "image: a", "image: a, imagePullPolicy: Always", Rules{Whole: patterns(t, ".*")}},
+		"a stale default goes":       {"image: a, imagePullPolicy: Always", "image: 'a:1'", "image: 'a:1'", Rules{}},
+		"an ignored argument stays":  {"args: [a, b]", "args: [a, c, d]", "args: [a, b, d]", Rules{Ignore: patterns(t, ".args[1]")}},
+		"one handler only":           {"livenessProbe: {exec: {}}", "livenessProbe: {grpc: {port: 1}}", "livenessProbe: {grpc: {port: 1}}", Rules{}},
+
+		"a repeat follows its twin":      {"env: [{name: A}, {name: C}, {name: C}]", "env: [{name: A}, {name: A}, {name: C}]", "env: [{name: A}, {name: A}, {name: C}, {name: C}]", Rules{}},
+		"an extra keeps its predecessor": {"env: [{name: C}, {name: B}, {name: A}]", "env: [{name: A}, {name: C}]", "env: [{name: A}, {name: C}, {name: B}]", Rules{}},
+	} {
+		test.rules.Schema = container
+		got, changed := Target(parse(t, test.live), parse(t, test.want), test.rules)
+		if difference := cmp.Diff(parse(t, test.target), got); difference != "" || changed != (test.live != test.target) {
+			t.Errorf("%s: changed: %t\n%s", name, changed, difference)
+		}
+	}
+}
+
+func TestWhoIsAPerson(t *testing.T) {
+	for manager, want := range map[string]bool{
+		"kubectl": true, "kubectl-edit": true, "kubectl.exe": true, "oc": true, "Mozilla": true, "k9s": true, "Portal-UI": true,
+		"ocm-agent": false, "helm": false, "kube-controller-manager": false, "before-first-apply": false, ManagerPrefix + "-manifests": false,
+	} {
+		if got := (Additions{People: true, Interactive: []string{"portal"}}).counts(manager, fieldpath.Path{fieldpath.Field("a")}); got != want {
+			t.Errorf("%s: got %t, want %t", manager, got, want)
+		}
+	}
+}
+
+func TestDiff(t *testing.T) {
+	for _, test := range []struct{ live, desired, want string }{
+		{"args: [a, x, b, c]", "args: [a, b, c]", "[{.args[1] x <nil> false}]"},
+		{"env: [{name: A}, {name: B}]", "env: [{name: B}, {name: A}]", "[{.env [name=A name=B] [name=B name=A] true}]"},
+		{`image: '{"a": 1, "b": 2}'`, `image: '{"a": 1, "b": 3}'`, "[{.image.b 2 3 false}]"},
+		{`name: '{"a": 1}'`, `name: '{"a": 2}'`, `[{.name {"a": 1} {"a": 2} false}]`},
+		{"resources: {limits: {cpu: 1}}", "resources: {limits: {cpu: 1000m}}", "[]"},
+	} {
+		if got := fmt.Sprint(Diff(container, patterns(t, ".name"), parse(t, test.live), parse(t, test.desired))); got != test.want {
+			t.Errorf("%s to %s: got %s, want %s", test.live, test.desired, got, test.want)
+		}
+	}
+}
+
+// anyContainer draws from few values, so that two draws have much in common.
+func anyContainer() *rapid.Generator[Body] {
+	word := rapid.SampledFrom([]string{"a", "b", "c"}).AsAny()
+	fieldsOf := func(required string, fields map[string]*rapid.Generator[any], order ...string) *rapid.Generator[Body] {
+		return rapid.Custom(func(t *rapid.T) Body {
+			body := Body{}
+			for _, name := range order {
+				if name == required || rapid.Bool().Draw(t, "has") {
+					body[name] = fields[name].Draw(t, name)
+				}
+			}
+			return body
+		})
+	}
+	type generators = map[string]*rapid.Generator[any]
+	variable := fieldsOf("name", generators{"name": word, "value": word}, "name", "value").AsAny()
+	source := fieldsOf("", generators{"prefix": word, "secretRef": fieldsOf("name", generators{"name": word}, "name").AsAny()}, "prefix", "secretRef").AsAny()
+	return fieldsOf("name", generators{
+		"name": word, "image": word,
+		"args":    rapid.SliceOfN(word, 1, 4).AsAny(),
+		"env":     rapid.SliceOfN(variable, 1, 4).AsAny(),
+		"envFrom": rapid.SliceOfN(source, 1, 3).AsAny(),
+		"unknown": fieldsOf("a", generators{"a": word, "b": word}, "a", "b").AsAny(),
+	}, "name", "image", "args", "env", "envFrom", "unknown")
+}
+
+func TestTargetsConverge(t *testing.T) {
+	everything := patterns(t, ".*")
+	rapid.Check(t, func(t *rapid.T) {
+		live, want := anyContainer().Draw(t, "live"), anyContainer().Draw(t, "want")
+		inputs := runtime.DeepCopyJSONValue([]any{live, want})
+		for _, whole := range []fieldpath.Set{nil, everything} {
+			rules := Rules{Schema: container, Whole: whole}
+			target, changed := Target(live, want, rules)
+			if again, changesAgain := Target(target, want, rules); changesAgain {
+				t.Fatalf("the target %v drifts, towards %v", target, again)
+			}
+			if differences := Diff(container, nil, live, target); changed != (len(differences) > 0) {
+				t.Fatalf("changed: %t, with differences %v", changed, differences)
+			}
+			patched, err := jsonpatch.MergePatch(encode(live), encode(MergePatch(live, target)))
+			if err != nil || !jsonpatch.Equal(patched, encode(target)) {
+				t.Fatalf("the patch gives %s, %v; want %v", patched, err, target)
+			}
+			if whole != nil && !cmp.Equal(target, want) {
+				t.Fatalf("under Whole, got %v", target)
+			}
+		}
+		if !cmp.Equal(inputs, []any{live, want}) {
+			t.Fatal("an input was changed")
+		}
+	})
+}
