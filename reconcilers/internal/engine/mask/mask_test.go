@@ -1,0 +1,80 @@
+package mask
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"pgregory.net/rapid"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+var (
+	secret    = &plan.Object{Ref: plan.Ref{Kind: plan.Secret}}
+	configMap = &plan.Object{Ref: plan.Ref{Kind: plan.ConfigMap}, Masked: []plan.Path{".data.token"}}
+)
+
+func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+
+func TestPairShowsWhatDiffers(t *testing.T) {
+	live := plan.Body{"data": plan.Body{"token": "a", "url": "db://app:a@db", "plain": "a"}}
+	desired := plan.Body{"data": plan.Body{"token": "b", "url": "db://app:b@db", "plain": "a"}}
+	for object, want := range map[*plan.Object]string{
+		secret:    "map[data:map[plain:*** token:*** (after) url:*** (after)]]",
+		configMap: "map[data:map[plain:a token:*** (after) url:db://app:*** (after)@db]]",
+	} {
+		if _, got := New(object, live, desired).Pair(nil, live, desired); fmt.Sprint(got) != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}
+
+func TestWordsAndNamesAreNoCopies(t *testing.T) {
+	values := ValuesOf(plan.Body{"stringData": plan.Body{"user": "postgres", "host": "db-primary", "port": "5432"}})
+	body := plan.Body{"image": "postgres:5432", "name": "db-primary", "value": "db-primary:1"}
+	if got, want := fmt.Sprint(New(configMap).With(values).Body(body)), "map[image:postgres:5432 name:db-primary value:***]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestError(t *testing.T) {
+	invalid := func(name, path string, value any, detail string) error {
+		return apierrors.NewInvalid(schema.GroupKind{Kind: "Secret"}, name, field.ErrorList{field.Invalid(field.NewPath(path), value, detail)})
+	}
+	forms := plan.Body{"data": plan.Body{"short": encode("pw"), "long": encode("hunter2")}}
+	for _, test := range []struct {
+		object *plan.Object
+		err    error
+		want   string
+	}{
+		{secret, invalid("webhook-keys", "data", "pw", "bad"), "the server rejects the object: data: Invalid value (values are hidden"},
+		{secret, apierrors.NewBadRequest(`admission webhook "a" denied the request: hunter2 is weak`), `admission webhook "a" denied the request: *** is weak`},
+		{secret, errors.New("dial https://user:pw@proxy"), "dial https://user:***@proxy"},
+		{configMap, invalid("", "patch", `{"a":"pw"}`, "unknown field"), "the server rejects the object: unknown field"},
+	} {
+		if got := New(test.object, forms).Error(test.err); !strings.HasPrefix(got, test.want) || strings.Contains(got, "pw") {
+			t.Errorf("got %q, want %q", got, test.want)
+		}
+	}
+}
+
+func TestNoCopyOfASecretShows(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.StringMatching(`[0-9][a-zA-Z0-9+/=_-]{7,40}`).Draw(t, "value")
+		copied := rapid.StringMatching(`[a-z ={]*`).Draw(t, "prefix") + rapid.SampledFrom([]string{value, encode(value)}).Draw(t, "form")
+		metadata := plan.Body{"labels": plan.Body{"a": copied}, "annotations": plan.Body{"a": copied}}
+		original := plan.Body{"metadata": metadata, "data": plan.Body{"a": encode(value)}}
+		other := plan.Body{"metadata": metadata, "args": []any{copied}}
+		elsewhere := New(configMap, other).With(ValuesOf(original))
+		shown := fmt.Sprint(New(secret, original).Body(original), elsewhere.Body(other), elsewhere.Error(errors.New(copied)))
+		if strings.Contains(shown, value) || strings.Contains(shown, encode(value)) {
+			t.Fatal(shown)
+		}
+	})
+}
