@@ -187,3 +187,21 @@ func TestRolesSuffice(t *testing.T) {
 		})
 	}
 }
+
+func TestWatchUnderTheRolesBootstrapsACluster(t *testing.T) {
+	b := newCluster(t, "v1beta2")
+	b.addKeys()
+	b.addOwnerAndConfig(b.poolGroup, "MachinePool", "pool", "", "{clusterName: demo}", "WorkerConfiguration")
+	b.UseRoles("cluster-api.yaml", "usercluster-cluster-api-read", "usercluster-cluster-api-write")
+	b.Watch("clusters", "machines", "machinepools", "critconfigs", "secrets", "customresourcedefinitions")
+	awaitReady := func(name string) {
+		b.Await(name+" being ready", func() bool { return ft.Field(b.Get(critConfig, name), "status.ready") == true })
+	}
+	b.addControlPlane("cp-0")
+	awaitReady("cp-0")
+	ft.Equal(t, "tokens before there is a control plane", nil, b.tokens())
+	b.addKubeconfig()
+	b.initialize()
+	awaitReady("pool")
+	ft.Equal(t, "tokens", []string{b.setting("pool", "bootstrapToken")}, b.tokens())
+}

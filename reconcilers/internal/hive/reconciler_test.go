@@ -285,3 +285,13 @@ func TestRolesSuffice(t *testing.T) {
 	b.renew(certtest.Request{})
 	ft.Equal(t, "warnings", []string{"DeliveryPending"}, ft.Warnings(b.Settle()))
 }
+
+func TestWatchUnderTheRolesDeliversARenewal(t *testing.T) {
+	b := newBed(t)
+	b.UseRoles("hive.yaml", "usercluster-hive-read", "usercluster-hive-write")
+	b.Watch("clusterdeployments", "syncsets", "clustersyncs", "secrets")
+	pair := b.renew(certtest.Request{})
+	b.Await("the new key", func() bool { return ft.Data(b.User.Get(t, delivered), "tls.key") == pair.Key })
+	b.Management.Delete(t, b.Ref("SyncSet", "demo-cp-certs"))
+	b.Await("a new SyncSet", func() bool { return b.Get("SyncSet", "demo-cp-certs") != nil })
+}
