@@ -16,6 +16,8 @@ type listing struct {
 	few int
 	// itemsPerGet is how many unwanted items cost as much as one GET.
 	itemsPerGet int
+	// builtIn is how many items every cluster has, which the first page must get past.
+	builtIn int
 }
 
 // listingOf is wary of the kinds whose objects can be very large.
@@ -25,6 +27,8 @@ func listingOf(kind plan.Kind) listing {
 		return listing{few: 32, itemsPerGet: 1}
 	case plan.Secret, plan.ConfigMap:
 		return listing{few: 8, itemsPerGet: 3}
+	case plan.ClusterRole, plan.ClusterRoleBinding:
+		return listing{few: 3, itemsPerGet: 8, builtIn: 100}
 	default:
 		return listing{few: 3, itemsPerGet: 8}
 	}
@@ -68,7 +72,7 @@ func (s *Server) scan(ctx context.Context, query plan.Query, pending nameSet) {
 	if len(pending) <= cost.few {
 		return
 	}
-	query.Limit = min(len(pending)*(1+cost.itemsPerGet/2), pageSize)
+	query.Limit = min(cost.builtIn+len(pending)*(1+cost.itemsPerGet/2), pageSize)
 	for from := ""; len(pending) > 0; query.Limit = pageSize {
 		page, err := call(ctx, s, func(client *kube.Client) (kube.Page, error) {
 			return client.ListPage(ctx, query, from, func(name kube.Name) bool { return pending[name] })
