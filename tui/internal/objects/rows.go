@@ -30,7 +30,7 @@ func columns() []list.Column {
 		{Title: byKind, Min: 14},
 		{Title: "NAMESPACE", Min: 20, Spare: 4},
 		{Title: byName, Min: 20},
-		{Title: "FIELD", Min: 22, Path: true, Spare: 3},
+		{Title: "FIELD", Min: 18, Path: true, Spare: 3},
 		{Title: "CHANGED BY", Min: 13, Spare: 1},
 		{Title: byAge, Right: true, Spare: 2},
 		{Title: "RECONCILER", Spare: 5},
