@@ -50,8 +50,8 @@ func TestSecretsNeverShow(t *testing.T) {
 		"invalid for its type":     {wanted: secret("", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "+wantedSecret+"}"), fails: true},
 		"invalid key":              {live: secret("", stored), wanted: secret("", "stringData: {'a b': "+wantedSecret+"}"), fails: true},
 		"invalid label":            {live: secret("", stored), wanted: secret("labels: {a: '-'}", wanted), fails: true},
-		"mistyped, missing":        {wanted: secret("", "immutable: maybe, "+wanted), fails: true},
-		"mistyped, changed":        {live: secret("", stored), wanted: secret("", "immutable: maybe, "+wanted), fails: true},
+		"mistyped, missing":        {wanted: secret("finalizers: maybe", wanted), fails: true},
+		"mistyped, changed":        {live: secret("", stored), wanted: secret("finalizers: maybe", wanted), fails: true},
 		"copy in an invalid field": {wanted: secret("", wanted) + "\n" + deployment("imagePullPolicy: "+wantedSecret), fails: true},
 		"misspelt":                 {wanted: secret("", strings.Replace(wanted, "stringData", "stringdata", 1)), fails: true},
 	} {

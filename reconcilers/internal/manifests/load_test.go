@@ -115,6 +115,23 @@ func TestFaultsOfObjects(t *testing.T) {
 	}
 }
 
+func TestMistypedValues(t *testing.T) {
+	wantError(t, fromText(`apiVersion: v1
+kind: Pod
+metadata: {name: a}
+spec:
+  priority: "2"
+  hostNetwork: hunter2
+  containers:
+  - args: [--port, 80]
+    env: [{name: A, value: true}]
+`),
+		"stdin:5: Pod a: .spec.priority must be a number",
+		"stdin:6: Pod a: .spec.hostNetwork must be true or false",
+		"stdin:8: Pod a: .spec.containers[0].args[1] must be a string",
+		"stdin:9: Pod a: .spec.containers[0].env[0].value must be a string")
+}
+
 func TestMasksAreRefused(t *testing.T) {
 	for _, value := range []string{"***", "*** (before)", "*** (after)", plan.Placeholder, "postgres://app:***@db/x", "a: 1\ntoken: *** (after)\n"} {
 		encoded := plan.EncodeSecretData(map[string][]byte{"k": []byte(value)})["k"]

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/manifests/document"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 )
 
 // An object is one manifest.
@@ -92,7 +93,7 @@ func (c *collector) add(o *object, value any) {
 		return
 	}
 	o.dropServerFields()
-	c.problems = append(append(c.problems, o.checkStringMaps()...), o.checkMasks()...)
+	c.problems = append(append(c.problems, o.checkTypes()...), o.checkMasks()...)
 	c.objects = append(c.objects, o)
 }
 
@@ -148,8 +149,20 @@ func (o *object) checkIdentity() problems {
 	return found
 }
 
-// checkStringMaps finds the commonest slip, an unquoted number or boolean,
-// here, since a server's answer to it would quote the value.
+// checkTypes finds the commonest slip, a value with or without quotes, here,
+// since a server's answer would come late and quote the value.
+func (o *object) checkTypes() problems {
+	found := o.checkStringMaps()
+	if len(found) > 0 {
+		return found
+	}
+	node := schema.Builtin(o.apiVersion, o.kind)
+	for _, path := range node.Mistyped(o.body) {
+		found = append(found, o.problem(path, "%s must be %s: check its quotes", path, node.TypeAt(path)))
+	}
+	return found
+}
+
 func (o *object) checkStringMaps() problems {
 	found := append(o.checkStringMap(false, "metadata", "labels"), o.checkStringMap(false, "metadata", "annotations")...)
 	switch {

@@ -102,10 +102,18 @@ func describeLocked(goType reflect.Type) *Node {
 		described.nodes[goType] = node
 		node.addFields(goType)
 		return node
+	case kind == reflect.String:
+		return textNode
+	case kind == reflect.Bool:
+		return booleanNode
+	case kind == reflect.Int32 || kind == reflect.Int64:
+		return numberNode
 	default:
 		return nil
 	}
 }
+
+var textNode, booleanNode, numberNode = &Node{holds: Text}, &Node{holds: Boolean}, &Node{holds: Number}
 
 func (n *Node) addFields(structType reflect.Type) {
 	typeName := structType.Name()

@@ -6,12 +6,7 @@
 // next to no time. Other kinds are described from the server's OpenAPI.
 package schema
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
-)
+import "slices"
 
 // A Node describes a value. The nil Node describes a value of which nothing is
 // known, and its methods accept it.
@@ -27,6 +22,7 @@ type Node struct {
 	set    bool
 	atomic bool
 	scalar scalar
+	holds  Type
 	unions [][]string
 	// variants maps the fields that only one value of "type" allows to that value.
 	variants map[string]string
@@ -164,33 +160,4 @@ func (n *Node) field(name string) *Field {
 		return nil
 	}
 	return n.fields[name]
-}
-
-// Unknown returns the fields of value that the schema does not have. Items are
-// identified by position.
-func (n *Node) Unknown(value any) []fieldpath.Path {
-	if n == nil {
-		return nil
-	}
-	var unknown []fieldpath.Path
-	descend := func(step fieldpath.Step, node *Node, value any) {
-		for _, path := range node.Unknown(value) {
-			unknown = append(unknown, append(fieldpath.Path{step}, path...))
-		}
-	}
-	switch value := value.(type) {
-	case map[string]any:
-		for name, child := range value {
-			if n.fields != nil && !n.open && n.fields[name] == nil {
-				unknown = append(unknown, fieldpath.Path{fieldpath.Field(name)})
-			}
-			descend(fieldpath.Field(name), n.Field(name), child)
-		}
-		slices.SortStableFunc(unknown, func(a, b fieldpath.Path) int { return strings.Compare(a[0].Field, b[0].Field) })
-	case []any:
-		for i, item := range value {
-			descend(fieldpath.Item(i, item, nil), n.elem, item)
-		}
-	}
-	return unknown
 }
