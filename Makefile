@@ -52,7 +52,7 @@ docs: ## Regenerate the command reference
 	go generate ./...
 
 screenshot: build ## Take docs/inspect.svg from the inspector, in a sandbox
-	$(WITH_ASSETS) && "$(PLUGIN)" sandbox -- go run ./tui/internal/screenshot -o docs/inspect.svg -width 120 -height 28 \
+	$(WITH_ASSETS) && "$(PLUGIN)" sandbox -- go run ./tui/internal/screenshot -o docs/inspect.svg -width 120 -height 29 \
 		-wait '4 drifted' -type '2/usercluster-controller' -wait ' 1/1 ' -type '\x15\r' -wait 'enter diff' -- "$(PLUGIN)" inspect
 
 dist: ## Build the archives of all six platforms and the krew manifest, in dist/

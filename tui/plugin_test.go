@@ -20,6 +20,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
 
+const ctrlR = "\x12"
+
 const manifests = `
 apiVersion: v1
 kind: ConfigMap
@@ -97,6 +99,9 @@ func TestEditIsSeenOpenedAndRepaired(t *testing.T) {
 	s.shows("● 1 drifted", "ConfigMap settings")
 	s.press(enter).shows(".data.mode  kubectl-edit", "- lax", "+ strict")
 	s.press(enter).shows("@@ .data.mode", "mode: lax", "mode: strict")
+
+	s.server.Patch(t, "backup-operator", s.settings, `{"metadata": {"labels": {"backup": "daily"}}}`)
+	s.press("o" + ctrlR).shows("[Others]", ".metadata.labels", "backup-operator").press("d")
 
 	must(t, s.Resize(160, 40))
 	s.shows("- live" + strings.Repeat(" ", 73) + "+ desired")

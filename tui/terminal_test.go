@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	enter, escape, backspace, ctrlC = "\r", "\x1b[27u", "\x7f", "\x03"
+	enter, backspace, ctrlC = "\r", "\x7f", "\x03"
 
 	patience = 2 * time.Minute
 )

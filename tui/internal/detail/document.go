@@ -161,7 +161,7 @@ func (v view) legend() ui.Line {
 
 func (v view) drawOthers() []ui.Line {
 	if len(v.item.Foreign) == 0 {
-		return []ui.Line{ui.Dim.Text("Nobody else has set a field of this object.")}
+		return []ui.Line{ui.Dim.Text("Apart from any drift, nobody else has set a field.")}
 	}
 	lines := []ui.Line{ui.Dim.Text("Others set these fields. They are not drift, and a repair keeps them."), nil}
 	for _, field := range v.item.Foreign {
