@@ -43,8 +43,7 @@ test-krew: ## Install through krew and through "go install", and repair a sandbo
 bench: build ## Run the benchmarks beside kubectl; pick some with BENCH=Diff
 	$(WITH_ASSETS) && cd bench && USERCLUSTER_TEST_PLUGIN="$(PLUGIN)" go test -timeout=2h -run='^$$' -bench='$(BENCH)' -benchtime=1x
 
-lint: ## Run go vet, golangci-lint and actionlint
-	go vet $(PACKAGES)
+lint: ## Run golangci-lint, which includes go vet, and actionlint
 	hack/tool.sh golangci-lint run $(PACKAGES)
 	hack/tool.sh actionlint
 
