@@ -87,9 +87,16 @@ func (e Events) field(c report.Change) string {
 	if !e.Wide || c.Note != "" {
 		return c.Path
 	}
-	live, _ := inline(c.Live)
-	desired, _ := inline(c.Desired)
+	live, desired := orAbsent(c.Live), orAbsent(c.Desired)
 	return c.Path + " " + line{text: live, other: desired}.clipped() + " → " + line{text: desired, other: live}.clipped()
+}
+
+func orAbsent(value any) string {
+	if value == nil {
+		return "(absent)"
+	}
+	text, _ := inline(value)
+	return text
 }
 
 func eventStyle(t report.EventType) style {
