@@ -117,7 +117,7 @@ func changesOf(t *testing.T, object report.Object) []string {
 }
 
 func TestDiffShowsTheOneArgumentThatChanged(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	for _, edit := range []struct{ from, to, change string }{
 		{`"-node-local-dns-cache=true"`, `"-node-local-dns-cache=false"`, `"-node-local-dns-cache=false" -> "-node-local-dns-cache=true"`},
 		{`"10.240.16.10"`, `"10.240.16.99"`, `"10.240.16.99" -> "10.240.16.10"`},

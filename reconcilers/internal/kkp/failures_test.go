@@ -29,7 +29,7 @@ func touching(path string) func(testenv.Request) bool {
 }
 
 func TestBadSeedsFailAlone(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	c.damage(t)
 	for name, kubeconfig := range map[string][]byte{
 		"drops":    faulty(t, c.Seed.Server, testenv.Drop()),
@@ -59,7 +59,7 @@ func TestBadSeedsFailAlone(t *testing.T) {
 }
 
 func TestBadClustersFailAlone(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	c.damage(t)
 	bad := map[string]*kkptest.Cluster{}
 	for name, kubeconfig := range map[string][]byte{
@@ -104,7 +104,7 @@ func TestHangingClusterLeavesTimeToRevokeOnTheSeed(t *testing.T) {
 }
 
 func TestForbiddenIsNeverAbsent(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	const refused = "*refused by the test's proxy*"
 	for _, test := range []struct {
 		proxy   *testenv.Proxy
@@ -128,7 +128,7 @@ func TestForbiddenIsNeverAbsent(t *testing.T) {
 }
 
 func TestDeadWebhookOnTheSeed(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	c.damage(t)
 	// No such Service exists, so the server has nothing to dial.
 	c.Seed.Server.Create(t, person, `
@@ -168,13 +168,14 @@ func TestReportsHoldNoCredentials(t *testing.T) {
 	for _, proxy := range []string{"http://me:hunter2-url@proxy", "me:hunter2-bare@proxy:3128", "proxy:3128"} {
 		c.patchSeed(t, "{spec: {proxySettings: {httpProxy: '"+proxy+"'}}}")
 		rendered, _ := mustOpen(t, c.toMaster.Config(), options).Render(t.Context())
-		text := asJSON(t, rendered)
+		shown := []any{rendered}
 		for _, outcome := range []*report.Report{c.check(t, options), c.repair(t, options)} {
-			text += asJSON(t, outcome)
+			shown = append(shown, outcome)
 			for _, object := range outcome.Clusters[0].Objects {
-				text += asJSON(t, object.Bodies)
+				shown = append(shown, object.Bodies)
 			}
 		}
+		text := asJSON(t, shown)
 		if !strings.Contains(text, "HTTPS_PROXY") {
 			t.Fatalf("the proxy %s was not reported at all", proxy)
 		}

@@ -35,9 +35,18 @@ var (
 )
 
 // The tests share three servers, so none runs in parallel.
-func masterServer(t testing.TB) *testenv.Cluster { return testenv.Server(t, "master") }
-func seedServer(t testing.TB) *testenv.Cluster   { return testenv.Server(t, "seed") }
+func masterServer(t testing.TB) *testenv.Cluster {
+	t.Helper()
+	return testenv.Server(t, "master")
+}
+
+func seedServer(t testing.TB) *testenv.Cluster {
+	t.Helper()
+	return testenv.Server(t, "seed")
+}
+
 func userServer(t testing.TB) *testenv.Cluster {
+	t.Helper()
 	return testenv.ServerWith(t, envtest.ClusterOptions{Name: "user", ServiceCIDR: "10.240.16.0/20"})
 }
 
@@ -60,9 +69,9 @@ func newChain(t testing.TB, installation kkptest.Options, cluster kkptest.Cluste
 }
 
 // syncedChain is the default scenario, in sync.
-func syncedChain(t testing.TB, installation kkptest.Options) *chain {
+func syncedChain(t testing.TB) *chain {
 	t.Helper()
-	c := newChain(t, installation, kkptest.ClusterOptions{})
+	c := newChain(t, kkptest.Options{}, kkptest.ClusterOptions{})
 	expectProblems(t, c.repair(t, everything))
 	return c
 }
@@ -103,6 +112,7 @@ func (c *chain) expectWrites(t testing.TB, want ...string) {
 func (c *chain) controller() testenv.Ref { return c.OnSeed("Deployment", api.ControllerDeployment) }
 
 func open(t testing.TB, config *rest.Config, options reconcilers.Options) (*reconcilers.Fleet, error) {
+	t.Helper()
 	fleet, err := reconcilers.Open(t.Context(), []reconcilers.Context{{Name: "test", Config: config}}, options)
 	if err == nil {
 		t.Cleanup(fleet.Close)

@@ -77,7 +77,7 @@ func TestKeysGoFromTheMasterToTheUserClusterUnchanged(t *testing.T) {
 }
 
 func TestOneRepairRevokesOnBothHops(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	kept := slices.Collect(maps.Keys(keysIn(t, c.user, userKeys)))
 	c.Seed.AddKey(t, "key-bob", bob, demo)
 	// KKP wrote these, and an apply of ours would keep them.
@@ -116,7 +116,7 @@ func TestWithNoKeysTheSecretStaysEmpty(t *testing.T) {
 }
 
 func TestSmuggledKeysAreRemovedAndDoNotSpread(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	kept := slices.Collect(maps.Keys(keysIn(t, c.user, userKeys)))
 	backdoor := "{data: {backdoor: " + encoded(bob) + "}}"
 
@@ -133,7 +133,7 @@ func TestSmuggledKeysAreRemovedAndDoNotSpread(t *testing.T) {
 }
 
 func TestDedicatedSeedRevokesNothing(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	kept := slices.Collect(maps.Keys(keysIn(t, c.user, userKeys)))
 	c.Seed.Master.Delete(t, key(kept[0]))
 	const skipped = demo + " skipped: *the master's kubeconfig is needed*"
@@ -202,7 +202,7 @@ func TestWithTheAgentOffOnlyTheSeedIsKept(t *testing.T) {
 }
 
 func TestMachineDeploymentWithAKeyThatIsNotAssigned(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	assigned, err := kkpdemo.NewPublicKey("laptop")
 	if err != nil {
 		t.Fatal(err)

@@ -29,7 +29,7 @@ func (c *chain) damage(t *testing.T) {
 }
 
 func TestPausedClusterIsLeftAlone(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	c.damage(t)
 	opened := mustOpen(t, c.toMaster.Config(), everything)
 	c.Patch(t, "{spec: {pause: true, pauseReason: editing etcd}}")
@@ -68,7 +68,7 @@ func TestWorkerName(t *testing.T) {
 }
 
 func TestClusterThatIsNotReady(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	c.damage(t)
 	c.Seed.Server.Delete(t, c.OnSeed("Role", "kubermatic:usercluster-controller-manager"))
 
@@ -90,7 +90,7 @@ func TestClusterThatIsNotReady(t *testing.T) {
 }
 
 func TestUnknownMinorWritesOnlySSHKeys(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	c.Seed.Upgrade(t, "v2.32.0")
 	c.SetCondition(t, reconciled, "True", "v2.32.0")
 	c.setImage(t, api.SeedFieldManager, "v2.32.0")
@@ -114,7 +114,7 @@ func TestWaitingForAnUpgradeWritesOnlySSHKeys(t *testing.T) {
 		"the condition is false":              func(t *testing.T, c *chain) { c.SetCondition(t, reconciled, "False", "v2.31.1") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := syncedChain(t, kkptest.Options{})
+			c := syncedChain(t)
 			c.Seed.Upgrade(t, "v2.31.1")
 			fallBehind(t, c)
 			c.damage(t)
@@ -129,7 +129,7 @@ func TestWaitingForAnUpgradeWritesOnlySSHKeys(t *testing.T) {
 }
 
 func TestNewerPatchIsSkewButAPersonsEditIsDrift(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	c.Seed.Upgrade(t, "v2.31.4")
 	c.SetCondition(t, reconciled, "True", "v2.31.4")
 	c.setImage(t, api.SeedFieldManager, "v2.31.4")
@@ -150,7 +150,7 @@ func TestNewerPatchIsSkewButAPersonsEditIsDrift(t *testing.T) {
 }
 
 func TestImageThatAPersonChangedIsNoUpgrade(t *testing.T) {
-	c := syncedChain(t, kkptest.Options{})
+	c := syncedChain(t)
 	c.setImage(t, person, "v2.28.0")
 	expectProblems(t, c.check(t, everything), demo+" Modified on seed: Deployment usercluster-controller")
 	expectProblems(t, c.repair(t, everything))
