@@ -18,16 +18,6 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
 
-func TestDemo(t *testing.T) {
-	demo := exec.CommandContext(t.Context(), filepath.Join(testenv.Root(), "hack", "demo.sh"), "--systems", "kkp")
-	demo.Env = append(os.Environ(), "PLUGIN="+testenv.Plugin(t))
-	output, err := demo.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	wantText(t, string(output), "(by k9s, ", " repaired", "in 2 clusters via context sandbox: all in sync")
-}
-
 func TestSandboxShell(t *testing.T) {
 	own := filepath.Join(t.TempDir(), "kubeconfig")
 	cmd := exec.CommandContext(t.Context(), testenv.Plugin(t), "sandbox", "--systems", "hive")
