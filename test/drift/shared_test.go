@@ -17,13 +17,13 @@ func TestCasesOfOtherTools(t *testing.T) {
 	needTools(t, "python3", "bash", "kubectl")
 	cluster := server(t)
 	// Each diff runs with read-only credentials too, and is an error if they change its verdict.
-	diff := `"$PLUGIN" diff -f {}; verdict=$?`
+	diff := []string{`"$PLUGIN" diff -f {}; verdict=$?`}
 	for _, verbs := range []string{"get,list", "get"} {
 		reader := cluster.UserWith(t, testenv.Rule(verbs, "*", "*"))
-		diff += fmt.Sprintf(`; "$PLUGIN" diff -o diff -f {} --kubeconfig '%s'; [ $? = $verdict ] || { echo 'differs with %s' >&2; exit 3; }`, reader.KubeconfigFile(), verbs)
+		diff = append(diff, fmt.Sprintf(`"$PLUGIN" diff -o diff -f {} --kubeconfig '%s'; [ $? = $verdict ] || { echo 'differs with %s' >&2; exit 3; }`, reader.KubeconfigFile(), verbs))
 	}
 	run := exec.CommandContext(t.Context(), "python3", runner, "-v",
-		"--apply", `"$PLUGIN" reconcile -f {}`, "--diff", diff+"; exit $verdict", "--repair", `"$PLUGIN" reconcile --recreate -f {}`)
+		"--apply", `"$PLUGIN" reconcile -f {}`, "--diff", strings.Join(diff, "; ")+"; exit $verdict", "--repair", `"$PLUGIN" reconcile --recreate -f {}`)
 	run.Env = append(os.Environ(), "PLUGIN="+testenv.Plugin(t), "KUBECONFIG="+cluster.KubeconfigFile(), "KUBECACHEDIR="+t.TempDir(), "KUBECTL_EXTERNAL_DIFF=")
 	output, err := run.CombinedOutput()
 	if err != nil {

@@ -62,7 +62,7 @@ func (p *pass) audit(it *item) {
 	if it.live.GetDeletionTimestamp() != nil && it.Intent == plan.Own {
 		it.warnings = append(it.warnings, report.Warning{
 			ID:      "Terminating",
-			Message: it.Ref.String() + " is being deleted, and can be created again only when it is gone",
+			Message: it.String() + " is being deleted, and can be created again only when it is gone",
 		})
 	}
 	if it.Audit == nil {

@@ -59,7 +59,7 @@ func withFallback(body plan.Body, part, name string, value any) plan.Body {
 // warnOfUntracked tells of the additions that may be drift, for all we know.
 func (p *pass) warnOfUntracked(it *item, c *comparison) {
 	warn := func(format string, args ...any) {
-		it.warnings = append(it.warnings, report.Warning{ID: "Untracked", Message: it.Ref.String() + fmt.Sprintf(format, args...)})
+		it.warnings = append(it.warnings, report.Warning{ID: "Untracked", Message: it.String() + fmt.Sprintf(format, args...)})
 	}
 	if !it.isUntracked() {
 		if isScaledToZeroByNobody(c) {

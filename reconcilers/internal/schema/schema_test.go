@@ -17,9 +17,9 @@ func parse(t *testing.T, text string) object {
 	return child(value, "value")
 }
 
-// at descends from a built-in kind by field names, and through lists.
-func at(apiVersion, kind, path string) *Node {
-	node := Builtin(apiVersion, kind)
+// at descends from a core kind by field names, and through lists.
+func at(kind, path string) *Node {
+	node := Builtin("v1", kind)
 	for name := range strings.FieldsSeq(path) {
 		if node = node.Field(name); node.Item().IsStruct() {
 			node = node.Item()
@@ -29,7 +29,7 @@ func at(apiVersion, kind, path string) *Node {
 }
 
 func TestEqual(t *testing.T) {
-	resources, secret := at("v1", "Pod", "spec containers resources"), Builtin("v1", "Secret")
+	resources, secret := at("Pod", "spec containers resources"), Builtin("v1", "Secret")
 	for _, test := range []struct {
 		node *Node
 		a, b string
@@ -54,7 +54,7 @@ func TestEqual(t *testing.T) {
 }
 
 func TestImpliesAll(t *testing.T) {
-	container := at("v1", "Pod", "spec containers")
+	container := at("Pod", "spec containers")
 	custom := FromCRD(parse(t, `{spec: {versions: [{name: v1, schema: {openAPIV3Schema: {properties: {
   always: {default: {}, properties: {retries: {default: 3}}}, optional: {properties: {retries: {default: 3}}}}}}}]}}`), "v1")
 	for _, test := range []struct {
@@ -64,9 +64,9 @@ func TestImpliesAll(t *testing.T) {
 	}{
 		{container, "{resources: {}, tty: false, args: [], terminationMessagePolicy: File}", true},
 		{container, "{securityContext: {privileged: false}}", false},
-		{at("v1", "Pod", "spec volumes"), "{emptyDir: {}}", false},
-		{at("v1", "Service", "spec"), "{clusterIP: 10.0.0.1, type: ClusterIP}", true},
-		{at("v1", "Service", "spec"), "{clusterIP: None}", false},
+		{at("Pod", "spec volumes"), "{emptyDir: {}}", false},
+		{at("Service", "spec"), "{clusterIP: 10.0.0.1, type: ClusterIP}", true},
+		{at("Service", "spec"), "{clusterIP: None}", false},
 		{custom, "{always: {retries: 3}}", true},
 		{custom, "{always: {retries: 4}}", false},
 		{custom, "{optional: {retries: 3}}", false},
@@ -82,7 +82,7 @@ func TestDefaultPullPolicy(t *testing.T) {
 		"app": "Always", "app:latest": "Always", "registry:5000/app": "Always", "app:latest@sha256:0": "Always",
 		"app:1": "IfNotPresent", "app@sha256:0": "IfNotPresent",
 	} {
-		if !at("v1", "Pod", "spec containers").IsDefault("imagePullPolicy", want, object{"image": image}) {
+		if !at("Pod", "spec containers").IsDefault("imagePullPolicy", want, object{"image": image}) {
 			t.Errorf("%s: want %s as the default", image, want)
 		}
 	}
@@ -98,8 +98,8 @@ func TestCompleteLeavesItsInputAlone(t *testing.T) {
 }
 
 func TestUnknown(t *testing.T) {
-	pod := parse(t, "{kind: Pod, metadata: {labels: {any: a}, lables: {}}, spec: {containers: [{name: a}, {nmae: b}]}}")
-	if got, want := fmt.Sprint(Builtin("v1", "Pod").Unknown(pod)), "[.metadata.lables .spec.containers[1].nmae]"; got != want {
+	pod := parse(t, "{kind: Pod, metadata: {labels: {any: a}, lables: {}}, spec: {containers: [{name: a}, {names: b}]}}")
+	if got, want := fmt.Sprint(Builtin("v1", "Pod").Unknown(pod)), "[.metadata.lables .spec.containers[1].names]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -152,9 +152,9 @@ func commonItems(item *schema.Node, a, b []any) [][2]int {
 	// longest[i][j] is the length of the one of a[i:] and b[j:].
 	longest := make([][]int, len(a)+1)
 	longest[len(a)] = make([]int, len(b)+1)
-	for i := len(a) - 1; i >= 0; i-- {
+	for i := range slices.Backward(a) {
 		longest[i] = make([]int, len(b)+1)
-		for j := len(b) - 1; j >= 0; j-- {
+		for j := range slices.Backward(b) {
 			longest[i][j] = max(longest[i+1][j], longest[i][j+1])
 			if schema.Equal(item, a[i], b[j]) {
 				longest[i][j] = longest[i+1][j+1] + 1

@@ -60,7 +60,7 @@ func New(object *plan.Object, forms ...plan.Body) *Mask {
 	for _, form := range forms {
 		m.collect(paths, form)
 	}
-	m.paths = append(paths, fieldpath.FieldPattern("metadata", "annotations", compare.LastApplied))
+	m.paths = slices.Concat(paths, fieldpath.Set{fieldpath.FieldPattern("metadata", "annotations", compare.LastApplied)})
 	return m
 }
 

@@ -2,6 +2,7 @@ package document
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,10 +115,11 @@ func TestStreamsAsPeopleSaveThem(t *testing.T) {
 
 func TestErrorsGiveLineAndCauseButNoValue(t *testing.T) {
 	const before = "first: 1\n---\n# comment\n"
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	var aliases strings.Builder
 	for i := 1; i < 12; i++ {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
+		fmt.Fprintf(&aliases, "a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + aliases.String()
 	for _, test := range []struct {
 		text  string
 		line  int
@@ -161,7 +163,7 @@ func TestLinesOfItemsAndFields(t *testing.T) {
 		}
 		second := fieldpath.Path{fieldpath.Field("items"), fieldpath.Item(1, nil, nil)}
 		locator := documents[0].Locator()
-		got := append(documents[0].ItemLines, documents[0].Line, locator.Line(second.With(fieldpath.Field("b"))), locator.Line(second.With(fieldpath.Field("absent"))))
+		got := append(slices.Clone(documents[0].ItemLines), documents[0].Line, locator.Line(second.With(fieldpath.Field("b"))), locator.Line(second.With(fieldpath.Field("absent"))))
 		if difference := cmp.Diff([]int{4, 5, 2, 6, 5}, got); difference != "" {
 			t.Errorf("%q: %s", stream, difference)
 		}
