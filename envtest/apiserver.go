@@ -105,9 +105,9 @@ func (b *processBackend) start(ctx context.Context, dir string, opts ClusterOpti
 func (s *apiServer) run(ctx context.Context) error {
 	err := launch(ctx, s.dir, "kube-apiserver", func(log io.Writer) error {
 		s.process.Out, s.process.Err = log, log
-		s.process.Args = nil      //nolint:staticcheck // envtest would repeat the flags of the last start.
+		s.process.Args = nil      // envtest would repeat the flags of the last start.
 		if s.adminConfig == nil { // Nobody knows the address yet, so it may change.
-			s.process.SecurePort, s.process.Port = 0, "" //nolint:staticcheck // envtest sets and reads it.
+			s.process.SecurePort, s.process.Port = 0, "" // envtest sets and reads it.
 		}
 		return s.process.Start()
 	})

@@ -14,6 +14,7 @@ import (
 // other error is printed and gives exitFailure, so none can pass for drift.
 type exitCode int //nolint:errname // It is an outcome first.
 
+//nolint:errname // So are these.
 const (
 	exitDrift   exitCode = 1
 	exitFailure exitCode = 2

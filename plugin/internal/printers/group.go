@@ -117,7 +117,7 @@ func (t *tally[K, V, P]) add(key K, value V, place P) {
 		t.index[key] = len(t.entries)
 		t.entries = append(t.entries, tallied[V, P]{value, []P{place}})
 	} else if places := t.entries[i].places; places[len(places)-1] != place {
-		t.entries[i].places = append(places, place)
+		t.entries[i].places = append(t.entries[i].places, place)
 	}
 }
 
