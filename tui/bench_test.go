@@ -113,7 +113,10 @@ func quietAndInABurst(b *testing.B, name string, run func(b *testing.B, burst bo
 // frame, so it waits the longest for the next.
 func BenchmarkKeyToScreen(b *testing.B) {
 	for _, s := range scenarios {
-		quietAndInABurst(b, s.name, func(b *testing.B, burst bool) { keyToScreen(b, burst, s.setup, s.turns) })
+		quietAndInABurst(b, s.name, func(b *testing.B, burst bool) {
+			b.Helper()
+			keyToScreen(b, burst, s.setup, s.turns)
+		})
 	}
 }
 
@@ -121,6 +124,7 @@ func BenchmarkKeyToScreen(b *testing.B) {
 // all of them. Other keys are served meanwhile.
 func BenchmarkRebuild(b *testing.B) {
 	quietAndInABurst(b, "objects", func(b *testing.B, burst bool) {
+		b.Helper()
 		keyToScreen(b, burst, stroke{"2e", "/5000 "}, [2]stroke{{"a", "/100000 "}, {"a", "/5000 "}})
 	})
 }
@@ -145,6 +149,7 @@ func keyToScreen(b *testing.B, burst bool, setup stroke, turns [2]stroke) {
 func BenchmarkKeyCPU(b *testing.B) {
 	for _, s := range scenarios {
 		quietAndInABurst(b, s.name, func(b *testing.B, burst bool) {
+			b.Helper()
 			l := newLoop(b, burst)
 			l.until("1000 drifted")
 			l.press(s.setup.keys)
@@ -225,6 +230,7 @@ func (l *loop) until(text string) {
 }
 
 func threadTime(b *testing.B) time.Duration {
+	b.Helper()
 	var now unix.Timespec
 	if err := unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now); err != nil {
 		b.Fatal(err)

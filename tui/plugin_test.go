@@ -101,7 +101,7 @@ func TestEditIsSeenOpenedAndRepaired(t *testing.T) {
 	s.press(enter).shows("@@ .data.mode", "mode: lax", "mode: strict")
 
 	s.server.Patch(t, "backup-operator", s.settings, `{"metadata": {"labels": {"backup": "daily"}}}`)
-	s.press("o" + ctrlR).shows("[Others]", ".metadata.labels", "backup-operator").press("d")
+	s.press("o"+ctrlR).shows("[Others]", ".metadata.labels", "backup-operator").press("d")
 
 	must(t, s.Resize(160, 40))
 	s.shows("- live" + strings.Repeat(" ", 73) + "+ desired")

@@ -33,8 +33,8 @@ func sshKeys() report.Object {
 	})
 }
 
-func inSync(name string) report.Object {
-	return object("ConfigMap", "kube-system", name, report.InSync, "")
+func inSync() report.Object {
+	return object("ConfigMap", "kube-system", "cluster-info", report.InSync, "")
 }
 
 func cluster(name string, state report.ClusterState, objects ...report.Object) report.Update {
@@ -46,15 +46,15 @@ func cluster(name string, state report.ClusterState, objects ...report.Object) r
 
 // drifted is a fleet whose worst cluster, berlin, has drifted.
 func drifted() []report.Update {
-	berlin := cluster("berlin", report.ClusterDrifted, inSync("cluster-info"), coreDNS(), sshKeys(),
+	berlin := cluster("berlin", report.ClusterDrifted, inSync(), coreDNS(), sshKeys(),
 		object("ClusterRole", "", "system:node-reader", report.Missing, report.ActionCreate),
 		object("ClusterRoleBinding", "", "dashboard", report.Unwanted, report.ActionDelete))
-	lisbon := cluster("lisbon", report.ClusterDrifted, inSync("cluster-info"), coreDNS())
+	lisbon := cluster("lisbon", report.ClusterDrifted, inSync(), coreDNS())
 	lisbon.Cluster.Labels["env"] = "staging"
 	for _, o := range []report.Object{coreDNS(), sshKeys()} {
 		berlin.Events = append(berlin.Events, report.Event{Time: noon.Add(-30 * time.Second), Type: report.EventDrifted, Cluster: "berlin", Object: &o})
 	}
-	return []report.Update{berlin, lisbon, cluster("oslo", report.ClusterInSync, inSync("cluster-info"))}
+	return []report.Update{berlin, lisbon, cluster("oslo", report.ClusterInSync, inSync())}
 }
 
 // troubled has a cluster in every state.
@@ -67,7 +67,7 @@ func troubled() []report.Update {
 	paused.Cluster.Reason = "paused: etcd restore in progress"
 	paused.Cluster.Skipped = []report.Note{{Message: paused.Cluster.Reason}}
 
-	expiring := cluster("rome", report.ClusterInSync, inSync("cluster-info"))
+	expiring := cluster("rome", report.ClusterInSync, inSync())
 	expiring.Cluster.Warnings = []report.Warning{{ID: "CertificateExpiring", Message: "the API server's certificate expires in 9 days"}}
 	expiring.Events = []report.Event{{Time: noon.Add(-time.Second), Type: report.EventWarning, Cluster: "rome", Warning: &expiring.Cluster.Warnings[0]}}
 

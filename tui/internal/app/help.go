@@ -1,6 +1,8 @@
 package app
 
 import (
+	"slices"
+
 	"charm.land/bubbles/v2/key"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
@@ -41,7 +43,11 @@ func drawHelp(sections []helpSection, width int) []ui.Line {
 			lines[row] = ui.Cat(lines[row].Fit(i*columnWidth), line)
 		}
 	}
-	lines = append(lines, ui.Strong.Text("Filters"))
+	return slices.Concat(lines, filterHelp(width))
+}
+
+func filterHelp(width int) []ui.Line {
+	lines := []ui.Line{ui.Strong.Text("Filters")}
 	for _, form := range [][2]string{
 		{"/dns edit", "every word must match; each is a regular expression"},
 		{"/!secret", "leaves out what matches"},

@@ -79,17 +79,18 @@ func (m *Model) runCommand(text string) tea.Cmd {
 	if text == "" {
 		return nil
 	}
+	names := func(command string) bool { return strings.HasPrefix(strings.ToLower(command), text) }
 	for i, tab := range m.tabs {
-		if strings.HasPrefix(strings.ToLower(tab.Name()), text) {
+		if names(tab.Name()) {
 			return m.switchTo(i)
 		}
 	}
 	switch {
 	case text == "ctx":
 		return m.switchTo(0)
-	case strings.HasPrefix("quit", text):
+	case names("quit"):
 		return tea.Quit
-	case strings.HasPrefix("help", text):
+	case names("help"):
 		return m.openHelp()
 	}
 	m.Flash(ui.Bad.Textf("✗ No command %q: try clusters, objects, timeline, help or quit", text))
