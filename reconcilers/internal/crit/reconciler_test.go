@@ -176,13 +176,13 @@ func TestRolesSuffice(t *testing.T) {
 			b.addControlPlane("cp-0")
 			b.addOwnerAndConfig(b.poolGroup, "MachinePool", "pool", "", "{clusterName: demo}", "WorkerConfiguration")
 			b.labelCRD("v1alpha3: v1alpha2")
-			b.UseRoles("cluster-api.yaml", "usercluster-cluster-api-read")
+			b.UseRoles("cluster-api", "usercluster-cluster-api-read")
 			r := b.Check()
 			ft.Equal(t, "errors", nil, ft.Errors(r))
 			ft.Equal(t, "drifted", 7, r.Summary.Drifted)
 			ft.Equal(t, "whether the CRD lacks a label", version != "v1alpha3", r.Summary.Warnings == 1)
 
-			b.UseRoles("cluster-api.yaml", "usercluster-cluster-api-read", "usercluster-cluster-api-write")
+			b.UseRoles("cluster-api", "usercluster-cluster-api-read", "usercluster-cluster-api-write")
 			ft.Equal(t, "repairs", 7, b.Settle().Summary.Repaired)
 		})
 	}
@@ -192,7 +192,7 @@ func TestWatchUnderTheRolesBootstrapsACluster(t *testing.T) {
 	b := newCluster(t, "v1beta2")
 	b.addKeys()
 	b.addOwnerAndConfig(b.poolGroup, "MachinePool", "pool", "", "{clusterName: demo}", "WorkerConfiguration")
-	b.UseRoles("cluster-api.yaml", "usercluster-cluster-api-read", "usercluster-cluster-api-write")
+	b.UseRoles("cluster-api", "usercluster-cluster-api-read", "usercluster-cluster-api-write")
 	b.Watch("clusters", "machines", "machinepools", "critconfigs", "secrets", "customresourcedefinitions")
 	awaitReady := func(name string) {
 		b.Await(name+" being ready", func() bool { return ft.Field(b.Get(critConfig, name), "status.ready") == true })

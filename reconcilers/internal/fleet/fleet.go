@@ -154,13 +154,21 @@ func (s *Survey) add(entry Entry, findings plan.Findings, err error) {
 		s.Warnings = append(s.Warnings, warning)
 	}
 	for _, cluster := range findings.Clusters {
-		// Two contexts may lead to one cluster, as a master's and a seed's do.
-		same := func(m Member) bool {
-			return m.Entry != entry.Name && m.Cluster.Name == cluster.Name && m.Cluster.Object.GetUID() == cluster.Object.GetUID()
-		}
-		if len(s.sessions) == 1 || !slices.ContainsFunc(s.Members, same) {
-			s.Members = append(s.Members, Member{Target: engine.Target{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
-		}
+		s.admit(Member{Target: engine.Target{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
+	}
+}
+
+// admit lists a cluster once, though two contexts may lead to it, as a master's
+// and a seed's do. The one that reaches more of its servers wins.
+func (s *Survey) admit(member Member) {
+	twin := slices.IndexFunc(s.Members, func(m Member) bool {
+		return m.Pool != member.Pool && m.Cluster.Name == member.Cluster.Name && m.Cluster.Object.GetUID() == member.Cluster.Object.GetUID()
+	})
+	switch {
+	case twin < 0:
+		s.Members = append(s.Members, member)
+	case len(member.Cluster.Routes) > len(s.Members[twin].Cluster.Routes):
+		s.Members[twin] = member
 	}
 }
 

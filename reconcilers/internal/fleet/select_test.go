@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -93,6 +94,23 @@ func TestOnlyTheClustersOfAFailedSeedAreKept(t *testing.T) {
 	next.KeepUnlisted(last)
 	if got, want := next.names(), []string{"hidden", "new"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAMastersContextOutranksASeeds(t *testing.T) {
+	object := plan.NewLive(plan.Body{"metadata": plan.Body{"uid": "1"}})
+	through := func(entry string, routes map[plan.Server]*plan.Route) Member {
+		return Member{Entry: entry, Target: engine.Target{Pool: &kube.Pool{}, Cluster: &plan.Cluster{Name: "abc", Object: object, Routes: routes}}}
+	}
+	seed := through("seed", map[plan.Server]*plan.Route{plan.Seed: nil})
+	master := through("master", map[plan.Server]*plan.Route{plan.Seed: {}, plan.Management: nil})
+	for _, order := range [][]Member{{seed, master}, {master, seed}} {
+		var survey Survey
+		survey.admit(order[0])
+		survey.admit(order[1])
+		if len(survey.Members) != 1 || survey.Members[0].Entry != "master" {
+			t.Errorf("starting with the %s: %+v", order[0].Entry, survey.Members)
+		}
 	}
 }
 

@@ -124,11 +124,11 @@ func (b *Bed) Patch(kind, name, patch string, subresource ...string) {
 	b.Management.Patch(b.T, "kubectl-edit", b.Ref(kind, name), patch, subresource...)
 }
 
-// UseRoles gives the code under test only the named ClusterRoles of a file in deploy/rbac.
-func (b *Bed) UseRoles(file string, names ...string) {
+// UseRoles gives the code under test only the named ClusterRoles of a directory in deploy/.
+func (b *Bed) UseRoles(system string, names ...string) {
 	b.T.Helper()
 	var rules []rbacv1.PolicyRule
-	for _, object := range testenv.Objects(b.T, testenv.ReadFile(b.T, filepath.Join(testenv.Root(), "deploy", "rbac", file))) {
+	for _, object := range testenv.Objects(b.T, testenv.ReadFile(b.T, filepath.Join(testenv.Root(), "deploy", system, "roles.yaml"))) {
 		var role rbacv1.ClusterRole
 		Must(b.T, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &role))
 		if slices.Contains(names, role.Name) {

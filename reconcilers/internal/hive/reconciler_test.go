@@ -274,12 +274,12 @@ func TestNoOutputHoldsAKey(t *testing.T) {
 
 func TestRolesSuffice(t *testing.T) {
 	b := newBed(t)
-	b.UseRoles("hive.yaml", "usercluster-hive-read")
+	b.UseRoles("hive", "usercluster-hive-read")
 	r := b.Check()
 	ft.Equal(t, "errors", nil, ft.Errors(r))
 	ft.Equal(t, "drift", allDrift, ft.Drift(r))
 
-	b.UseRoles("hive.yaml", "usercluster-hive-read", "usercluster-hive-write")
+	b.UseRoles("hive", "usercluster-hive-read", "usercluster-hive-write")
 	b.Settle()
 	b.reportDelivery(1, "Success", "")
 	b.renew(certtest.Request{})
@@ -288,7 +288,7 @@ func TestRolesSuffice(t *testing.T) {
 
 func TestWatchUnderTheRolesDeliversARenewal(t *testing.T) {
 	b := newBed(t)
-	b.UseRoles("hive.yaml", "usercluster-hive-read", "usercluster-hive-write")
+	b.UseRoles("hive", "usercluster-hive-read", "usercluster-hive-write")
 	b.Watch("clusterdeployments", "syncsets", "clustersyncs", "secrets")
 	pair := b.renew(certtest.Request{})
 	b.Await("the new key", func() bool { return ft.Data(b.User.Get(t, delivered), "tls.key") == pair.Key })

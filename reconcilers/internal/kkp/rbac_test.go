@@ -19,7 +19,7 @@ import (
 func withRoles(t *testing.T, server *testenv.Cluster, names ...string) *rest.Config {
 	t.Helper()
 	var rules []rbacv1.PolicyRule
-	for _, object := range testenv.Objects(t, testenv.ReadFile(t, filepath.Join(testenv.Root(), "deploy/rbac/kkp.yaml"))) {
+	for _, object := range testenv.Objects(t, testenv.ReadFile(t, filepath.Join(testenv.Root(), "deploy/kkp/roles.yaml"))) {
 		role, err := api.Decode[rbacv1.ClusterRole](plan.NewLive(object.Object))
 		if err != nil {
 			t.Fatal(err)
