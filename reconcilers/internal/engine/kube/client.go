@@ -133,7 +133,7 @@ type request struct {
 // do sends a request and returns the body of a successful response. It waits
 // and tries again as long as the server asks for that.
 func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
-	defer watchForStall(ctx)()
+	asked := time.Now()
 	select {
 	case c.slots <- struct{}{}:
 		defer func() { <-c.slots }()
@@ -149,15 +149,17 @@ func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
 		if err != nil {
 			return nil, c.unreachable(err)
 		}
+		reportAnswer(ctx, asked)
 		if response.StatusCode < http.StatusMultipleChoices {
 			return body, nil
 		}
-		delay, asked := retryDelay(response)
-		if !asked || attempt == maxRetries {
+		delay, retry := retryDelay(response)
+		if !retry || attempt == maxRetries {
 			return nil, statusError(response, body)
 		}
 		select {
 		case <-time.After(delay):
+			asked = time.Now()
 		case <-ctx.Done():
 			return nil, statusError(response, body)
 		}
