@@ -48,6 +48,7 @@ func (memoryReader) Mint() plan.Minter                     { return plan.Minter{
 
 // inMemory returns the reconciler of the one Cluster among the objects.
 func inMemory(t testing.TB, objects []*object) (resources.Reconciler, memoryReader) {
+	t.Helper()
 	read := memoryReader{memory{objects: map[testenv.Ref]*plan.Live{}}}
 	target := api.Target{Installation: &api.Installation{Namespace: api.DefaultNamespace, Configuration: &api.Configuration{}, Seed: &api.Seed{}}}
 	target.Configuration.Spec.Ingress.Domain = "kkp.example.com"
@@ -63,6 +64,7 @@ func inMemory(t testing.TB, objects []*object) (resources.Reconciler, memoryRead
 }
 
 func ownObjects(t testing.TB, args ...string) []*object {
+	t.Helper()
 	return testenv.Objects(t, ownInstallation(t)+ownController(t, api.V2_31.String(), args...))
 }
 
@@ -116,21 +118,26 @@ func BenchmarkPlan(b *testing.B) {
 				result, err := reconciler.Plan(b.Context(), nil, read)
 				must(b, err)
 				for _, stage := range result.Stages {
-					for i := range stage.Objects {
-						o := &stage.Objects[i]
-						if o.Intent == plan.Absent {
-							continue
-						}
-						live := read.at(o.Ref)
-						if _, err := o.Want(live, plan.Minter{}); err != nil || live == nil {
-							b.Fatalf("%s is absent, or: %v", o, err)
-						}
-						if o.Audit != nil && len(o.Audit(live).Flaws) > 0 {
-							b.Fatalf("%s is not in sync", o)
-						}
-					}
+					wantAll(b, stage.Objects, read)
 				}
 			}
 		})
+	}
+}
+
+func wantAll(b *testing.B, objects []plan.Object, read memoryReader) {
+	b.Helper()
+	for i := range objects {
+		o := &objects[i]
+		if o.Intent == plan.Absent {
+			continue
+		}
+		live := read.at(o.Ref)
+		if _, err := o.Want(live, plan.Minter{}); err != nil || live == nil {
+			b.Fatalf("%s is absent, or: %v", o, err)
+		}
+		if o.Audit != nil && len(o.Audit(live).Flaws) > 0 {
+			b.Fatalf("%s is not in sync", o)
+		}
 	}
 }

@@ -44,6 +44,7 @@ func newOwnWorld(t *testing.T) *world {
 }
 
 func ownInstallation(t testing.TB) string {
+	t.Helper()
 	return fmt.Sprintf(`
 {apiVersion: v1, kind: Namespace, metadata: {name: kubermatic}}
 ---
@@ -95,6 +96,7 @@ func (w *world) runController(t *testing.T, tag string, args ...string) {
 }
 
 func ownController(t testing.TB, tag string, args ...string) string {
+	t.Helper()
 	command, err := json.Marshal(map[string]any{"args": slices.Concat(strings.Fields(`
 		-namespace $(NAMESPACE) -cluster-name own -cluster-url https://own.example.com:31000 -version 1.33.2 -dns-cluster-ip 10.240.16.10
 		-konnectivity-enabled=true -konnectivity-server-host own.example.com -openvpn-server-port 31194
@@ -145,9 +147,10 @@ func authority(namespace, name string, ca *kkptest.Authority) string {
 
 // secret takes keys and values in turn.
 func secret(namespace, name string, data ...string) string {
-	document := fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: %s, namespace: %s}\ndata:\n", name, namespace)
+	var document strings.Builder
+	fmt.Fprintf(&document, "---\napiVersion: v1\nkind: Secret\nmetadata: {name: %s, namespace: %s}\ndata:\n", name, namespace)
 	for pair := range slices.Chunk(data, 2) {
-		document += fmt.Sprintf("  %s: %q\n", pair[0], base64.StdEncoding.EncodeToString([]byte(pair[1])))
+		fmt.Fprintf(&document, "  %s: %q\n", pair[0], base64.StdEncoding.EncodeToString([]byte(pair[1])))
 	}
-	return document
+	return document.String()
 }

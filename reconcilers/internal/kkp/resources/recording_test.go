@@ -110,6 +110,7 @@ var leafKeys = sync.OnceValue(func() map[x509.PublicKeyAlgorithm]crypto.Signer {
 })
 
 func reissue(t testing.TB, secret *object, cas map[string]*kkptest.Authority) {
+	t.Helper()
 	data := plan.NewLive(secret.Object).SecretData()
 	for _, name := range []string{"serving.crt", "client.crt", "cert.pem"} {
 		recorded := data[name]
