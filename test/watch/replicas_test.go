@@ -79,8 +79,8 @@ type replica struct {
 func startReplica(t *testing.T, kubeconfig string, args []string) *replica {
 	t.Helper()
 	r := &replica{Cmd: exec.Command(testenv.Plugin(t), args...)}
-	// It must need neither a home nor a place to write.
-	r.Env = []string{"KUBECONFIG=" + kubeconfig, "HOME=/nonexistent", "TMPDIR=/nonexistent"}
+	// As in the pod, there is no home, and nowhere to write but /tmp.
+	r.Env = []string{"KUBECONFIG=" + kubeconfig, "HOME=" + os.DevNull, "TMPDIR=" + t.TempDir()}
 	r.Stderr = os.Stderr
 	output, err := r.StdoutPipe()
 	if err == nil {

@@ -93,6 +93,10 @@ func (p *page) author(c report.Change) string {
 		return ""
 	}
 	text := "by " + c.Manager
+	if strings.HasPrefix(c.Manager, "kubectl-usercluster") {
+		// Nobody has touched it: what is wanted has changed.
+		text = "as we wrote it"
+	}
 	if !c.Time.IsZero() {
 		// The server's clock may be ahead of ours.
 		text += ", " + duration.HumanDuration(max(p.Now.Sub(c.Time), 0)) + " ago"

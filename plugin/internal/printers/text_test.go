@@ -100,6 +100,14 @@ func TestChangesShowTheirDifference(t *testing.T) {
 	}
 }
 
+func TestOurOwnWriteIsNotBlamed(t *testing.T) {
+	outdated := report.Change{Path: ".f", Live: 1, Desired: 2, Manager: "kubectl-usercluster-manifests"}
+	got := printed(t, text(Text{}, reportOf(cluster("a", object("ConfigMap", "n", "c", report.Modified, report.ActionUpdate, outdated)))))
+	if !strings.Contains(got, "1 → 2  (as we wrote it)") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestSharedDriftIsShownOnce(t *testing.T) {
 	var clusters []report.Cluster
 	for i := range 37 {

@@ -22,6 +22,9 @@ func (p *pass) describe(it *item, c *comparison, differences []compare.Differenc
 	if len(differences) > 0 {
 		row.Changes = changesOf(differences, c.rules.Owners, p.mask(it, c.live, c.target))
 	}
+	if !it.hasEffect() {
+		row.Effect = ""
+	}
 	if it.live != nil && it.Intent != plan.Absent {
 		p.audit(it)
 	}
@@ -42,6 +45,11 @@ func (p *pass) describe(it *item, c *comparison, differences []compare.Differenc
 	if p.Details.AllBodies || p.Details.DriftedBodies && row.State.Drifted() {
 		row.Bodies = p.bodies(it, c)
 	}
+}
+
+func (it *item) hasEffect() bool {
+	touches := func(change report.Change) bool { return strings.HasPrefix(change.Path, it.EffectOf) }
+	return it.EffectOf == "" || it.row.Action == report.ActionRecreate || slices.ContainsFunc(it.row.Changes, touches)
 }
 
 func changesOf(differences []compare.Difference, owners *compare.Owners, secrets *mask.Mask) []report.Change {

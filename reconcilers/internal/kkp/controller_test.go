@@ -133,6 +133,9 @@ func TestDiffShowsTheOneArgumentThatChanged(t *testing.T) {
 		expectEqual(t, "effect", deployment.Effect, "restarts the usercluster-controller")
 		expectProblems(t, c.repair(t, onlyController))
 	}
+	c.Seed.Server.Patch(t, person, c.controller(), "spec: {replicas: 3}")
+	scaled := objectIn(t, c.check(t, onlyController), report.Seed, "Deployment", api.ControllerDeployment)
+	expectEqual(t, "action and effect of scaling back", string(scaled.Action)+scaled.Effect, "Update")
 }
 
 func TestEditsThatKKPUndoesAndLeaves(t *testing.T) {

@@ -138,6 +138,8 @@ type Object struct {
 	// Effect is what a repair does besides the write, such as "restarts the
 	// API servers". It is shown before anyone confirms.
 	Effect string
+	// EffectOf, if set, is the only part whose update has the effect.
+	EffectOf Path
 	// Origin names where the object came from, such as "app.yaml:12", for errors.
 	Origin string
 	// Audit, if set, examines an existing object for what Want cannot put right.

@@ -30,7 +30,7 @@ func listingOf(kind plan.Kind) listing {
 	case plan.ClusterRole, plan.ClusterRoleBinding:
 		return listing{few: 3, itemsPerGet: 8, builtIn: 100}
 	default:
-		return listing{few: 3, itemsPerGet: 8}
+		return listing{few: 2, itemsPerGet: 8}
 	}
 }
 

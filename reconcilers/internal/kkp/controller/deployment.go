@@ -26,8 +26,9 @@ var historyLimitSince = api.Release{Major: 2, Minor: 30, Patch: 4}
 
 func (in *inputs) deployment(ctx context.Context) (plan.Object, error) {
 	object := plan.Object{
-		Ref:    in.cluster.OnSeed(plan.Deployment, api.ControllerDeployment),
-		Effect: "restarts the usercluster-controller",
+		Ref:      in.cluster.OnSeed(plan.Deployment, api.ControllerDeployment),
+		Effect:   "restarts the usercluster-controller",
+		EffectOf: ".spec.template",
 		Whole: []plan.Path{
 			".spec.selector", ".spec.strategy", podPath + ".containers", podPath + ".initContainers",
 			podPath + ".volumes", podPath + ".imagePullSecrets", podPath + ".securityContext",

@@ -71,7 +71,7 @@ func (w *Workload) object(kind plan.Kind, value any) *Object {
 	object := New(kind, w.Namespace, w.Name, value).
 		Whole(Selector, ".spec.template.spec.containers", ".spec.template.spec.volumes", ".spec.template.spec.securityContext")
 	object.containers = w.Pod.Containers
-	object.planned.Effect = "restarts its pods if their template changes"
+	object.planned.Effect, object.planned.EffectOf = "restarts its pods", ".spec.template"
 	if w.Pod.Tolerations != nil {
 		object.Whole(Tolerations)
 	}
