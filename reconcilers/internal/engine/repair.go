@@ -68,7 +68,7 @@ func (p *pass) carryOut(ctx context.Context, j *job, written []*item) (outdated 
 			}
 		}
 		p.inParallel(ctx, due, p.mend)
-		if slices.ContainsFunc(due, func(it *item) bool { return errors.Is(it.err, errOutdated) }) {
+		if slices.ContainsFunc(stage, func(it *item) bool { return errors.Is(it.err, plan.ErrOutdated) }) {
 			p.session.Forget()
 			return true
 		}
@@ -117,9 +117,6 @@ func (it *item) isInput() bool {
 	return it.job.reads.Covers(it.server, it.Kind, it.name())
 }
 
-// errOutdated says that somebody else changed what the plan was made from.
-var errOutdated = errors.New("somebody else changed the object meanwhile")
-
 // mend writes one object, and judges it anew whenever somebody else was faster.
 func (p *pass) mend(ctx context.Context, it *item) {
 	for attempt := 1; ; attempt++ {
@@ -140,7 +137,7 @@ func (p *pass) mend(ctx context.Context, it *item) {
 			return
 		case it.Intent == plan.Absent || it.isInput():
 			// What made it unwanted, or wanted so, may be what has changed.
-			p.fail(it, errOutdated)
+			p.fail(it, plan.ErrOutdated)
 			return
 		}
 		// Any error is the assessment's.

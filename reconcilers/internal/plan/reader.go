@@ -12,6 +12,10 @@ import (
 // ErrNoAPI is wrapped by the error of a read whose kind the server does not serve.
 var ErrNoAPI = errors.New("the server does not serve this kind")
 
+// ErrOutdated says that somebody else changed what a plan was made from. When a
+// WantFunc returns it, a repair plans again.
+var ErrOutdated = errors.New("somebody else changed the object meanwhile")
+
 // A Source reads from one API server. It connects on first use, answers a
 // repeated read from memory for the rest of the pass, and records each read so
 // that watch mode can follow it. It is safe for concurrent use.
