@@ -100,7 +100,7 @@ func (p *pass) render(ctx context.Context, n *node) error {
 		return err
 	}
 	if spec.Config != n.Spec.Config {
-		p.documents = append(p.documents, n.amend(after(unstored, n.replaceDocument(spec.Config))))
+		p.documents = append(p.documents, n.amend(after(unstored, p.replaceDocument(n, spec.Config))))
 		unstored = slices.Concat(unstored, []string{"spec.config of " + n.ref().String()})
 	}
 	p.generatePKI = p.generatePKI || controlPlane
@@ -142,11 +142,12 @@ func (p *pass) waits(n *node, doc document) bool {
 	return true
 }
 
-// replaceDocument never overwrites an edit that was made since the plan.
-func (n *node) replaceDocument(text string) plan.WantFunc {
+// replaceDocument never overwrites an edit that was made since the plan. Even if
+// another process made the same one, the plan still has the data waiting for it.
+func (p *pass) replaceDocument(n *node, text string) plan.WantFunc {
 	return func(live *plan.Live, _ plan.Minter) (plan.Body, error) {
-		if stored := live.Text("spec", "config"); stored != n.Spec.Config && stored != text {
-			return nil, errors.New("spec.config was changed during this pass")
+		if stored := live.Text("spec", "config"); stored != n.Spec.Config && (stored != text || p.read.Mint().Real) {
+			return nil, plan.ErrOutdated
 		}
 		return plan.Body{"spec": plan.Body{"config": text}}, nil
 	}

@@ -69,6 +69,18 @@ func TestEditDuringTheRepairIsKept(t *testing.T) {
 	ft.Equal(t, "subnets", "10.1.0.0/16 10.96.0.0/12", b.setting("cp-0", "podSubnet")+" "+b.setting("cp-0", "serviceSubnet"))
 }
 
+func TestRepairGoesOnWhereAnotherProcessStopped(t *testing.T) {
+	b := runningCluster(t, "v1beta2")
+	b.addControlPlane("cp-0")
+	other := *b.Bed
+	other.ToManagement = testenv.NewProxy(t, b.Management.Config())
+	// It writes the document after this repair has planned, and before it writes.
+	b.ToManagement.Intercept(testenv.Before(func(testenv.Request) { other.RepairUntilKilled(1) }).Times(1).When(func(r testenv.Request) bool {
+		return r.DryRun() && strings.HasSuffix(r.Path, "/cp-0")
+	}))
+	ft.Equal(t, "repairs", 2, b.Settle().Summary.Repaired)
+}
+
 func TestDryRunStoresNothing(t *testing.T) {
 	b := newCluster(t, "v1beta2")
 	b.addControlPlane("cp-0")

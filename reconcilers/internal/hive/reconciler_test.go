@@ -242,7 +242,7 @@ func TestUnreachableTargetShowsWhatHiveSays(t *testing.T) {
 }
 
 func TestKilledRepairRestartsTheAPIServersOnce(t *testing.T) {
-	for writes := range len(allDrift) {
+	for writes := range allDrift {
 		t.Run(fmt.Sprint("after ", writes), func(t *testing.T) {
 			b := newBed(t)
 			if !b.RepairUntilKilled(writes) {
