@@ -65,7 +65,8 @@ func residentBytes(b *testing.B, pid int) int64 {
 func timeRepairs(b *testing.B, user *testenv.Cluster, edits int) time.Duration {
 	b.Helper()
 	ref := testenv.Ref{Kind: "ConfigMap", Namespace: "kube-public", Name: "cluster-info"}
-	changes, err := user.Typed.CoreV1().ConfigMaps(ref.Namespace).Watch(b.Context(), metav1.SingleObject(metav1.ObjectMeta{Name: ref.Name}))
+	current := metav1.ObjectMeta{Name: ref.Name, ResourceVersion: "0"}
+	changes, err := user.Typed.CoreV1().ConfigMaps(ref.Namespace).Watch(b.Context(), metav1.SingleObject(current))
 	must(b, err)
 	defer changes.Stop()
 	await := func(value string, present bool) {
