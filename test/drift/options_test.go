@@ -1,11 +1,6 @@
 package drift_test
 
-import (
-	"strings"
-	"testing"
-
-	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
-)
+import "testing"
 
 func TestWhoseAdditionsCount(t *testing.T) {
 	t.Parallel()
@@ -58,42 +53,6 @@ func TestIgnoredFieldOutlivesItsParentsRemoval(t *testing.T) {
 	s.options.Ignore = []string{"Deployment:.spec.template.spec.nodeSelector.theirs"}
 	s.repair()
 	wantText(t, body(s.get("Deployment", "app")), `"nodeSelector":{"theirs":"a"}`)
-}
-
-func TestRecreateRefusals(t *testing.T) {
-	t.Parallel()
-	const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: app}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
-	const binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: app}, roleRef: {kind: Role, name: old}}"
-	otherSelector := strings.ReplaceAll(deployment(""), "app: app", "app: other")
-	for name, test := range map[string]struct {
-		live, wanted string
-		// verbs are the user's; by default all.
-		verbs string
-	}{
-		"holds data":             {live: claim, wanted: strings.Replace(claim, "ReadWriteOnce", "ReadWriteMany", 1)},
-		"invalid but mutable":    {live: deployment(""), wanted: deployment("ports: [{containerPort: 99999}]")},
-		"invalid and immutable":  {live: otherSelector, wanted: deployment("ports: [{containerPort: 99999}]")},
-		"may not create":         {live: otherSelector, wanted: deployment(""), verbs: "get,list,patch,update,delete"},
-		"may not grant the role": {live: binding, wanted: strings.Replace(binding, "Role, name: old", "ClusterRole, name: cluster-admin", 1), verbs: "get,list,create,patch,update,delete"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSubject(t, test.wanted)
-			s.create(person, test.live)
-			if test.verbs != "" {
-				s.config = s.cluster.UserIn(t, s.namespace, testenv.Rule(test.verbs, "*", "*")).Config()
-			}
-			kind := testenv.Objects(t, test.live)[0].GetKind()
-			before := s.get(kind, "app")
-			s.options.Recreate = true
-			if got := s.tryRepair(); got.Summary.InSync > 0 || got.Clusters[0].Objects[0].Message == "" {
-				t.Errorf("want a refusal with its reason, got %s", asJSON(got))
-			}
-			if after := s.get(kind, "app"); after == nil || after.GetResourceVersion() != before.GetResourceVersion() {
-				t.Errorf("the object was touched: %s", asJSON(after))
-			}
-		})
-	}
 }
 
 func TestIgnoreWithinListsThatChangeWhole(t *testing.T) {

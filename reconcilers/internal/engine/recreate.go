@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,8 +15,11 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-// recreateTimeout is how long finalizers may hold an object that is being replaced.
-const recreateTimeout = time.Minute
+const (
+	// deletionTimeout is how long finalizers may hold an object that is being replaced.
+	deletionTimeout = time.Minute
+	creationTimeout = 30 * time.Second
+)
 
 // refuseRecreation returns why an object with drift in an immutable field stays as it is.
 func (p *pass) refuseRecreation(it *item) string {
@@ -56,23 +61,63 @@ func (p *pass) recreate(ctx context.Context, client *kube.Client, it *item, c *c
 	case !apierrors.IsAlreadyExists(err):
 		return nil, fmt.Errorf("not deleted, since the new object would be refused: %w", err)
 	}
-	if err := client.Delete(ctx, it.write(dryRun), it.live); err != nil || dryRun {
+	if dryRun {
+		return nil, client.Delete(ctx, it.write(true), it.live)
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	// From here on, giving up could leave the object deleted.
+	ctx = context.WithoutCancel(ctx)
+	if err := deleteAndWait(ctx, client, it); err != nil {
 		return nil, err
 	}
+	return createAgain(ctx, client, it, body)
+}
 
-	// Giving up now would leave the object deleted.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recreateTimeout)
+// deleteAndWait returns no error once the object is gone.
+func deleteAndWait(ctx context.Context, client *kube.Client, it *item) error {
+	ctx, cancel := context.WithTimeout(ctx, deletionTimeout)
 	defer cancel()
-	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		current, err := client.Get(ctx, it.Kind, it.name())
-		return err == nil && (current == nil || current.GetUID() != it.live.GetUID()), nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("it was deleted but is still there after %s; run again once its finalizers are done", recreateTimeout)
+	unanswered := client.Delete(ctx, it.write(false), it.live)
+	if unanswered != nil && !mayHaveArrived(unanswered) {
+		return unanswered
 	}
-	result, err := createOnce(ctx, client, it, body, false)
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		switch current, err := client.Get(ctx, it.Kind, it.name()); {
+		case err != nil:
+			return false, nil //nolint:nilerr // The server may come back.
+		case current == nil || current.GetUID() != it.live.GetUID():
+			return true, nil
+		case current.GetDeletionTimestamp() == nil:
+			return false, unanswered
+		default:
+			return false, nil
+		}
+	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("its deletion has not been seen to end within %s; run again to create it", deletionTimeout)
+	}
+	return err
+}
+
+func createAgain(ctx context.Context, client *kube.Client, it *item, body plan.Body) (result *kube.Object, err error) {
+	// On a timeout, the last attempt's error says more.
+	_ = wait.PollUntilContextTimeout(ctx, 4*pollInterval, creationTimeout, true, func(ctx context.Context) (bool, error) {
+		result, err = createOnce(ctx, client, it, body, false)
+		return !mayHaveArrived(err), nil
+	})
 	if err != nil {
 		return nil, fmt.Errorf("it was deleted but not created again: %w", err)
 	}
 	return result, nil
+}
+
+// mayHaveArrived reports a failure that says nothing of what became of the request.
+func mayHaveArrived(err error) bool {
+	if failure, ok := errors.AsType[*kube.ServerError](err); ok {
+		return failure.Unreachable
+	}
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && status.ErrStatus.Code >= http.StatusInternalServerError
 }
