@@ -248,7 +248,7 @@ func (c *Client) send(ctx context.Context, base string, r request) (*http.Respon
 	if r.contentType != "" {
 		httpRequest.Header.Set("Content-Type", r.contentType)
 	}
-	response, err := c.http.Do(httpRequest) //nolint:bodyclose // The caller reads it.
+	response, err := c.http.Do(httpRequest)
 	if err != nil {
 		cancel(err)
 		return nil, context.Cause(ctx)

@@ -35,6 +35,15 @@ func (c *Client) unreachable(cause error) error {
 	return &ServerError{Err: fmt.Errorf("cannot reach %s: %w", address, cause), Unreachable: true}
 }
 
+// readError keeps the 404 of a proxy that has lost its server from passing for
+// the absence of every object.
+func (c *Client) readError(kind plan.Kind, err error) error {
+	if _, everywhere := plan.BuiltinKind(kind.APIVersion, kind.Name); everywhere && errors.Is(err, plan.ErrNoAPI) {
+		return c.unreachable(errors.New("it answers 404 for a kind that every API server has"))
+	}
+	return err
+}
+
 // statusError turns a response into an error that apierrors understands.
 func statusError(response *http.Response, body []byte) error {
 	var status metav1.Status

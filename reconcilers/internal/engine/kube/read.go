@@ -68,7 +68,7 @@ func (c *Client) Get(ctx context.Context, kind plan.Kind, name Name) (*Object, e
 		return nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, c.readError(kind, err)
 	}
 	return decode(string(body), kind)
 }
@@ -99,7 +99,7 @@ func (c *Client) ListPage(ctx context.Context, query plan.Query, from string, ke
 	}
 	body, err := c.do(ctx, r)
 	if err != nil {
-		return Page{}, err
+		return Page{}, c.readError(query.Kind, err)
 	}
 	return parsePage(string(body), query.Kind, keep)
 }

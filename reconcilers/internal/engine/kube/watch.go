@@ -35,7 +35,7 @@ func (c *Client) Watch(ctx context.Context, query plan.Query, after string, time
 
 	// A proxy may keep a stream open that has long died behind it.
 	ctx, cancel := context.WithTimeout(ctx, timeout+answerTimeout)
-	response, err := c.open(ctx, r) //nolint:bodyclose // The decoder closes it.
+	response, err := c.open(ctx, r)
 	if err != nil {
 		cancel()
 		return nil, err
