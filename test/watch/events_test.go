@@ -1,6 +1,7 @@
 package watch_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -117,6 +118,31 @@ func TestManifestsAreFollowedOnDisk(t *testing.T) {
 	w.await(t, report.EventRepaired, "new", 1)
 	s.Delete(t, testenv.Ref{Kind: "ConfigMap", Namespace: s.settings.Namespace, Name: "piped"})
 	w.await(t, report.EventRepaired, "piped", 2)
+}
+
+func TestARepointedLinkIsFollowed(t *testing.T) {
+	s, root := newScene(t, userServer(t)), t.TempDir()
+	publish := func(revision string) {
+		t.Helper()
+		directory, next := filepath.Join(root, "revisions", revision), filepath.Join(root, "next")
+		if err := os.MkdirAll(filepath.Join(directory, "app"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		writeFile(t, filepath.Join(directory, "app", "app.yaml"), configMap("settings", revision))
+		if err := errors.Join(os.Symlink(directory, next), os.Rename(next, filepath.Join(root, "current"))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	publish("first")
+	s.options.Manifests.Files = []string{filepath.Join(root, "current", "app")}
+	start(t, s.through(s.Config()), s.options, repairing).awaitReady(t)
+
+	for _, revision := range []string{"second", "third"} {
+		publish(revision)
+		s.awaitMode(t, revision)
+	}
+	writeFile(t, filepath.Join(root, "revisions", "third", "app", "app.yaml"), configMap("settings", "amended"))
+	s.awaitMode(t, "amended")
 }
 
 func TestNarrowRightsNarrowTheWatch(t *testing.T) {

@@ -81,6 +81,20 @@ func TestDriftBehindAnExpiredVersionIsRepaired(t *testing.T) {
 	s.awaitMode(t, "wanted")
 }
 
+func TestWatchesThatEndAtOnceArePolled(t *testing.T) {
+	s := newScene(t, userServer(t))
+	proxy := testenv.NewProxy(t, s.Config())
+	proxy.Intercept(testenv.Hook(func(context.Context, http.ResponseWriter, testenv.Request) bool { return true }).When(testenv.Request.Watch))
+	w := start(t, s.through(proxy.Config()), s.options, repairing)
+
+	if warning := w.await(t, report.EventWarning, home, 1).Warning; warning.ID != "Polling" {
+		t.Errorf("warned of %+v", warning)
+	}
+	proxy.Intercept(nil)
+	s.edit(t, "edited")
+	s.awaitMode(t, "wanted")
+}
+
 const gadgetCRD = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

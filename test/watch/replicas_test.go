@@ -80,7 +80,7 @@ func startReplica(t *testing.T, kubeconfig string, args []string) *replica {
 	t.Helper()
 	r := &replica{Cmd: exec.Command(testenv.Plugin(t), args...)}
 	// As in the pod, there is no home, and nowhere to write but /tmp.
-	r.Env = []string{"KUBECONFIG=" + kubeconfig, "HOME=" + os.DevNull, "TMPDIR=" + t.TempDir()}
+	r.Env = []string{"KUBECONFIG=" + kubeconfig, "HOME=/proc/none", "TMPDIR=" + t.TempDir()}
 	r.Stderr = os.Stderr
 	output, err := r.StdoutPipe()
 	if err == nil {

@@ -37,7 +37,7 @@ func (w *watcher) watchFiles() (follow func(context.Context), err error) {
 	return func(ctx context.Context) {
 		defer disk.Close()
 		// The first reading covers the time since the manifests were loaded.
-		quiet := time.NewTimer(w.Files.Quiet)
+		quiet, pending := time.NewTimer(w.Files.Quiet), true
 		for {
 			select {
 			case <-ctx.Done():
@@ -45,12 +45,16 @@ func (w *watcher) watchFiles() (follow func(context.Context), err error) {
 			case <-disk.Errors:
 				// Events were lost.
 				quiet.Reset(w.Files.Quiet)
+				pending = true
 			case event := <-disk.Events:
-				if event.Op != fsnotify.Write || w.Files.Concern(event.Name) {
+				// Any entry may be a directory or link that matters, but a busy
+				// neighbour must not put the reading off for ever.
+				if w.Files.Concern(event.Name) || !pending && event.Op != fsnotify.Write {
 					quiet.Reset(w.Files.Quiet)
+					pending = true
 				}
 			case <-quiet.C:
-				if w.reloadFiles(disk) != nil {
+				if pending = w.reloadFiles(disk) != nil; pending {
 					// The cure may lie in a directory that we do not know yet.
 					quiet.Reset(max(w.Files.Quiet, time.Second))
 				}
@@ -95,8 +99,20 @@ func watchDirectories(disk *fsnotify.Watcher, paths []string) error {
 		if err := disk.Add(directory); err != nil {
 			return fmt.Errorf("cannot watch %s: %w", directory, err)
 		}
+		watchLinksAbove(disk, directory)
 	}
 	return nil
+}
+
+// watchLinksAbove sees a link on the way to a directory being repointed, which
+// is how git-sync and deployment scripts publish a revision.
+func watchLinksAbove(disk *fsnotify.Watcher, directory string) {
+	for path := directory; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			// A link in a directory that we may not read is the system's, and stays.
+			_ = disk.Add(filepath.Dir(path))
+		}
+	}
 }
 
 func directoryOf(path string) string {

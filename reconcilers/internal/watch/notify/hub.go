@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,7 +23,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/read"
 )
 
-// A Listener's methods must return at once, and not call into this package.
+// A Listener is told of changes. Its methods must return at once, and not call
+// into this package.
 type Listener interface {
 	// Changed reports a new resourceVersion, which is empty after a deletion.
 	Changed(interest read.Interest, version string)
@@ -55,7 +57,7 @@ type Subscription struct {
 	failures map[scope]failure
 }
 
-// A failure is why a watch did not start, the last count times in a row.
+// A failure is why a watch did not start or did not last, the last count times in a row.
 type failure struct {
 	err   error
 	count int
@@ -112,7 +114,8 @@ func (s *Subscription) Err() error {
 }
 
 func (s *Subscription) attach(interest read.Interest) *tap {
-	t := &tap{interest: interest, subscriber: s, stream: s.hub.open(s.scopeOf(interest))}
+	at := s.scopeOf(interest)
+	t := &tap{interest: interest, subscriber: s, stream: s.hub.open(at, s.failures[at].count > 0)}
 	if interest.Labels != "" {
 		// The server has accepted it. Were it faulty, every object would count.
 		t.selector, _ = labels.Parse(interest.Labels)
@@ -150,12 +153,12 @@ func (s *Subscription) settle() {
 	s.listener.Covered()
 }
 
-func (h *Hub) open(at scope) *stream {
+func (h *Hub) open(at scope, failedBefore bool) *stream {
 	if s := h.streams[at]; s != nil {
 		return s
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s := &stream{scope: at, hub: h, client: at.pool.Current(at.route), stop: stop, taps: map[kube.Name][]*tap{}}
+	s := &stream{scope: at, hub: h, client: at.pool.Current(at.route), stop: stop, onProbation: failedBefore, taps: map[kube.Name][]*tap{}}
 	if h.streams == nil {
 		h.streams = map[scope]*stream{}
 	}
@@ -181,7 +184,7 @@ func (h *Hub) established(s *stream) {
 	if s.live {
 		return
 	}
-	s.live = true
+	s.live, s.liveSince = true, time.Now()
 	for subscriber := range s.subscribers() {
 		delete(subscriber.failures, s.scope)
 		subscriber.owed = true
@@ -198,7 +201,7 @@ func (h *Hub) ended(s *stream, err error) {
 			delete(subscriber.taps, t.interest)
 			h.detach(t)
 		}
-		if !s.live {
+		if !s.live || time.Since(s.liveSince) < probation {
 			cause := fmt.Errorf("cannot watch %s: %w", s.kind.Resource, err)
 			subscriber.failures[s.scope] = failure{err: cause, count: subscriber.failures[s.scope].count + 1}
 		}

@@ -19,6 +19,10 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
+// probation keeps a proxy that grants each watch and ends it at once from
+// making us read everything again without a pause.
+const probation = time.Second
+
 // A scope is what one watch covers. An empty namespace or name stands for any.
 type scope struct {
 	pool  *kube.Pool
@@ -35,7 +39,10 @@ type stream struct {
 	client *kube.Client
 	stop   context.CancelFunc
 	// live is set once every later change is sure to be seen.
-	live bool
+	live      bool
+	liveSince time.Time
+	// onProbation is set if the watch counts only once it has lasted.
+	onProbation bool
 	// taps holds the interests in the stream by their namespace and name.
 	taps map[kube.Name][]*tap
 }
@@ -75,6 +82,8 @@ func (s *stream) listWatch() *cache.ListWatch {
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			events, err := s.client.Watch(ctx, query, options.ResourceVersion, time.Duration(*options.TimeoutSeconds)*time.Second)
 			switch {
+			case err == nil && s.onProbation:
+				time.AfterFunc(probation, func() { s.hub.established(s) })
 			case err == nil:
 				s.hub.established(s)
 			case !apierrors.IsForbidden(err) && !apierrors.IsTooManyRequests(err):
