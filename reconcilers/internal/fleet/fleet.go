@@ -34,7 +34,7 @@ type Member struct {
 type Survey struct {
 	Members []Member
 	// Gaps are the parts of the fleet whose clusters are unknown.
-	Gaps     []Gap
+	Gaps     []GapError
 	Warnings []report.Warning
 	// Inputs is what the survey depends on.
 	Inputs map[*kube.Pool][]read.Interest
@@ -47,15 +47,15 @@ type Survey struct {
 	sessions []*read.Session
 }
 
-// A Gap is an entry, or one of its seeds, that could not be listed.
-type Gap struct {
+// A GapError is an entry, or one of its seeds, that could not be listed.
+type GapError struct {
 	Entry string
 	// Seed is empty if a whole system could not be looked for.
 	Seed string
 	Err  error
 }
 
-func (g Gap) Error() string {
+func (g GapError) Error() string {
 	if g.Seed != "" {
 		return fmt.Sprintf("the clusters of seed %s are not checked: %v", g.Seed, g.Err)
 	}
@@ -128,7 +128,7 @@ func (s *Survey) Complete() bool { return len(s.Gaps) == 0 && !s.excused }
 func (s *Survey) KeepUnlisted(last *Survey) {
 	listed := len(s.Members)
 	for _, member := range last.Members {
-		inGap := func(g Gap) bool { return g.Entry == member.Entry && (g.Seed == "" || g.Seed == member.Cluster.Seed) }
+		inGap := func(g GapError) bool { return g.Entry == member.Entry && (g.Seed == "" || g.Seed == member.Cluster.Seed) }
 		same := func(m Member) bool { return m.spellings() == member.spellings() }
 		if slices.ContainsFunc(s.Gaps, inGap) && !slices.ContainsFunc(s.Members[:listed], same) {
 			s.Members = append(s.Members, member)
@@ -142,12 +142,12 @@ func (s *Survey) add(entry Entry, findings plan.Findings, err error) {
 		// Every finder runs into the same.
 		err = server
 	}
-	if err != nil && !slices.ContainsFunc(s.Gaps, func(g Gap) bool { return g.Entry == entry.Name && g.Err.Error() == err.Error() }) {
-		s.Gaps = append(s.Gaps, Gap{Entry: entry.Name, Err: err})
+	if err != nil && !slices.ContainsFunc(s.Gaps, func(g GapError) bool { return g.Entry == entry.Name && g.Err.Error() == err.Error() }) {
+		s.Gaps = append(s.Gaps, GapError{Entry: entry.Name, Err: err})
 	}
 	s.installed = s.installed || findings.Installed
 	for _, gap := range findings.Gaps {
-		s.Gaps = append(s.Gaps, Gap{Entry: entry.Name, Seed: gap.Seed, Err: gap.Err})
+		s.Gaps = append(s.Gaps, GapError{Entry: entry.Name, Seed: gap.Seed, Err: gap.Err})
 	}
 	for _, warning := range findings.Warnings {
 		warning.Level = cmp.Or(warning.Level, report.LevelWarning)

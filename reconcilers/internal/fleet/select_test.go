@@ -77,7 +77,7 @@ func TestSelection(t *testing.T) {
 func TestAGapIsAnErrorUnlessEveryNameWasFound(t *testing.T) {
 	for names, wantErrors := range map[string]int{"": 1, "abc": 0} {
 		survey := surveyOf(plan.Cluster{Name: "abc", Seed: "eu"})
-		survey.Gaps = []Gap{{Seed: "us", Err: errors.New("down")}}
+		survey.Gaps = []GapError{{Seed: "us", Err: errors.New("down")}}
 		if err := survey.Select(Selection{names: strings.Fields(names)}); err != nil {
 			t.Fatal(err)
 		}
@@ -90,7 +90,7 @@ func TestAGapIsAnErrorUnlessEveryNameWasFound(t *testing.T) {
 func TestOnlyTheClustersOfAFailedSeedAreKept(t *testing.T) {
 	last := surveyOf(plan.Cluster{Name: "deleted", Seed: "eu"}, plan.Cluster{Name: "hidden", Seed: "us"})
 	next := surveyOf(plan.Cluster{Name: "new", Seed: "eu"})
-	next.Gaps = []Gap{{Entry: "main", Seed: "us", Err: errors.New("down")}}
+	next.Gaps = []GapError{{Entry: "main", Seed: "us", Err: errors.New("down")}}
 	next.KeepUnlisted(last)
 	if got, want := next.names(), []string{"hidden", "new"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
