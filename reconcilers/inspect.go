@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -39,16 +38,13 @@ func (f *Fleet) RepairShown(ctx context.Context, cluster string, shown []report.
 		byID[shown[i].ObjectID] = &shown[i]
 	}
 	const changed = "it has changed since it was shown"
-	var mu sync.Mutex
 	vetoed := map[report.ObjectID]report.Object{}
 	outcome, err := f.passOver(ctx, cluster, engine.Request{
 		Mode:  engine.Repair,
 		Focus: func(id report.ObjectID) bool { return byID[id] != nil },
-		Veto: func(now *report.Object) string {
+		Veto: func(now engine.Proposal) string {
 			if then := byID[now.ObjectID]; then.Revision != now.Revision || then.Action != now.Action {
-				mu.Lock()
-				defer mu.Unlock()
-				vetoed[now.ObjectID] = *now
+				vetoed[now.ObjectID] = *now.Object
 				return changed
 			}
 			return ""

@@ -97,8 +97,8 @@ func (s *sweep) pass(i int, reason string) {
 }
 
 // unlessShown vetoes what a person would have wanted to be asked about.
-func unlessShown(shown []report.Object) func(*report.Object) string {
-	return func(object *report.Object) string {
+func unlessShown(shown []report.Object) func(engine.Proposal) string {
+	return func(object engine.Proposal) string {
 		if object.Effect == "" && (object.Action == report.ActionCreate || object.Action == report.ActionUpdate) {
 			return ""
 		}

@@ -1,11 +1,15 @@
 package drift_test
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"net/http"
 	"strings"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
@@ -152,4 +156,32 @@ func TestSetCreatesItsOwnNamespace(t *testing.T) {
 	s.applySet, s.manifest = "configmap/set", configMap("app", "")+namespace(s.namespace)
 	s.repair()
 	wantText(t, s.get("ConfigMap", "set"), `"ConfigMap,Namespace"`)
+}
+
+func TestObjectCreatedDuringARepairKeepsItsDefinition(t *testing.T) {
+	t.Parallel()
+	const group = "late.example.com"
+	s := newSet(t, definition(group)+configMap("app", "a: b"))
+	s.manifest = configMap("app", "a: c")
+	things, late := s.cluster.Resource(t, "Thing."+group, s.namespace), testenv.Objects(t, thing(group, "late"))[0]
+	beforeFirstWrite(s, func(ctx context.Context) error {
+		_, err := things.Create(ctx, late, metav1.CreateOptions{})
+		return err
+	})
+	wantText(t, s.repair().Clusters[0].Warnings, "Thing "+s.namespace+"/late")
+	s.wantExisting(true, "CustomResourceDefinition", "things."+group)
+}
+
+func TestObjectTakenOutOfTheSetAfterTheListStays(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, configMap("app", "")+configMap("saved", ""))
+	s.manifest = configMap("app", "")
+	s.proxied().Intercept(testenv.Before(func(testenv.Request) {
+		unlabel := []byte(`{"metadata":{"labels":null}}`)
+		if _, err := s.cluster.Typed.CoreV1().ConfigMaps(s.namespace).Patch(t.Context(), "saved", types.MergePatchType, unlabel, metav1.PatchOptions{}); err != nil {
+			t.Error(err)
+		}
+	}).When(func(r testenv.Request) bool { return strings.HasSuffix(r.Path, "/saved") }))
+	s.repair()
+	s.wantExisting(true, "ConfigMap", "saved")
 }

@@ -94,3 +94,13 @@ func TestRenderedSecretIsRefusedAsInput(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestCopyIsMaskedWhenItsSecretIsLeftOut(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, secret("", "stringData: {a: "+wantedSecret+"}")+"\n"+configMap("app", "a: b"))
+	s.create(person, secret("", "stringData: {a: "+liveSecret+"}")+"\n"+configMap("app", "a: "+liveSecret))
+	s.options.Objects = []string{"ConfigMap"}
+	got := s.diff()
+	s.wantDrift(got, ".data.a")
+	wantNoSecret(t, got)
+}

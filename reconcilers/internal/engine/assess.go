@@ -147,7 +147,7 @@ func (p *pass) judge(ctx context.Context, it *item, lastAttempt bool) error {
 
 func (p *pass) judgeUnwanted(it *item) {
 	// Deleting what is being deleted would change nothing.
-	if it.live == nil || it.live.GetDeletionTimestamp() != nil {
+	if it.live == nil || it.live.GetDeletionTimestamp() != nil || it.Spare != nil && it.Spare(it.live.Live) {
 		it.listed = false
 		return
 	}

@@ -105,6 +105,9 @@ func (p *pass) rules(it *item) (rules compare.Rules, err error) {
 	if rules.Whole, err = fieldpath.NewSet(it.Whole); err != nil {
 		return rules, err
 	}
+	if rules.Firm, err = fieldpath.NewSet(it.Firm); err != nil {
+		return rules, err
+	}
 	rules.Ignore, err = fieldpath.NewSet(it.Initial)
 	rules.Ignore = slices.Concat(rules.Ignore, p.ignored(it.Ref), it.admitted)
 	return rules, err
@@ -131,7 +134,7 @@ func (j *job) secretValues(ctx context.Context) mask.Values {
 		// If this fails, it has no values to hide.
 		want, _ := it.Want(nil, plan.Minter{})
 		forms = append(forms, want, compare.Normalize(it.Object, want, nil))
-		if it.selected && it.server != nil {
+		if it.server != nil {
 			server, names = it.server, append(names, it.name())
 		}
 	}

@@ -40,7 +40,7 @@ func (p *pass) describe(it *item, c *comparison, differences []compare.Differenc
 		}
 	}
 	if row.State.Drifted() {
-		row.Revision = p.revision(it, c, differences)
+		row.Revision, it.goal = p.revision(it, c, differences), fingerprint(c.want)
 	}
 	if p.Details.AllBodies || p.Details.DriftedBodies && row.State.Drifted() {
 		row.Bodies = p.bodies(it, c)
@@ -126,8 +126,14 @@ func (p *pass) foreign(it *item, c *comparison) []report.Change {
 	return changes
 }
 
-// revisionSeed is random for each process, so a revision is no digest to test guesses against.
-var revisionSeed = maphash.MakeSeed()
+// fingerprintSeed is random for each process, so a fingerprint is no digest to test guesses against.
+var fingerprintSeed = maphash.MakeSeed()
+
+func fingerprint(value any) uint64 {
+	// Decoded JSON always encodes.
+	encoded, _ := json.Marshal(value)
+	return maphash.Bytes(fingerprintSeed, encoded)
+}
 
 // revision changes when the drift does, and not when only the status does.
 func (p *pass) revision(it *item, c *comparison, differences []compare.Difference) uint64 {
@@ -144,9 +150,7 @@ func (p *pass) revision(it *item, c *comparison, differences []compare.Differenc
 	case it.row.State == report.Missing && it.Intent == plan.Own:
 		identity = append(identity, mask.New(it.Object, c.want).Body(c.want))
 	}
-	// Decoded JSON always encodes.
-	encoded, _ := json.Marshal(identity)
-	return maphash.Bytes(revisionSeed, encoded)
+	return fingerprint(identity)
 }
 
 func (p *pass) bodies(it *item, c *comparison) *report.Bodies {

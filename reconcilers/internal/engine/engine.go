@@ -61,9 +61,9 @@ type Request struct {
 	Mode Mode
 	// Focus, if set, picks the only objects to check.
 	Focus func(report.ObjectID) bool
-	// Veto, if set, is asked before each write, and returns a reason to leave
-	// the object alone. It may annotate the object.
-	Veto func(*report.Object) string
+	// Veto, if set, is asked before each write, one at a time, and returns a
+	// reason to leave the object alone. It may annotate the object.
+	Veto func(Proposal) string
 	// Refresh reads the cluster's own object again. A repair always does.
 	Refresh bool
 	Details Details
@@ -71,6 +71,13 @@ type Request struct {
 	Shared *read.Session
 	// Trace asks for the outcome's Inputs and Wanted.
 	Trace bool
+}
+
+// A Proposal is a write that a repair is about to make.
+type Proposal struct {
+	*report.Object
+	// Goal changes when what is wanted of the object does.
+	Goal uint64
 }
 
 // Details are the parts of an outcome that cost extra.
@@ -83,6 +90,8 @@ type Details struct {
 // An Outcome is the result of a pass.
 type Outcome struct {
 	report.Cluster
+	// Written holds the objects that a repair changed, be it only in part.
+	Written []report.Object
 	// Rendered holds the wanted objects, in mode Render.
 	Rendered []Rendered
 	// Recheck is when the outcome expires; zero for never.

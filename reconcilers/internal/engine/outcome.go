@@ -29,6 +29,11 @@ func (p *pass) outcome(info report.ClusterInfo) Outcome {
 	g.Objects = make([]report.Object, 0, listed)
 	for _, j := range p.jobs {
 		g.addJob(j)
+		for _, it := range j.written {
+			if p.Mode == Repair {
+				g.Written = append(g.Written, it.row)
+			}
+		}
 	}
 	if len(p.jobs) == 0 && p.failure == nil && p.skip == "" {
 		g.skip("", "no reconciler applies to this cluster")

@@ -29,6 +29,9 @@ type pass struct {
 	skip    string
 	// servers is read-only once the jobs run.
 	servers map[plan.Server]*read.Server
+	// aged is set when the session holds reads from before a stage was written.
+	aged    bool
+	vetoing sync.Mutex
 }
 
 // A job is one reconciler within a pass.
@@ -82,6 +85,8 @@ type item struct {
 	listed   bool
 	row      report.Object
 	warnings []report.Warning
+	// goal identifies what a drifted object is wanted to be.
+	goal uint64
 	// flaw is why the object stays drifted whatever a repair does.
 	flaw string
 	// admitted covers the immutable values that admission would set again.

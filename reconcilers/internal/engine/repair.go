@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -16,11 +17,8 @@ const maxPlans = 24
 
 // repair runs the reconcilers one after the other.
 func (p *pass) repair(ctx context.Context) {
-	if !p.begin(ctx, true) {
-		return
-	}
 	var items []*item
-	for i := 0; i < len(p.Reconcilers(p.cluster)) && p.failure == nil && p.skip == ""; i++ {
+	for i := 0; p.begin(ctx, true) && i < len(p.Reconcilers(p.cluster)); i++ {
 		j := p.converge(ctx, i)
 		p.jobs = append(p.jobs, j)
 		items = append(items, j.selected()...)
@@ -67,19 +65,50 @@ func (p *pass) carryOut(ctx context.Context, j *job, written []*item) (outdated 
 				due = nil
 			}
 		}
-		p.inParallel(ctx, due, p.mend)
-		if slices.ContainsFunc(stage, func(it *item) bool { return errors.Is(it.err, plan.ErrOutdated) }) {
-			p.session.Forget()
+		if p.Mode == Repair && len(due) > 0 && !p.mayWrite(ctx, due) {
 			return true
 		}
-		if p.Mode == Repair && slices.ContainsFunc(due, func(it *item) bool { return it.wrote && it.isInput() }) {
+		p.inParallel(ctx, due, p.mend)
+		if slices.ContainsFunc(stage, func(it *item) bool { return errors.Is(it.err, plan.ErrOutdated) }) {
+			p.forget()
 			return true
+		}
+		if p.Mode == Repair && len(due) > 0 {
+			p.aged = true
+			if slices.ContainsFunc(due, func(it *item) bool { return it.wrote && it.isInput() }) {
+				return true
+			}
 		}
 		if j.plan.Stages[i].Gate {
 			gates = append(gates, stage...)
 		}
 	}
 	return false
+}
+
+// mayWrite reports whether a stage's plan still holds. A repair can take long:
+// the cluster may have been paused since, and what was unwanted may be in use.
+func (p *pass) mayWrite(ctx context.Context, due []*item) bool {
+	if p.aged && slices.ContainsFunc(due, func(it *item) bool { return it.Intent == plan.Absent }) {
+		p.forget()
+		return false
+	}
+	ref := p.cluster.Ref
+	if p.cluster.Refresh == nil || p.servers[ref.Server] == nil {
+		return true
+	}
+	// The next plan begins by telling of any failure here.
+	object, err := p.servers[ref.Server].Reload(ctx, ref.Kind, kube.Name{Namespace: ref.Namespace, Name: ref.Name})
+	if err != nil || object == nil || object.GetUID() != p.cluster.Object.GetUID() {
+		return false
+	}
+	now, err := p.cluster.Refresh(object.Live)
+	return err == nil && now.Paused == p.cluster.Paused && now.Offline == p.cluster.Offline
+}
+
+func (p *pass) forget() {
+	p.session.Forget()
+	p.aged = false
 }
 
 // isDue reports whether an item is to be written now.
@@ -93,7 +122,9 @@ func (p *pass) isDue(it *item, written []*item) bool {
 		return false
 	}
 	if p.Veto != nil {
-		if reason := p.Veto(&it.row); reason != "" {
+		p.vetoing.Lock()
+		defer p.vetoing.Unlock()
+		if reason := p.Veto(Proposal{Object: &it.row, Goal: it.goal}); reason != "" {
 			it.leave(reason)
 		}
 	}

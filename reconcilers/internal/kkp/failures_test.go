@@ -1,6 +1,7 @@
 package kkp_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -185,4 +186,27 @@ func TestReportsHoldNoCredentials(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestCredentialInPlaceOfItsReferenceIsMasked(t *testing.T) {
+	c := newChain(t, kkptest.Options{}, kkptest.ClusterOptions{})
+	c.Patch(t, "[{op: replace, path: /spec/cloud, value: {dc: dc1, providerName: hetzner, hetzner: {}}}]")
+	c.converged(t)
+	c.Seed.Server.Patch(t, person, c.controller(), "[{op: replace, path: /spec/template/spec/containers/0/env/0, value: {name: HZ_TOKEN, value: hunter2}}]")
+
+	options := onlyController
+	options.Bodies = true
+	shown := objectIn(t, c.check(t, options), report.Seed, "Deployment", api.ControllerDeployment)
+	if text := asJSON(t, []any{shown, shown.Bodies}); shown.State != report.Modified || strings.Contains(text, "hunter2") {
+		t.Errorf("got %s", text)
+	}
+}
+
+func TestProxyThatAnswers404IsNoDrift(t *testing.T) {
+	c := syncedChain(t)
+	c.toUser.Intercept(func(_ context.Context, w http.ResponseWriter, _ testenv.Request) bool {
+		http.Error(w, "default backend", http.StatusNotFound)
+		return true
+	})
+	expectProblems(t, c.check(t, everything), demo+" error: *answers 404 for a kind that every API server has*")
 }

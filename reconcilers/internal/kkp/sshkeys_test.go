@@ -145,6 +145,11 @@ func TestDedicatedSeedRevokesNothing(t *testing.T) {
 	c.user.Patch(t, person, userKeys, "{data: {backdoor: "+encoded(bob)+"}}")
 	expectProblems(t, repair(t, c.toSeed.Config(), onlyKeys), skipped)
 	c.expectKeys(t, kept...)
+
+	c.Seed.Server.Delete(t, c.OnSeed("Secret", api.SSHKeysSecret))
+	c.forget()
+	expectProblems(t, repair(t, c.toSeed.Config(), everything), skipped, demo+" Modified on user: Secret usersshkeys: *only the master knows*")
+	c.expectWrites(t)
 }
 
 func TestOddAssignments(t *testing.T) {

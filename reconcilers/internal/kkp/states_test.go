@@ -3,6 +3,9 @@ package kkp_test
 import (
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
@@ -48,6 +51,20 @@ func TestPausedClusterIsLeftAlone(t *testing.T) {
 
 	expectProblems(t, c.repair(t, reconcilers.Options{IncludePaused: true}))
 	c.expectWrites(t, wroteSeedKeys, wroteUserKeys, wroteController, wroteCoreDNS)
+}
+
+func TestPauseDuringARepairEndsIt(t *testing.T) {
+	c := syncedChain(t)
+	c.damage(t)
+	clusters := c.Seed.Server.Resource(t, c.Ref().Kind, "")
+	c.toSeed.Intercept(testenv.Before(func(testenv.Request) {
+		if _, err := clusters.Patch(t.Context(), c.Name, types.MergePatchType, []byte(`{"spec":{"pause":true}}`), metav1.PatchOptions{}); err != nil {
+			t.Error(err)
+		}
+	}).Times(1).When(testenv.Request.Write))
+
+	expectProblems(t, c.repair(t, everything), demo+" skipped: the cluster is paused*")
+	c.expectWrites(t, wroteSeedKeys)
 }
 
 func TestWorkerName(t *testing.T) {

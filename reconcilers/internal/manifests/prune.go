@@ -140,8 +140,13 @@ func (s *applySet) deletions(ctx context.Context, source plan.Source, former []e
 				Message: fmt.Sprintf("%s has left ApplySet %s but is not pruned: %s", member.Ref, s.parent.Name, obstacle),
 			})
 		default:
-			stage.Objects = append(stage.Objects, plan.Object{Ref: member.Ref, Intent: plan.Absent})
+			stage.Objects = append(stage.Objects, plan.Object{Ref: member.Ref, Intent: plan.Absent, Spare: s.isNoMember})
 		}
 	}
 	return withoutEmpty([]plan.Stage{contents, containers}), warnings, nil
+}
+
+// isNoMember reports whether an object has been taken out of the set since it was listed.
+func (s *applySet) isNoMember(live *plan.Live) bool {
+	return live.GetLabels()[partOfLabel] != s.id || metav1.GetControllerOfNoCopy(live) != nil
 }

@@ -117,6 +117,8 @@ type Object struct {
 	Intent Intent
 	// Want is required unless the intent is Absent.
 	Want WantFunc
+	// Spare, if set, passes over an Absent object that is no longer as the plan found it.
+	Spare func(live *Live) bool
 
 	// Whole lists the parts in which any extra is drift, whoever added it. A
 	// part that Want leaves out must be absent or empty.
@@ -124,6 +126,9 @@ type Object struct {
 	// Initial lists the parts that are written on creation and then left alone.
 	// It outranks Whole.
 	Initial []Path
+	// Firm lists the parts that no version of the real controller wants otherwise,
+	// such as a key pair or a copy of an input. They are exempt from DeferTo.
+	Firm []Path
 	// NoAdditions makes what a person added to the body drift.
 	NoAdditions bool
 	// Masked lists secret values. A Secret's data, the last-applied annotation

@@ -121,7 +121,7 @@ func (c *cluster) fullPass(ctx context.Context, since time.Time) {
 		c.schedule.healthy()
 	}
 	c.contests.forgetOld(time.Now())
-	c.publish(&outcome.Cluster, since)
+	c.publish(&outcome.Cluster, outcome.Written, since)
 	// The second pass is the one that sees what changed before the watches began.
 	if c.fullPasses++; covered || failed || c.fullPasses > 1 {
 		c.settled()
@@ -172,7 +172,7 @@ func (c *cluster) partialPass(ctx context.Context, focus map[report.ObjectID]boo
 		// An object that was not looked at must not pass for one that is gone.
 		focus = nil
 	}
-	c.publish(merge(last, outcome.Objects, focus), since)
+	c.publish(merge(last, outcome.Objects, focus), outcome.Written, since)
 }
 
 // merge returns a cluster's state with the objects in focus judged anew.
@@ -202,8 +202,8 @@ func (c *cluster) run(ctx context.Context, target engine.Target, focus func(repo
 	request := engine.Request{Focus: focus, Refresh: true, Details: c.Details, Trace: true}
 	if c.Repair {
 		request.Mode = engine.Repair
-		request.Veto = func(object *report.Object) string {
-			until, reason := c.contests.veto(object, time.Now())
+		request.Veto = func(write engine.Proposal) string {
+			until, reason := c.contests.veto(write, time.Now())
 			if reason != "" {
 				c.schedule.recheckAt(until)
 			}
@@ -213,7 +213,7 @@ func (c *cluster) run(ctx context.Context, target engine.Target, focus func(repo
 	start := time.Now()
 	outcome := c.Engine.Run(ctx, target, request)
 	if ctx.Err() != nil {
-		c.outlet.send(report.Update{Cluster: c.shown, Events: repairs(&outcome.Cluster, time.Now())})
+		c.outlet.send(report.Update{Cluster: c.shown, Events: repairs(c.name, outcome.Written, time.Now())})
 		return outcome, false
 	}
 	c.metrics.passed(&outcome.Cluster, time.Since(start))
@@ -228,9 +228,9 @@ func (c *cluster) run(ctx context.Context, target engine.Target, focus func(repo
 
 // publish tells what differs from the last state. since is when we first had
 // reason to look.
-func (c *cluster) publish(found *report.Cluster, since time.Time) {
+func (c *cluster) publish(found *report.Cluster, written []report.Object, since time.Time) {
 	now := time.Now()
-	events := repairs(found, now)
+	events := repairs(c.name, written, now)
 	for _, event := range events {
 		c.contests.repaired(event.Object, now)
 		c.metrics.repaired(c.name, event.Object, now.Sub(since))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -26,8 +27,9 @@ const (
 // contests keeps us from fighting another controller for ever.
 type contests map[report.ObjectID]*contest
 
-// A contest is a run of repairs of one object, none of which has lasted.
+// A contest is a run of repairs of one object towards one goal, none of which has lasted.
 type contest struct {
+	goal                 uint64
 	repairs, sameRepairs int
 	lastRepair           time.Time
 	lastDrift            []report.Change
@@ -36,11 +38,11 @@ type contest struct {
 	until time.Time
 }
 
+// repaired counts a write that veto has let pass.
 func (c contests) repaired(object *report.Object, now time.Time) {
 	run := c[object.ObjectID]
-	if run == nil || run.over(now) {
-		run = &contest{}
-		c[object.ObjectID] = run
+	if run == nil {
+		return
 	}
 	if !sameDrift(run.lastDrift, object.Changes) {
 		run.sameRepairs = 0
@@ -51,9 +53,11 @@ func (c contests) repaired(object *report.Object, now time.Time) {
 }
 
 // veto returns a reason if a drifted object is to be left alone for now, and marks it.
-func (c contests) veto(object *report.Object, now time.Time) (until time.Time, reason string) {
-	run := c[object.ObjectID]
-	if run == nil || run.over(now) {
+func (c contests) veto(write engine.Proposal, now time.Time) (until time.Time, reason string) {
+	object, run := write.Object, c[write.ObjectID]
+	// A changed input is no rival's doing, and must not wait: it may revoke a key.
+	if run == nil || run.over(now) || run.goal != write.Goal {
+		c[object.ObjectID] = &contest{goal: write.Goal, lastRepair: now}
 		return time.Time{}, ""
 	}
 	switch inTruce := run.until.After(run.lastRepair); {

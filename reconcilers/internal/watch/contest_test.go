@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -15,7 +16,7 @@ func fight(interval time.Duration, value func(round int) any) (repairs []time.Du
 		elapsed := time.Duration(round) * interval
 		object := &report.Object{Changes: []report.Change{{Path: ".spec.replicas", Live: value(round), Manager: "rival"}}}
 		c.forgetOld(start.Add(elapsed))
-		if _, reason := c.veto(object, start.Add(elapsed)); reason != "" {
+		if _, reason := c.veto(engine.Proposal{Object: object}, start.Add(elapsed)); reason != "" {
 			contestedBy = object.ContestedBy
 			continue
 		}
@@ -49,17 +50,37 @@ func TestRepairsDieDownAgainstARival(t *testing.T) {
 	}
 }
 
-func TestAContestEndsWhenTheRivalIsGone(t *testing.T) {
-	c, now, object := contests{}, time.Unix(1e9, 0), &report.Object{}
+// contested returns a write that has been undone until it is vetoed, and the end of the truce.
+func contested(t *testing.T, c contests, now time.Time) (write engine.Proposal, until time.Time) {
+	t.Helper()
+	write = engine.Proposal{Object: &report.Object{}}
 	for range sameDriftLimit {
-		c.repaired(object, now)
+		c.veto(write, now)
+		c.repaired(write.Object, now)
 	}
-	until, _ := c.veto(object, now)
-	if object.ContestedBy != "an unknown client" {
-		t.Fatalf("one who deletes is named %q", object.ContestedBy)
+	if until, _ = c.veto(write, now); write.ContestedBy != "an unknown client" {
+		t.Fatalf("one who deletes is named %q", write.ContestedBy)
 	}
-	c.repaired(object, until)
-	if _, reason := c.veto(object, until.Add(2*lasting)); reason != "" {
+	return write, until
+}
+
+func TestAContestEndsWhenTheRivalIsGone(t *testing.T) {
+	c := contests{}
+	write, until := contested(t, c, time.Unix(1e9, 0))
+	c.repaired(write.Object, until)
+	if _, reason := c.veto(write, until.Add(2*lasting)); reason != "" {
 		t.Errorf("after a repair that lasted: %s", reason)
+	}
+}
+
+func TestChangedInputsAreNoContest(t *testing.T) {
+	c, now := contests{}, time.Unix(1e9, 0)
+	write, _ := contested(t, c, now)
+	for range 2 * anyDriftLimit {
+		write.Goal++
+		if _, reason := c.veto(write, now); reason != "" {
+			t.Fatalf("after %d changes: %s", write.Goal, reason)
+		}
+		c.repaired(write.Object, now)
 	}
 }

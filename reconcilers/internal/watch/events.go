@@ -8,13 +8,11 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// repairs lists what a pass has repaired.
-func repairs(cluster *report.Cluster, now time.Time) []report.Event {
+// repairs tells of what a pass has written.
+func repairs(cluster string, written []report.Object, now time.Time) []report.Event {
 	var events []report.Event
-	for _, object := range cluster.Objects {
-		if object.Repaired {
-			events = append(events, report.Event{Time: now, Type: report.EventRepaired, Cluster: cluster.Name, Object: &object})
-		}
+	for _, object := range written {
+		events = append(events, report.Event{Time: now, Type: report.EventRepaired, Cluster: cluster, Object: &object})
 	}
 	return events
 }

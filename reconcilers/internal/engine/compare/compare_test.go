@@ -83,6 +83,28 @@ func TestTarget(t *testing.T) {
 	}
 }
 
+func TestDeferringLeavesNoHalfRepair(t *testing.T) {
+	const reference = "env: [{name: A, valueFrom: {fieldRef: {fieldPath: a}}}]"
+	owners := func(persons string) *Owners {
+		return NewOwners(encode([]Body{
+			{"manager": "kkp", "fieldsV1": parse(t, `'f:image': {}, 'f:env': {'k:{"name":"A"}': {.: {}}}`)},
+			{"manager": "person", "fieldsV1": parse(t, persons)},
+		}))
+	}
+	for name, test := range map[string]struct{ live, want, target, persons string }{
+		"a swapped source":      {"env: [{name: A, value: x}]", reference, reference, `'f:env': {'k:{"name":"A"}': {'f:value': {}}}`},
+		"a renamed item":        {"env: [{name: C}]", "env: [{name: B}]", "env: [{name: B}]", `'f:env': {'k:{"name":"C"}': {.: {}}}`},
+		"an absence on its own": {"env: [{name: A}]", "env: [{name: A}, {name: B}], workingDir: a", "env: [{name: A}]", ""},
+		"a firm part":           {"image: a", "image: b", "image: b", ""},
+	} {
+		rules := Rules{Schema: container, Whole: patterns(t, ".env"), DeferTo: []string{"kkp"}, Firm: patterns(t, ".image"), Owners: owners(test.persons)}
+		got, _ := Target(parse(t, test.live), parse(t, test.want), rules)
+		if difference := cmp.Diff(parse(t, test.target), got); difference != "" {
+			t.Errorf("%s:\n%s", name, difference)
+		}
+	}
+}
+
 func TestWhoIsAPerson(t *testing.T) {
 	for manager, want := range map[string]bool{
 		"kubectl": true, "kubectl-edit": true, "kubectl.exe": true, "oc": true, "Mozilla": true, "k9s": true, "Portal-UI": true,

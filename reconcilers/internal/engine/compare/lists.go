@@ -98,17 +98,7 @@ func (w *walk) mergeItem(list place, index int, live, want any) (any, bool) {
 // come in the wanted order, and each extra that stays keeps its predecessor.
 func (w *walk) mergeItems(at place, live, want []any) ([]any, bool) {
 	partners := pair(at.node, want, live)
-	changed := false
-	merged := make([]any, len(want))
-	for i, j := range partners {
-		var differs bool
-		if j >= 0 {
-			merged[i], differs = w.mergeItem(at, j, live[j], want[i])
-		} else if differs = w.adds(at, i, want[i]); differs {
-			merged[i] = withoutNulls(want[i])
-		}
-		changed = changed || differs
-	}
+	changed, removed := false, false
 
 	// after[i+1] holds the extras that follow wanted item i.
 	after := map[int][]any{}
@@ -125,6 +115,17 @@ func (w *walk) mergeItems(at place, live, want []any) ([]any, bool) {
 			position := max(anchor, lastTwin(at.node, want, item)+1)
 			after[position] = append(after[position], rest)
 		}
+		changed, removed = changed || differs, removed || rest == nil
+	}
+
+	merged := make([]any, len(want))
+	for i, j := range partners {
+		var differs bool
+		if j >= 0 {
+			merged[i], differs = w.mergeItem(at, j, live[j], want[i])
+		} else if differs = w.adds(at, i, want[i], removed); differs {
+			merged[i] = withoutNulls(want[i])
+		}
 		changed = changed || differs
 	}
 	if !changed && (!reordered || w.inMetadata() || w.deferred()) {
@@ -140,10 +141,12 @@ func (w *walk) mergeItems(at place, live, want []any) ([]any, bool) {
 	return target, true
 }
 
-func (w *walk) adds(list place, index int, item any) bool {
+// adds decides on a missing item. Beside an extra that goes, it is not deferred
+// to anybody: it may be the one that was renamed.
+func (w *walk) adds(list place, index int, item any, besideExtra bool) bool {
 	at := w.enter(list, fieldpath.Item(index, item, list.node.Keys()))
 	defer w.leave()
-	return item != nil && !at.ignored() && !w.deferred()
+	return item != nil && !at.ignored() && (besideExtra || !w.deferred())
 }
 
 // pruneItem decides on an extra item by who added it. One that stays may still

@@ -27,8 +27,9 @@ type Rules struct {
 	Ours string
 	// Additions says whose additions to the body go.
 	Additions Additions
-	// DeferTo lists the managers whose values stay.
+	// DeferTo lists the managers whose values stay, but for the parts that Firm covers.
 	DeferTo []string
+	Firm    fieldpath.Set
 	// EmptyIsAbsent equates an empty list with none where the schema does not.
 	EmptyIsAbsent bool
 	// Foreign, if set, is told of each field that another manager set and that stays.
@@ -141,6 +142,7 @@ func (w *walk) mergeMap(at place, live, want Body) (Body, bool) {
 		case below.ignored():
 		case at.node.Excludes(want, name) && !w.deferred():
 			target.set(name, nil)
+			restoreDisplaced(at, &target, want, name)
 		case at.node.Implies(name, value, live) || target.changed && at.node.IsDefault(name, value, withWanted):
 		default:
 			if rest, changed := w.prune(below, value); changed {
@@ -178,6 +180,16 @@ func (w *walk) mergeField(parent place, name string, live Body, wanted any) (any
 	}
 }
 
+// restoreDisplaced puts back the wanted field whose place an intruder had taken,
+// even if its absence alone would be deferred to. Half a repair is invalid.
+func restoreDisplaced(at place, target *edit, want Body, intruder string) {
+	for name, wanted := range want {
+		if target.Body[name] == nil && at.node.Excludes(Body{name: wanted}, intruder) && !at.ignores.Step(fieldpath.Field(name)).Matched() {
+			target.set(name, withoutNulls(wanted))
+		}
+	}
+}
+
 // dropStaleDefaults removes the defaults that were derived from fields that
 // have now changed. Left in, serviceAccount would bring serviceAccountName back.
 func dropStaleDefaults(at place, target *edit, live, want Body) {
@@ -206,7 +218,7 @@ func (w *walk) isServers(name string) bool {
 
 // deferred reports whether the value at hand was written by a manager that knows better.
 func (w *walk) deferred() bool {
-	if len(w.DeferTo) == 0 {
+	if len(w.DeferTo) == 0 || w.Firm.Covers(w.path) {
 		return false
 	}
 	writers := w.Owners.Writers(w.path)

@@ -34,17 +34,13 @@ func (in *inputs) deployment(ctx context.Context) (plan.Object, error) {
 			podPath + ".volumes", podPath + ".imagePullSecrets", podPath + ".securityContext",
 		},
 	}
-	// A proxy may be spelt without a scheme, and is then no URL to the engine.
-	if strings.Contains(in.seed.Spec.ProxySettings.HTTPProxy, "@") || hasProxyPassword(in.live) {
-		for _, name := range proxyVariables {
-			object.Masked = append(object.Masked, podPath+".containers[*].env[name="+name+"].value")
-		}
-	}
-
 	app := map[string]string{"app": api.ControllerDeployment}
 	pod, err := in.pod(ctx)
 	if err != nil {
 		return object, err
+	}
+	for _, name := range in.secretVariables(pod.Containers[0].Env) {
+		object.Masked = append(object.Masked, podPath+".containers[*].env[name="+name+"].value")
 	}
 	if err := in.schedule(ctx, &object, &pod, app); err != nil {
 		return object, err
@@ -82,6 +78,22 @@ func (in *inputs) deployment(ctx context.Context) (plan.Object, error) {
 		return plan.BodyOf(&adapted)
 	}
 	return object, nil
+}
+
+// secretVariables names the variables whose literal value, wanted or live, is a secret.
+func (in *inputs) secretVariables(env variables) []string {
+	var names []string
+	for _, variable := range env {
+		// A person may have put the credential itself in place of the reference.
+		if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
+			names = append(names, variable.Name)
+		}
+	}
+	// A proxy may be spelt without a scheme, and is then no URL to the engine.
+	if strings.Contains(in.seed.Spec.ProxySettings.HTTPProxy, "@") || hasProxyPassword(in.live) {
+		names = append(names, proxyVariables...)
+	}
+	return names
 }
 
 func hasProxyPassword(deployment *plan.Live) bool {

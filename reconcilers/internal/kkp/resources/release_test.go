@@ -1,6 +1,7 @@
 package resources_test
 
 import (
+	"crypto/tls"
 	"strings"
 	"testing"
 
@@ -65,6 +66,14 @@ func TestScenarioOfANewerPatch(t *testing.T) {
 	wantReported(t, rowOf(t, w.check(t), agent), []string{"spec.replicas"})
 	w.converge(t)
 	wantFieldsOf(t, before, w.user.Get(t, ref(agent)), []string{"spec"})
+
+	// KKP owns the key, which must be replaced together with the certificate.
+	w.user.Patch(t, person, ref(servingCert), "{stringData: {serving.crt: garbled}}")
+	w.converge(t)
+	data := w.stored(t, servingCert).SecretData()
+	if _, err := tls.X509KeyPair(data["serving.crt"], data["serving.key"]); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestUnknownMinorIsNotRepaired(t *testing.T) {

@@ -3,6 +3,7 @@ package build
 import (
 	"encoding/base64"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,9 +17,25 @@ func ConfigMap(namespace, name string, data map[string]string) *Object {
 	return New(plan.ConfigMap, namespace, name, &corev1.ConfigMap{Data: data})
 }
 
-// Secret has these keys, and leaves others alone.
-func Secret(namespace, name string, data map[string][]byte) *Object {
-	return New(plan.Secret, namespace, name, &corev1.Secret{Data: data})
+// Secret is empty, and leaves alone what others put in it.
+func Secret(namespace, name string) *Object {
+	return New(plan.Secret, namespace, name, &corev1.Secret{})
+}
+
+// CopiedSecret has these keys from the seed, and leaves others alone.
+func CopiedSecret(namespace, name string, data map[string][]byte) *Object {
+	return New(plan.Secret, namespace, name, &corev1.Secret{Data: data}).Firm(".data")
+}
+
+// Unverifiable leaves a Secret's keys alone, and reports each as drift for a reason.
+func (o *Object) Unverifiable(reason string) *Object {
+	o.planned.Audit = func(live *plan.Live) (audit plan.Audit) {
+		for _, key := range slices.Sorted(maps.Keys(live.SecretData())) {
+			audit.Flaws = append(audit.Flaws, plan.Flaw{Path: dataPath(key), Reason: reason})
+		}
+		return audit
+	}
+	return o.Initial(".data")
 }
 
 // TokenSecret is filled in by the token controller.
@@ -90,7 +107,7 @@ type Layout struct {
 
 // Certificate is a Secret whose pair is replaced only if it is no longer good.
 func Certificate(namespace, name string, ca *certs.Authority, subject certs.Subject, layout Layout) *Object {
-	return Secret(namespace, name, nil).Adjust(func(body plan.Body, live *plan.Live, mint plan.Minter) error {
+	return Secret(namespace, name).Firm(".data").Adjust(func(body plan.Body, live *plan.Live, mint plan.Minter) error {
 		stored := live.SecretData()
 		pair := certs.Pair{Certificate: stored[layout.Certificate[0]], Key: stored[layout.Key[0]]}
 		if !ca.Accepts(pair, subject) {

@@ -102,6 +102,12 @@ func (o *Object) Initial(paths ...plan.Path) *Object {
 	return o
 }
 
+// Firm repairs these parts under version skew too.
+func (o *Object) Firm(paths ...plan.Path) *Object {
+	o.planned.Firm = append(o.planned.Firm, paths...)
+	return o
+}
+
 // Masked hides a secret value outside a Secret.
 func (o *Object) Masked(path plan.Path) *Object {
 	o.planned.Masked = append(o.planned.Masked, path)

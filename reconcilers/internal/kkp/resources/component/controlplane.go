@@ -111,5 +111,5 @@ func apiEndpoint(c *input.Cluster) objects {
 }
 
 func caBundle(c *input.Cluster) objects {
-	return objects{build.ConfigMap(kubeSystem, "ca-bundle", map[string]string{input.CABundleKey: c.CABundle})}
+	return objects{build.ConfigMap(kubeSystem, "ca-bundle", map[string]string{input.CABundleKey: c.CABundle}).Firm(".data")}
 }

@@ -36,13 +36,13 @@ func csiConfiguration(c *input.Cluster) objects {
 	case c.CSIConfig == nil:
 		return nil
 	case c.Provider == "nutanix":
-		return objects{build.Secret(kubeSystem, "ntnx-secret", map[string][]byte{"key": c.CSIConfig})}
+		return objects{build.CopiedSecret(kubeSystem, "ntnx-secret", map[string][]byte{"key": c.CSIConfig})}
 	case c.Provider == "vmwareclouddirector":
 		const key = "vcloud-csi-config.yaml"
 		// The text comes from a Secret.
 		return objects{build.ConfigMap(kubeSystem, "vcloud-csi-configmap", map[string]string{key: string(c.CSIConfig)}).Masked(`.data["` + key + `"]`)}
 	default:
-		return objects{build.Secret(kubeSystem, csiConfig, map[string][]byte{"config": c.CSIConfig})}
+		return objects{build.CopiedSecret(kubeSystem, csiConfig, map[string][]byte{"config": c.CSIConfig})}
 	}
 }
 

@@ -52,8 +52,8 @@ var dashboardConstants = sync.OnceValue(func() objects {
 		build.Allow("proxy", "", "services", scraper),
 		build.Allow("get", "", "services/proxy", scraper, "http:"+scraper)),
 		// The dashboard fills these in.
-		build.Secret(dashboardNamespace, dashboardKeys, nil),
-		build.Secret(dashboardNamespace, dashboardCSRF, nil))
+		build.Secret(dashboardNamespace, dashboardKeys),
+		build.Secret(dashboardNamespace, dashboardCSRF))
 	ofScraper := append(build.ClusterGrant("system:"+scraper, build.Account(dashboardNamespace, scraper),
 		build.Allow(read, metricsGroup, "pods nodes")),
 		build.ServiceAccount(dashboardNamespace, scraper))

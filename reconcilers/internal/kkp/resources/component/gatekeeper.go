@@ -95,7 +95,7 @@ var gatekeeperConstants = sync.OnceValue(func() objects {
 		build.Budget(gatekeeperNamespace, gatekeeperController, nil),
 		build.Budget(kubeSystem, gatekeeperController, nil),
 		// Gatekeeper fills it in.
-		build.Secret(gatekeeperNamespace, gatekeeperCert, nil).AddLabels(build.App(gatekeeperController)),
+		build.Secret(gatekeeperNamespace, gatekeeperCert).AddLabels(build.App(gatekeeperController)),
 		build.Service(gatekeeperNamespace, gatekeeperService, corev1.ServiceSpec{
 			Type:     corev1.ServiceTypeClusterIP,
 			Selector: gatekeeperPods("controller-manager", "webhook"),

@@ -24,7 +24,7 @@ const (
 // for KKP under the start of the UID of the CA's Secret.
 func bootstrapPassword(caUID string) *build.Object {
 	// OpenShift ignores this Secret if it is much younger than the cluster.
-	secret := build.Secret(kubeSystem, "kubeadmin", nil).Whole(".data").Irreplaceable()
+	secret := build.Secret(kubeSystem, "kubeadmin").Whole(".data").Firm(".data").Irreplaceable()
 	return secret.Adjust(func(body plan.Body, live *plan.Live, mint plan.Minter) error {
 		seal, err := passwordSeal(caUID)
 		if err != nil {

@@ -16,7 +16,7 @@ func legacy(c *input.Cluster) objects {
 	}
 	return append(clusterAutoscalerRBAC(),
 		machineCRD(build.Definition{Kind: "Cluster", Plural: "clusters", Short: "cl", Subresources: build.WithStatus()}),
-		build.Secret(kubeSystem, "cloud-config", map[string][]byte{"config": c.CloudConfig}))
+		build.CopiedSecret(kubeSystem, "cloud-config", map[string][]byte{"config": c.CloudConfig}))
 }
 
 func clusterAutoscalerRBAC() objects {

@@ -56,7 +56,7 @@ func logging(c *input.Cluster) objects {
 		predecessor.unwanted(),
 		agent.identity(c, "logging-agent", "endpoints nodes nodes/proxy pods services events"),
 		build.Labelled(build.App(agent.name),
-			build.Secret(input.MLANamespace, agent.name, nil).Template(program.file, program.config),
+			build.Secret(input.MLANamespace, agent.name).Template(program.file, program.config),
 			build.DaemonSet(agent.running(c, loggingPod(c, agent, &program))).Whole(build.PodLabels).
 				Resizable(cmp.Or(c.Spec.MLA, &api.MLA{}).LoggingResources, program.name)))
 }

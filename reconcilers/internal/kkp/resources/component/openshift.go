@@ -30,7 +30,7 @@ func openShift(c *input.Cluster) objects {
 		bootstrapPassword(c.CAUID),
 	})
 	if credentials := c.Platform.Credentials; credentials != nil {
-		all = append(all, build.Secret(kubeSystem, credentials.Name, credentials.Data).Whole(".data"))
+		all = append(all, build.CopiedSecret(kubeSystem, credentials.Name, credentials.Data).Whole(".data"))
 	}
 	return all
 }

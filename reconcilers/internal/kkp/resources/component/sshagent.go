@@ -35,9 +35,13 @@ func sshAgent(c *input.Cluster) objects {
 			},
 		},
 	}
+	// An extra key would open every node.
+	keys := build.CopiedSecret(kubeSystem, api.SSHKeysSecret, c.SSHKeys).Whole(".data")
+	if c.SSHKeys == nil && c.KeysOnMaster {
+		keys.Unverifiable("the seed has no Secret " + api.SSHKeysSecret + ", and only the master knows whether this key is revoked")
+	}
 	return append(build.Grant(kubeSystem, sshAgentName, build.Account("", sshAgentName), build.Allow(read, "", "secrets", api.SSHKeysSecret)),
 		account,
 		build.DaemonSet(agent).Whole(build.PodLabels),
-		// An extra key would open every node.
-		build.Secret(kubeSystem, api.SSHKeysSecret, c.SSHKeys).Whole(".data"))
+		keys)
 }

@@ -38,6 +38,8 @@ type Cluster struct {
 	// Legacy adds the objects of the 2020 design.
 	Legacy   bool
 	CRDFiles build.CRDFiles
+	// KeysOnMaster is set if SSH keys are kept on a master that we cannot reach.
+	KeysOnMaster bool
 
 	// KubernetesMinor is that of the running control plane.
 	KubernetesMinor uint
@@ -93,6 +95,8 @@ func Read(ctx context.Context, read plan.Reader, from Sources) (*Cluster, error)
 		Spec:     &stored.Spec,
 		Legacy:   from.Target.Options.Legacy || from.Settings.OpenShift,
 		CRDFiles: from.Files.crds,
+
+		KeysOnMaster: !from.Target.HasMaster && !from.Target.Configuration.SSHKeysDisabled(),
 	}
 	derive := c.deriveKubernetes
 	if c.OpenShift {
