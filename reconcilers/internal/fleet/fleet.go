@@ -128,7 +128,9 @@ func (s *Survey) Complete() bool { return len(s.Gaps) == 0 && !s.excused }
 func (s *Survey) KeepUnlisted(last *Survey) {
 	listed := len(s.Members)
 	for _, member := range last.Members {
-		inGap := func(g GapError) bool { return g.Entry == member.Entry && (g.Seed == "" || g.Seed == member.Cluster.Seed) }
+		inGap := func(g GapError) bool {
+			return g.Entry == member.Entry && (g.Seed == "" || g.Seed == member.Cluster.Seed)
+		}
 		same := func(m Member) bool { return m.spellings() == member.spellings() }
 		if slices.ContainsFunc(s.Gaps, inGap) && !slices.ContainsFunc(s.Members[:listed], same) {
 			s.Members = append(s.Members, member)

@@ -23,13 +23,15 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/connrotation"
 )
 
 const (
 	// answerTimeout outlasts the 30 s that a server may wait for a webhook.
-	answerTimeout = 45 * time.Second
-	maxRetries    = 10
+	answerTimeout  = 45 * time.Second
+	idleBeforePing = 5 * time.Second
+	maxRetries     = 10
 	// maxResponse bounds what a broken server can make us hold.
 	maxResponse = 1 << 30
 )
@@ -87,12 +89,15 @@ func NewClient(config *rest.Config, limits Limits, hosts ...string) (*Client, er
 	if config.UserAgent == "" {
 		config.UserAgent = "kubectl-usercluster"
 	}
-	transport, err := rest.TransportFor(config)
+	if config.Transport == nil {
+		config.WrapTransport = transport.Wrappers(pingSooner, config.WrapTransport)
+	}
+	roundTripper, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
 	}
 	c.http = &http.Client{
-		Transport: transport,
+		Transport: roundTripper,
 		// The transport would send our credentials wherever a redirect leads.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
@@ -113,6 +118,15 @@ func NewClient(config *rest.Config, limits Limits, hosts ...string) (*Client, er
 		c.urls = append(c.urls, strings.TrimSuffix(base.String(), "/"))
 	}
 	return c, nil
+}
+
+// pingSooner shortens client-go's 30 s. The timer of that health check is never
+// stopped, and holds on to the buffers of a closed connection until it fires.
+func pingSooner(base http.RoundTripper) http.RoundTripper {
+	if plain, ok := base.(*http.Transport); ok {
+		plain.HTTP2 = &http.HTTP2Config{SendPingTimeout: idleBeforePing}
+	}
+	return base
 }
 
 // Close ends every request and connection of the client.
