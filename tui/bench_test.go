@@ -242,7 +242,7 @@ func reportSpread(b *testing.B, times []time.Duration, unit string) {
 	b.Helper()
 	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")
-	for name, percent := range map[string]int{"p50": 50, "p99": 99, "max": 100} {
+	for name, percent := range map[string]int{"p50": 50, "p95": 95, "p99": 99, "max": 100} {
 		b.ReportMetric(times[(len(times)-1)*percent/100].Seconds()*1000, name+"-"+unit)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"syscall"
@@ -58,6 +59,10 @@ func Run(ctx context.Context, fleet Fleet, options Options) error {
 	defer stop()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+
+	if runtime.GOMAXPROCS(0) < leastProcessors && os.Getenv("GOMAXPROCS") == "" {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(leastProcessors))
+	}
 
 	store, tracked := state.NewStore(), &trackedFleet{Fleet: fleet}
 	env := &screen.Env{Context: ctx, Fleet: tracked, Store: store, Now: time.Now, ReadOnly: options.ReadOnly}
@@ -115,6 +120,10 @@ func (f *trackedFleet) wait(out io.Writer) {
 // framesPerSecond is Bubble Tea's highest rate. A key waits for the next frame,
 // and at its default of 60 that alone could take 16 ms.
 const framesPerSecond = 120
+
+// leastProcessors leaves it to the operating system, which favours a thread that
+// wakes, to put a key ahead of work in the background. Go's scheduler takes 10 ms a turn.
+const leastProcessors = 8
 
 // watch turns a panic into an error, so that the terminal is restored.
 func watch(ctx context.Context, options Options, store *state.Store) (err error) {
