@@ -1,7 +1,6 @@
 package reconcilers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// Inspect checks one object afresh, and fills in its Foreign and Bodies.
+// Inspect checks one object afresh, and fills in its Foreign and Bodies. One of
+// which nothing is wanted, as after its pruning, is in sync and has only a Message.
 func (f *Fleet) Inspect(ctx context.Context, cluster string, id report.ObjectID) (report.Object, error) {
 	outcome, err := f.passOver(ctx, cluster, engine.Request{
 		Focus:   func(other report.ObjectID) bool { return other == id },
@@ -21,10 +21,14 @@ func (f *Fleet) Inspect(ctx context.Context, cluster string, id report.ObjectID)
 	switch {
 	case err != nil:
 		return report.Object{}, err
-	case len(outcome.Objects) == 0:
-		return report.Object{}, errors.New(cmp.Or(outcome.Reason, id.String()+" is no longer wanted, or is gone as it should be"))
-	default:
+	case len(outcome.Objects) > 0:
 		return outcome.Objects[0], nil
+	case len(outcome.Errors) > 0:
+		return report.Object{}, errors.New(outcome.Reason)
+	case len(outcome.Skipped) > 0:
+		return report.Object{}, errors.New("it is not among the objects checked: " + outcome.Reason)
+	default:
+		return report.Object{ObjectID: id, State: report.InSync, Message: "it is gone as it should be, or no reconciler wants anything of it"}, nil
 	}
 }
 

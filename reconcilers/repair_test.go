@@ -75,3 +75,20 @@ func TestWhatIsWrittenIsWhatWasShown(t *testing.T) {
 		t.Errorf("got %+v with %+v", untouched, untouched.Bodies)
 	}
 }
+
+func TestInspectingAPrunedObjectIsNoError(t *testing.T) {
+	server := testenv.Server(t, "main")
+	namespace := server.Namespace(t)
+	set := func(count int) *reconcilers.Fleet {
+		options := reconcilers.Options{Prune: true, Manifests: &reconcilers.Manifests{ApplySet: "set", Namespace: namespace}}
+		return open(t, objects("ConfigMap", count, namespace), options, at(server.Config()))
+	}
+	set(2).Repair(t.Context(), reconcilers.RepairOptions{})
+	fleet, dropped := set(1), report.ObjectID{Server: report.User, APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: "app-1"}
+	for _, want := range []report.State{report.Unwanted, report.InSync} {
+		if got, err := fleet.Inspect(t.Context(), "main", dropped); err != nil || got.State != want {
+			t.Errorf("got %+v and %v, want %s", got, err, want)
+		}
+		fleet.Repair(t.Context(), reconcilers.RepairOptions{})
+	}
+}

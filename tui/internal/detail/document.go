@@ -100,7 +100,7 @@ func (v view) drawYAML(body diff.Outline, absent string) page {
 	switch {
 	case body.Text != "":
 		return page{lines: body.Lines(v.layout.Width)}
-	case v.item.State == report.Error:
+	case v.item.State == report.Error || v.item.Bodies == nil:
 		return page{lines: show.ObjectNotes(v.item.Object, v.layout.Width)}
 	}
 	return page{lines: []ui.Line{ui.Dim.Text(absent)}}
