@@ -13,7 +13,7 @@ WITH_ASSETS = assets=$$(go run ./hack/assets) && export PATH="$$assets:$$PATH"
 # "make lint" runs vet, so the tests need not.
 GO_TEST = USERCLUSTER_TEST_PLUGIN="$(PLUGIN)" go test -vet=off -timeout=20m $(TESTFLAGS)
 
-.PHONY: help build demo test test-versions test-kind test-krew bench lint docs screenshot dist krew-install clean
+.PHONY: help build demo test test-race test-versions test-kind test-krew bench lint docs screenshot dist krew-install clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -26,6 +26,9 @@ demo: build ## Find and repair drift in a local sandbox
 
 test: build ## Run the tests; narrow them with PACKAGES=./tui/... or TESTFLAGS='-run Name'
 	$(WITH_ASSETS) && $(GO_TEST) $(PACKAGES)
+
+test-race: build ## Run the tests of watch mode and the inspector under the race detector
+	$(WITH_ASSETS) && $(GO_TEST) -race ./test/watch ./reconcilers ./reconcilers/internal/watch/... ./tui/...
 
 test-versions: build ## Run the drift cases and KKP's scenarios on each of KUBERNETES_VERSIONS
 	@$(WITH_ASSETS) && failed= && for version in $(KUBERNETES_VERSIONS); do \

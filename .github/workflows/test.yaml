@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [.ci/run, make test-versions, make test-kind, make dist]
+        command: [.ci/run, make test-race, make test-versions, make test-kind, make dist]
     steps:
       - uses: actions/checkout@v5
         with:
