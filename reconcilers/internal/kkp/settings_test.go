@@ -123,7 +123,7 @@ spec:
 
 func TestEnvironmentOfEachProvider(t *testing.T) {
 	c := newChain(t, kkptest.Options{}, kkptest.ClusterOptions{})
-	c.patchSeed(t, "{spec: {datacenters: {dc1: {spec: {nutanix: {port: 9440, allowInsecure: true}, vmwareclouddirector: {allowInsecure: true}}}}}}")
+	c.patchSeed(t, "{spec: {datacenters: {dc1: {spec: {kubevirt: null, nutanix: {port: 9440, allowInsecure: true}, vmwareclouddirector: {allowInsecure: true}}}}}}")
 	c.Seed.Server.Create(t, person, "{apiVersion: v1, kind: Secret, metadata: {name: vs, namespace: kubermatic}, stringData: {infraManagementUserPassword: x}}")
 	const vSphere = "VSPHERE_ADDRESS=https://vcenter.example.com VSPHERE_USERNAME<username VSPHERE_PASSWORD<"
 	for _, test := range []struct{ provider, spec, want string }{
@@ -131,6 +131,7 @@ func TestEnvironmentOfEachProvider(t *testing.T) {
 		{"anexia", "{}", "ANEXIA_TOKEN<token"},
 		{"baremetal", "{tinkerbell: {}}", "TINK_KUBECONFIG<kubeConfig"},
 		{"hetzner", "{}", "HZ_TOKEN<token"},
+		{"kubevirt", "{}", "KUBEVIRT_KUBECONFIG<kubeConfig PROJECT_ID=proj4m8s2d CLUSTER_ID=" + demo},
 		{"nutanix", "{clusterName: c$1}", "NUTANIX_CLUSTER_NAME=c$$1 NUTANIX_ENDPOINT=prism.example.com NUTANIX_PORT=9440 NUTANIX_INSECURE=true " +
 			"NUTANIX_USERNAME<username NUTANIX_PASSWORD<password NUTANIX_PROXY_URL<proxyURL?"},
 		{"vmwareclouddirector", "{csi: {storageProfile: p}}", "VCD_URL=https://vcd.example.com VCD_USER<username VCD_PASSWORD<password " +
@@ -146,6 +147,18 @@ func TestEnvironmentOfEachProvider(t *testing.T) {
 
 	c.patchSeed(t, "{spec: {datacenters: {dc1: {spec: {vsphere: null}}}}}")
 	expectProblems(t, c.check(t, onlyController), demo+" error: datacenter dc1 of Seed seed1 has no settings for vsphere")
+}
+
+// A seed does not record its edition, and a mirror's name does not tell it.
+func TestAcceleratorQuotaFromADedicatedSeed(t *testing.T) {
+	c := newChain(t, kkptest.Options{}, kkptest.ClusterOptions{Scenario: "kubevirt-accelerator"})
+	for repository, counted := range map[string]bool{
+		"quay.io/kubermatic/kubermatic": false, "quay.io/kubermatic/kubermatic-ee": true, "mirror.example/kkp": true,
+	} {
+		c.Seed.SetFlag(t, "-kubermatic-image="+repository)
+		expectProblems(t, repair(t, c.toSeed.Config(), onlyController))
+		expectEqual(t, "accelerators under "+repository, strings.Contains(arguments(t, c.deployment(t)), "-kubevirt-accelerator-quota"), counted)
+	}
 }
 
 func TestOverrides(t *testing.T) {

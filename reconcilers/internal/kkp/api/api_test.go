@@ -57,7 +57,7 @@ func TestDecodeSeedManager(t *testing.T) {
 		{"retagged", "q.io/kkp:approved", "v2.31.0", nil, func(*SeedManager) {}},
 		{"digest only", "q.io/kkp@sha256:00", "v2.31.0", nil, func(*SeedManager) {}},
 		{"a development build", "q.io/kkp:" + commit, "v2.31.0", nil, func(m *SeedManager) { m.Tag = commit }},
-		{"enterprise", "q.io/kkp-ee:v2.31.0", "", nil, func(m *SeedManager) { m.Enterprise, m.Repository = true, communityRepository+"-ee" }},
+		{"enterprise", "q.io/kkp-ee:v2.31.0", "", nil, func(m *SeedManager) { m.Community, m.Repository = false, communityRepository+"-ee" }},
 		{"MLA without its gate", "kkp:v2.31.0", "", []any{"-enable-user-cluster-mla", "-feature-gates=UserClusterMLA=false"}, func(*SeedManager) {}},
 		{"the gate without MLA", "kkp:v2.31.0", "", []any{"-feature-gates=UserClusterMLA=true"}, func(*SeedManager) {}},
 		{
@@ -68,10 +68,11 @@ func TestDecodeSeedManager(t *testing.T) {
 			},
 			func(m *SeedManager) {
 				m.SeedName, m.WorkerName, m.Repository, m.Registry, m.TunnelingAgentIP, m.MLA = "s", "w", "r", "m/x", "192.0.2.1", true
+				m.Community = false
 			},
 		},
 	} {
-		want := &SeedManager{Version: "v2.31.0", Tag: "v2.31.0", Repository: communityRepository, TunnelingAgentIP: defaultTunnelingAgentIP}
+		want := &SeedManager{Version: "v2.31.0", Tag: "v2.31.0", Repository: communityRepository, TunnelingAgentIP: defaultTunnelingAgentIP, Community: true}
 		test.want(want)
 		got, err := DecodeSeedManager(deployment("controller-manager", test.image, test.label, test.args...))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {

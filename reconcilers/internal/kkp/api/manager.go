@@ -35,7 +35,8 @@ type SeedManager struct {
 	Registry         string
 	TunnelingAgentIP string
 	MLA              bool
-	Enterprise       bool
+	// Community is set if its images are that edition's. A mirror's name tells nothing.
+	Community bool
 }
 
 // DecodeSeedManager reads the seed-controller-manager's Deployment.
@@ -45,7 +46,7 @@ func DecodeSeedManager(live *plan.Live) (*SeedManager, error) {
 		return nil, err
 	}
 	containers := deployment.Spec.Template.Spec.Containers
-	i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == "controller-manager" })
+	i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == "controller-manager" || len(containers) == 1 })
 	if i < 0 {
 		return nil, fmt.Errorf("there is no container controller-manager in Deployment %s/%s", deployment.Namespace, deployment.Name)
 	}
@@ -61,9 +62,10 @@ func DecodeSeedManager(live *plan.Live) (*SeedManager, error) {
 		Registry:         cleanRegistry(flags["overwrite-registry"]),
 		TunnelingAgentIP: cmp.Or(flags["tunneling-agent-ip"], defaultTunnelingAgentIP),
 		MLA:              isTrue(flags["enable-user-cluster-mla"]) && gateIsOn(flags["feature-gates"], mlaGate),
-		Enterprise:       strings.HasSuffix(ownRepository, enterpriseSuffix) || strings.HasSuffix(flags["kubermatic-image"], enterpriseSuffix),
 	}
-	manager.Repository = cmp.Or(flags["kubermatic-image"], defaultRepository(manager.Enterprise))
+	enterprise := strings.HasSuffix(ownRepository, enterpriseSuffix)
+	manager.Repository = cmp.Or(flags["kubermatic-image"], defaultRepository(enterprise))
+	manager.Community = !enterprise && manager.Repository == communityRepository
 	// A retagged or digest-only image hides the tag that was compiled in.
 	if _, isRelease := parseRelease(tag); !isRelease && !isCommitHash(tag) {
 		manager.Tag = manager.Version
@@ -82,7 +84,7 @@ func configuredSeedManager(config *Configuration, seed *Seed) *SeedManager {
 		Registry:         cleanRegistry(config.Spec.UserCluster.OverwriteRegistry),
 		TunnelingAgentIP: defaultTunnelingAgentIP,
 		MLA:              seed.Spec.MLA.UserClusterMLAEnabled && config.Spec.FeatureGates[mlaGate],
-		Enterprise:       enterprise,
+		Community:        !enterprise,
 	}
 }
 

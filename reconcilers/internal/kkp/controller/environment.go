@@ -73,7 +73,11 @@ func (in *inputs) providerEnvironment(ctx context.Context) (variables, error) {
 	case "hetzner":
 		return variables{credential("HZ_TOKEN", "token")}, nil
 	case kubeVirt:
-		return in.kubeVirtEnvironment()
+		return variables{
+			credential("KUBEVIRT_KUBECONFIG", "kubeConfig"),
+			literal("PROJECT_ID", in.cluster.Labels[api.ProjectLabel]),
+			literal("CLUSTER_ID", in.cluster.Name),
+		}, nil
 	case "nutanix":
 		return in.nutanixEnvironment()
 	case "openstack":
@@ -84,17 +88,6 @@ func (in *inputs) providerEnvironment(ctx context.Context) (variables, error) {
 		return in.vSphereEnvironment(ctx)
 	}
 	return nil, nil
-}
-
-func (in *inputs) kubeVirtEnvironment() (variables, error) {
-	if in.datacenter.KubeVirt == nil {
-		return nil, in.wrongDatacenter()
-	}
-	return variables{
-		credential("KUBEVIRT_KUBECONFIG", "kubeConfig"),
-		literal("PROJECT_ID", in.cluster.Labels[api.ProjectLabel]),
-		literal("CLUSTER_ID", in.cluster.Name),
-	}, nil
 }
 
 func (in *inputs) nutanixEnvironment() (variables, error) {

@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,7 +38,8 @@ type inputs struct {
 	config     *api.Configuration
 	seed       *api.Seed
 	datacenter api.Datacenter
-	enterprise bool
+	// community rules out what only the Enterprise Edition has.
+	community bool
 
 	// live is the Deployment; nil if it is absent.
 	live    *plan.Live
@@ -67,7 +69,7 @@ func (r Reconciler) readInputs(ctx context.Context, read plan.Reader) (*inputs, 
 	in.datacenter = in.seed.Spec.Datacenters[r.Cluster.Spec.Cloud.Datacenter].Spec
 	in.verdict = r.GuardSeed(in.manager, in.live)
 	edition := r.Configuration.Status.KubermaticEdition
-	in.enterprise = edition == api.EnterpriseEdition || edition == "" && in.manager.Enterprise
+	in.community = edition == api.CommunityEdition || edition == "" && in.manager.Community
 	return in, nil
 }
 
@@ -144,11 +146,14 @@ func (in *inputs) seedHasZones(ctx context.Context) (bool, error) {
 // countsAccelerators reports whether the project's quota accounts for GPUs.
 func (in *inputs) countsAccelerators(ctx context.Context) (bool, error) {
 	project := in.cluster.Labels[api.ProjectLabel]
-	if !in.enterprise || project == "" || in.verdict.Release.Before(api.V2_31) {
+	if in.community || project == "" || in.verdict.Release.Before(api.V2_31) {
 		return false, nil
 	}
 	selector := labels.Set{"subject-kind": "project", "subject-name": project}
 	quotas, err := in.read.On(plan.Seed).List(ctx, plan.Query{Kind: api.ResourceQuotaKind, Labels: selector.String()})
+	if errors.Is(err, plan.ErrNoAPI) {
+		return false, nil
+	}
 	return slices.ContainsFunc(quotas, func(quota *plan.Live) bool {
 		return quota.GetDeletionTimestamp() == nil &&
 			quota.Text("spec", "subject", "kind") == "project" && quota.Text("spec", "subject", "name") == project &&
