@@ -2,6 +2,7 @@ package kkp_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -82,6 +83,41 @@ func TestDiscoveryFromEachTier(t *testing.T) {
   metadata: {name: second, namespace: kkp}, spec: {ingress: {domain: example.com}}}`)
 		expectOpenError(t, master.Config(), everything, "*several KubermaticConfigurations (kkp/kubermatic, kkp/second)*")
 	})
+}
+
+func TestCombinedInstallationThatLostItsMasterController(t *testing.T) {
+	master, dedicated := masterServer(t), seedServer(t)
+	own := kkptest.Combined(t, master, kkptest.Options{})
+	own.AddCluster(t, kkptest.ClusterOptions{Name: "near", NoKeys: true})
+	own.AddSeed(t, "seed2", dedicated, dedicated.Kubeconfig()).AddCluster(t, kkptest.ClusterOptions{Name: "far", NoKeys: true})
+	master.Delete(t, testenv.Ref{Kind: "Deployment", Namespace: own.Namespace, Name: api.MasterManagerDeployment})
+
+	// Without a key it could be a seed, whose empty list must revoke nothing.
+	expectClusters(t, master.Config(), everything, "near seed1 Running")
+	expectWarning(t, check(t, master.Config(), onlyController), "SeedIgnored", "seed seed2 is not checked: *"+api.MasterManagerDeployment+"*")
+
+	own.AddKey(t, "key-alice", alice, "far")
+	expectClusters(t, master.Config(), everything, "near seed1 Running", "far seed2 Running")
+
+	master.Patch(t, person, testenv.Ref{Kind: "Seed", Namespace: own.Namespace, Name: "seed1"},
+		"{metadata: {labels: {app.kubernetes.io/managed-by: kkp-seed-sync-controller}}}")
+	expectClusters(t, master.Config(), everything, "near seed1 Running")
+}
+
+func TestSeedThatSaysLittleOfItself(t *testing.T) {
+	c := syncedChain(t)
+	c.Seed.Server.Patch(t, person, c.Seed.Manager(), `[{op: remove, path: /metadata/labels},
+  {op: replace, path: /spec/template/spec/containers, value: [{name: manager, image: mirror/kkp}]}]`)
+	c.patchSeed(t, "{metadata: {labels: null}}")
+	expectClusters(t, c.Seed.Server.Config(), everything, demo+" seed1 Running")
+
+	// The master's version, Seed and configuration stand in.
+	c.toSeed.Intercept(testenv.Refuse(http.StatusNotFound).When(func(r testenv.Request) bool {
+		return touching("/seeds")(r) || touching("/kubermaticconfigurations")(r)
+	}))
+	outcome := c.check(t, everything)
+	expectProblems(t, outcome)
+	expectWarning(t, outcome, "UnknownVersion")
 }
 
 func TestCommunityEditionUsesOneSeed(t *testing.T) {

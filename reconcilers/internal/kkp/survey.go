@@ -100,11 +100,14 @@ func surveyEntry(ctx context.Context, source plan.Source, config *api.Configurat
 	// Both tiers have every CRD, so neither a CRD nor an empty list tells them
 	// apart. A seed taken for a master would revoke every SSH key: in doubt,
 	// evidence of a seed wins.
-	switch {
+	switch hasStatus := config.Status.KubermaticVersion != ""; {
 	case master != nil:
 		e.master = true
-	case masterErr == nil && e.asSeed.manager != nil, slices.ContainsFunc(e.seeds, isCopy):
-	case config.Status.KubermaticVersion != "":
+	case slices.ContainsFunc(e.seeds, isCopy):
+	case masterErr == nil && e.asSeed.manager != nil:
+		// A combined installation may have lost its master's Deployment.
+		e.master = hasStatus && holdsKeys(ctx, source)
+	case hasStatus:
 		e.master = true
 	case e.asSeed.manager == nil:
 		cause := cmp.Or(masterErr, e.asSeed.managerErr, fmt.Errorf("namespace %s has neither Deployment %s nor %s",
@@ -114,18 +117,34 @@ func surveyEntry(ctx context.Context, source plan.Source, config *api.Configurat
 	return e, nil
 }
 
+// holdsKeys is false in doubt. Only a master has UserSSHKeys.
+func holdsKeys(ctx context.Context, source plan.Source) bool {
+	keys, _ := source.List(ctx, plan.Query{Kind: api.UserSSHKeyKind, MetadataOnly: true, Limit: 1})
+	return len(keys) > 0
+}
+
+// ownSeed returns the Seed of an entry cluster that is no master.
+func (e *entry) ownSeed() ([]*api.Seed, []report.Warning, error) {
+	name := e.asSeed.seedName()
+	i := slices.IndexFunc(e.seeds, func(seed *api.Seed) bool {
+		return seed.Name == name || name == "" && (isCopy(seed) || len(e.seeds) == 1)
+	})
+	if i < 0 {
+		return nil, nil, fmt.Errorf("this is a KKP seed, but namespace %s lacks its Seed %q", e.config.Namespace, name)
+	}
+	var warnings []report.Warning
+	for _, seed := range e.seeds {
+		if seed != e.seeds[i] {
+			warnings = append(warnings, seedIgnored(seed, "no Deployment "+api.MasterManagerDeployment+" shows this cluster to be the master"))
+		}
+	}
+	return e.seeds[i : i+1], warnings, nil
+}
+
 // activeSeeds returns the Seeds whose clusters can be reached from here.
 func (e *entry) activeSeeds() ([]*api.Seed, []report.Warning, error) {
 	if !e.master {
-		own := isCopy
-		if name := e.asSeed.seedName(); name != "" {
-			own = named(name)
-		}
-		i := slices.IndexFunc(e.seeds, own)
-		if i < 0 {
-			return nil, nil, fmt.Errorf("this is a KKP seed, but namespace %s lacks its Seed %q", e.config.Namespace, e.asSeed.seedName())
-		}
-		return e.seeds[i : i+1], nil, nil
+		return e.ownSeed()
 	}
 
 	var active []*api.Seed
@@ -139,10 +158,13 @@ func (e *entry) activeSeeds() ([]*api.Seed, []report.Warning, error) {
 			active = append(active, seed)
 			continue
 		}
-		warnings = append(warnings, report.Warning{ID: "SeedIgnored", Message: fmt.Sprintf(
-			"seed %s is not checked: KKP's Community Edition uses only the Seed named %s", seed.Name, communitySeed)})
+		warnings = append(warnings, seedIgnored(seed, "KKP's Community Edition uses only the Seed named "+communitySeed))
 	}
 	return active, warnings, nil
+}
+
+func seedIgnored(seed *api.Seed, reason string) report.Warning {
+	return report.Warning{ID: "SeedIgnored", Message: fmt.Sprintf("seed %s is not checked: %s", seed.Name, reason)}
 }
 
 func isCopy(seed *api.Seed) bool {

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -67,14 +68,22 @@ func (i *Installation) ReadSeed(ctx context.Context, read plan.Reader) (*Seed, e
 }
 
 // ReadSeedManager returns the settings of the seed-controller-manager. They
-// follow from the configuration if its Deployment is absent.
+// follow from the configuration if its Deployment is absent, and so does a
+// version that the Deployment does not state.
 func (i *Installation) ReadSeedManager(ctx context.Context, read plan.Reader) (*SeedManager, error) {
 	query := plan.Query{Kind: plan.Deployment, Namespace: i.Namespace, Name: SeedManagerDeployment}
 	manager, err := i.manager.read(ctx, read.On(plan.Seed), query, DecodeSeedManager)
-	if err == nil && manager == nil {
-		manager = configuredSeedManager(i.Configuration, i.Seed)
+	switch {
+	case err != nil:
+		return nil, err
+	case manager == nil:
+		return configuredSeedManager(i.Configuration, i.Seed), nil
+	case manager.Version == "":
+		versioned, version := *manager, i.Configuration.Status.KubermaticVersion
+		versioned.Version, versioned.Tag = version, version
+		return &versioned, nil
 	}
-	return manager, err
+	return manager, nil
 }
 
 // Decode reads an object into a new T.
@@ -90,9 +99,12 @@ type decoded[T any] struct {
 	value    *T
 }
 
-// read returns nil if the query matches nothing.
+// read returns nil if the query matches nothing, or the CRD is not installed.
 func (d *decoded[T]) read(ctx context.Context, source plan.Source, query plan.Query, decode func(*plan.Live) (*T, error)) (*T, error) {
 	found, err := source.List(ctx, query)
+	if errors.Is(err, plan.ErrNoAPI) {
+		return nil, nil
+	}
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
