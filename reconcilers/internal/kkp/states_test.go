@@ -174,6 +174,18 @@ func TestImageThatAPersonChangedIsNoUpgrade(t *testing.T) {
 	c.expectWrites(t, wroteController)
 }
 
+func TestAgentsNeverGetATagThatKKPDidNotBuild(t *testing.T) {
+	c := syncedChain(t)
+	onlyResources := reconcilers.Options{Only: []string{api.ResourcesReconciler}}
+	c.setImage(t, person, "debug")
+	expectProblems(t, c.check(t, onlyResources))
+
+	// Now only the Cluster's condition names a version.
+	c.Seed.Server.Delete(t, c.controller())
+	c.Seed.Server.Delete(t, c.Seed.Manager())
+	expectProblems(t, check(t, c.toSeed.Config(), onlyResources))
+}
+
 func TestControllerDown(t *testing.T) {
 	c := newChain(t, kkptest.Options{}, kkptest.ClusterOptions{})
 	expect := func(want ...string) {

@@ -22,6 +22,8 @@ type Verdict struct {
 	// Running is the release that runs, if it shares Release's minor, and
 	// otherwise Release.
 	Running Release
+	// Tag is that of the images that KKP puts into the user cluster. Only Guard sets it.
+	Tag string
 	// Upgrading, if set, says that the cluster waits for its turn in an upgrade.
 	Upgrading string
 
@@ -52,7 +54,12 @@ func (t Target) Guard(ctx context.Context, read plan.Reader, controller *plan.Li
 		version = tag
 	}
 	verdict := t.judge(version, manager, controller)
-	if verdict.refusal == "" {
+	// The tag is compiled in, and an image that a person named otherwise hides it.
+	verdict.Tag = cmp.Or(manager.Tag, verdict.Running.String())
+	if tag != "" && (tag == version || isCommitHash(tag)) {
+		verdict.Tag = tag
+	}
+	if verdict.refusal == "" && manager.Version != "" {
 		// A seed that we do not know may be about to change any of its clusters.
 		if seed := t.GuardSeed(manager, controller); seed.refusal != "" {
 			verdict.warnings, verdict.refusal = seed.warnings, seed.refusal

@@ -68,14 +68,12 @@ func (r Reconciler) Plan(ctx context.Context, _ *plan.Cluster, read plan.Reader)
 	return p, nil
 }
 
-// Derive returns the arguments and the image tag that KKP would start the
-// controller with.
-func (r Reconciler) Derive(ctx context.Context, _ *plan.Cluster, read plan.Reader) (args []string, imageTag string, err error) {
+// Derive returns the arguments that KKP would start the controller with.
+func (r Reconciler) Derive(ctx context.Context, read plan.Reader) ([]string, error) {
 	read.Prefetch(ctx, r.argumentRefs()...)
 	in, err := r.readInputs(ctx, read)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	args, err = in.arguments(ctx)
-	return args, in.manager.Tag, err
+	return in.arguments(ctx)
 }

@@ -122,6 +122,17 @@ func TestSettingsShapeTheObjects(t *testing.T) {
 	}
 }
 
+func TestAgentsHaveTheTagOfTheController(t *testing.T) {
+	commit := strings.Repeat("0a", 20)
+	for tag, want := range map[string]string{"v2.30.6": "v2.30.6", commit: commit, "v2.31.0-debug": "v2.31.0", "latest": "v2.31.0"} {
+		agent, err := wantOf(t, testenv.Objects(t, ownInstallation(t)+ownController(t, tag)), "DaemonSet kube-system/user-ssh-keys-agent")
+		must(t, err)
+		if image := valueAt(&agent.Unstructured, "spec.template.spec.containers[0].image"); image != "quay.io/kubermatic/user-ssh-keys-agent:"+want {
+			t.Errorf("under a controller with the tag %s, the agent's image is %s", tag, image)
+		}
+	}
+}
+
 func TestBadSettingsAreNamed(t *testing.T) {
 	for _, test := range []struct{ args, spec, live, want string }{
 		{args: "-opa-integration=perhaps", want: `-opa-integration cannot be "perhaps"`},

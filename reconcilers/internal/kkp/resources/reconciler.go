@@ -28,9 +28,9 @@ const (
 // fill in its fields.
 type Reconciler struct {
 	Target api.Target
-	// Derive returns the arguments and image tag that KKP would start the
-	// usercluster-controller with. It is called only if that Deployment is absent.
-	Derive func(ctx context.Context, cluster *plan.Cluster, read plan.Reader) (args []string, imageTag string, err error)
+	// Derive returns the arguments that KKP would start the usercluster-controller
+	// with. It is called only if that Deployment is absent.
+	Derive func(ctx context.Context, read plan.Reader) ([]string, error)
 
 	files input.Files
 }
@@ -45,7 +45,7 @@ func New(options api.Options) (Reconciler, error) {
 func (Reconciler) Name() string { return api.ResourcesReconciler }
 
 // Plan implements plan.Reconciler.
-func (r Reconciler) Plan(ctx context.Context, cluster *plan.Cluster, read plan.Reader) (plan.Plan, error) {
+func (r Reconciler) Plan(ctx context.Context, _ *plan.Cluster, read plan.Reader) (plan.Plan, error) {
 	if hold := r.Target.HoldResources(); hold != "" {
 		return plan.Held(hold), nil
 	}
@@ -62,8 +62,8 @@ func (r Reconciler) Plan(ctx context.Context, cluster *plan.Cluster, read plan.R
 	result := plan.Plan{Recheck: recheck}
 	verdict.Apply(&result, api.UserFieldManager)
 
-	sources := input.Sources{Target: r.Target, Files: r.files, Release: verdict.Running}
-	if sources.Settings, sources.Tag, err = r.settings(ctx, cluster, read, controller); err != nil {
+	sources := input.Sources{Target: r.Target, Files: r.files, Release: verdict.Running, Tag: verdict.Tag}
+	if sources.Settings, err = r.settings(ctx, read, controller); err != nil {
 		return result, fmt.Errorf("the arguments of %s: %w", ref, err)
 	}
 	inputs, err := input.Read(ctx, read, sources)
@@ -80,25 +80,15 @@ func (r Reconciler) Plan(ctx context.Context, cluster *plan.Cluster, read plan.R
 
 // settings prefers the controller's own arguments, which are what KKP acts on:
 // those derived from the Cluster run ahead of them.
-func (r Reconciler) settings(ctx context.Context, cluster *plan.Cluster, read plan.Reader, controller *plan.Live) (settings input.Settings, tag string, err error) {
+func (r Reconciler) settings(ctx context.Context, read plan.Reader, controller *plan.Live) (settings input.Settings, err error) {
 	var args []string
 	if controller == nil {
-		args, tag, err = r.Derive(ctx, cluster, read)
+		args, err = r.Derive(ctx, read)
 	} else {
 		args, err = input.ControllerArgs(controller)
-		tag = api.ControllerTag(controller)
 	}
 	if err != nil {
-		return settings, "", err
+		return settings, err
 	}
-	if tag == "" {
-		// An image named by its digest alone hides the tag that was compiled in.
-		manager, err := r.Target.ReadSeedManager(ctx, read)
-		if err != nil {
-			return settings, "", err
-		}
-		tag = manager.Tag
-	}
-	settings, err = input.ParseSettings(args, r.Target.Cluster)
-	return settings, tag, err
+	return input.ParseSettings(args, r.Target.Cluster)
 }
