@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/kkptest"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/resources/build"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -42,6 +43,11 @@ func TestOwnInstallationConvergesAndStaysQuiet(t *testing.T) {
 		} {
 			w.user.Patch(t, "a-controller", ref(name), patch)
 		}
+		w.wantQuiet(t)
+	})
+
+	t.Run("the procMount of an old cluster stays", func(t *testing.T) {
+		w.user.Patch(t, "kube-apiserver", ref(coreDNS), "[{op: add, path: /spec/template/spec/containers/0/securityContext/procMount, value: Default}]")
 		w.wantQuiet(t)
 	})
 
@@ -152,6 +158,11 @@ func TestCloudCredentialsInAConfigMapAreMasked(t *testing.T) {
 	if row.State != report.Modified || strings.Contains(string(shown), "password") {
 		t.Errorf("the ConfigMap is reported as %s", shown)
 	}
+
+	// A copy that KKP let go stale is no version skew.
+	w.runController(t, "v2.31.9", "-cloud-provider-name=vmwareclouddirector")
+	w.user.Patch(t, api.UserFieldManager, ref(name), "{data: {vcloud-csi-config.yaml: 'password: revoked'}}")
+	wantOutOfSync(t, w.check(t), name)
 }
 
 func TestBadCAStopsTheReconcilerBeforeAnyWrite(t *testing.T) {

@@ -69,7 +69,8 @@ func DaemonSet(w Workload) *Object {
 
 func (w *Workload) object(kind plan.Kind, value any) *Object {
 	object := New(kind, w.Namespace, w.Name, value).
-		Whole(Selector, ".spec.template.spec.containers", ".spec.template.spec.volumes", ".spec.template.spec.securityContext")
+		Whole(Selector, ".spec.template.spec.containers", ".spec.template.spec.volumes", ".spec.template.spec.securityContext").
+		Adjust(keepProcMount)
 	object.containers = w.Pod.Containers
 	object.planned.Effect, object.planned.EffectOf = "restarts its pods", ".spec.template"
 	if w.Pod.Tolerations != nil {
@@ -82,6 +83,24 @@ func (w *Workload) object(kind plan.Kind, value any) *Object {
 		object.Whole(".spec.template.spec.nodeSelector")
 	}
 	return object
+}
+
+// keepProcMount keeps, as KKP does, a field that Kubernetes once filled in.
+func keepProcMount(body plan.Body, live *plan.Live, _ plan.Minter) error {
+	for _, list := range []string{"initContainers", "containers"} {
+		for _, stored := range items(live.Field("spec", "template", "spec", list)) {
+			security, _ := stored["securityContext"].(plan.Body)
+			if security["procMount"] == nil {
+				continue
+			}
+			for _, container := range items(Child(body, "spec", "template", "spec")[list]) {
+				if wanted, ok := container["securityContext"].(plan.Body); ok && container["name"] == stored["name"] {
+					copyFields(wanted, security, "procMount")
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // template adds what KKP gives every pod and container.

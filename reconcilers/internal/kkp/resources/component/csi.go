@@ -40,7 +40,8 @@ func csiConfiguration(c *input.Cluster) objects {
 	case c.Provider == "vmwareclouddirector":
 		const key = "vcloud-csi-config.yaml"
 		// The text comes from a Secret.
-		return objects{build.ConfigMap(kubeSystem, "vcloud-csi-configmap", map[string]string{key: string(c.CSIConfig)}).Masked(`.data["` + key + `"]`)}
+		config := build.ConfigMap(kubeSystem, "vcloud-csi-configmap", map[string]string{key: string(c.CSIConfig)})
+		return objects{config.Firm(".data").Masked(`.data["` + key + `"]`)}
 	default:
 		return objects{build.CopiedSecret(kubeSystem, csiConfig, map[string][]byte{"config": c.CSIConfig})}
 	}
