@@ -39,6 +39,9 @@ func (d *delivery) warnings(admin *clientcmdapi.Cluster, now time.Time, notice t
 	for _, source := range d.sources {
 		a.checkSource(source, now, notice)
 	}
+	if ref := d.cd.syncSetRef(); len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
+		a.warn("InvalidTargetName", report.LevelError, "Hive names the cluster's SyncSet %q, which is not a valid name, so nothing can be delivered", ref.Name)
+	}
 	a.checkEntries()
 	if admin != nil && !admin.InsecureSkipTLSVerify {
 		hosts := []string{hostOf(admin.Server), hostOf(d.cd.Spec.ControlPlane.URLOverride)}
@@ -126,21 +129,21 @@ func (a *audit) serving(host string) []entry {
 // trusted judges the issuer alone, since dates and usages have their own
 // warnings. Without authorities it takes the system's.
 func trusted(chain []*x509.Certificate, authorities []byte, now time.Time) bool {
-	leaf := chain[0]
-	options := x509.VerifyOptions{Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}, CurrentTime: now}
-	if now.After(leaf.NotAfter) {
-		options.CurrentTime = leaf.NotAfter
-	} else if now.Before(leaf.NotBefore) {
-		options.CurrentTime = leaf.NotBefore
+	current := func(c *x509.Certificate) *x509.Certificate {
+		// The signature is checked against the raw bytes, which stay.
+		dateless := *c
+		dateless.NotBefore, dateless.NotAfter = now, now
+		return &dateless
 	}
+	options := x509.VerifyOptions{Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}, CurrentTime: now}
 	for _, intermediate := range chain[1:] {
-		options.Intermediates.AddCert(intermediate)
+		options.Intermediates.AddCert(current(intermediate))
 	}
 	if len(authorities) > 0 {
 		options.Roots = x509.NewCertPool()
 		options.Roots.AppendCertsFromPEM(authorities)
 	}
-	_, err := leaf.Verify(options)
+	_, err := current(chain[0]).Verify(options)
 	return err == nil
 }
 

@@ -23,6 +23,14 @@ status:
 `, generation, result, message))
 }
 
+func (b *bed) rename(name string) {
+	cluster := b.Get(deployment, "demo")
+	b.Management.Delete(b.T, b.Ref(deployment, "demo"))
+	cluster.SetName(name)
+	cluster.SetResourceVersion("")
+	b.LoadObjects(cluster)
+}
+
 func TestWarnings(t *testing.T) {
 	renew := func(r certtest.Request) func(*bed) { return func(b *bed) { b.renew(r) } }
 	// serving adds domains, which a new default certificate covers.
@@ -49,14 +57,15 @@ func TestWarnings(t *testing.T) {
 		cause func(*bed)
 		want  string
 	}{
-		"not PEM":       {func(b *bed) { b.setCertificate("text", "text") }, "CertificateUnreadable/error"},
-		"another key":   {func(b *bed) { b.setCertificate(b.issue(certtest.Request{}).Cert, b.ca.Key) }, "KeyMismatch/error"},
-		"expired":       {renew(certtest.Request{From: -day, Until: -day / 2}), "CertificateExpired/error"},
-		"not yet valid": {renew(certtest.Request{From: day, Until: 90 * day}), "CertificateNotYetValid/error"},
-		"expiring":      {renew(certtest.Request{From: -80 * day, Until: 10 * day}), "CertificateExpiring/warning"},
-		"only the CN":   {renew(certtest.Request{Name: domain, Hosts: []string{}}), "DomainNotCovered/error"},
-		"for clients":   {renew(certtest.Request{Uses: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}), "NotForServers/warning"},
-		"for any use":   {renew(certtest.Request{Uses: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}), ""},
+		"not PEM":                               {func(b *bed) { b.setCertificate("text", "text") }, "CertificateUnreadable/error"},
+		"another key":                           {func(b *bed) { b.setCertificate(b.issue(certtest.Request{}).Cert, b.ca.Key) }, "KeyMismatch/error"},
+		"expired":                               {renew(certtest.Request{From: -day, Until: -day / 2}), "CertificateExpired/error"},
+		"expired before its issuer was renewed": {renew(certtest.Request{From: -90 * day, Until: -2 * day}), "CertificateExpired/error"},
+		"not yet valid":                         {renew(certtest.Request{From: day, Until: 90 * day}), "CertificateNotYetValid/error"},
+		"expiring":                              {renew(certtest.Request{From: -80 * day, Until: 10 * day}), "CertificateExpiring/warning"},
+		"only the CN":                           {renew(certtest.Request{Name: domain, Hosts: []string{}}), "DomainNotCovered/error"},
+		"for clients":                           {renew(certtest.Request{Uses: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}), "NotForServers/warning"},
+		"for any use":                           {renew(certtest.Request{Uses: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}), ""},
 
 		"a wildcard for one label":  {renew(certtest.Request{Hosts: []string{"*.demo.example.com"}}), ""},
 		"a wildcard for two labels": {renew(certtest.Request{Hosts: []string{"*.example.com"}}), "DomainNotCovered/error"},
@@ -79,13 +88,14 @@ func TestWarnings(t *testing.T) {
 
 		"a Secret name of 53 bytes": {func(b *bed) {
 			long, pair := strings.Repeat("s", 53), b.issue(certtest.Request{})
-			cluster := b.Get(deployment, "demo")
-			b.Management.Delete(b.T, b.Ref(deployment, "demo"))
-			cluster.SetName("demo-cluster")
-			cluster.SetResourceVersion("")
-			b.LoadObjects(cluster)
 			b.Load(ft.Secret(long, pair.Cert, pair.Key))
-			b.Patch(deployment, "demo-cluster", "spec: {certificateBundles: [{name: api, certificateSecretRef: {name: "+long+"}}]}")
+			b.Patch(deployment, "demo", "spec: {certificateBundles: [{name: api, certificateSecretRef: {name: "+long+"}}]}")
+			b.rename("demo-cluster")
+		}, "InvalidTargetName/error"},
+		"a SyncSet's name cut after a dot": {func(b *bed) {
+			b.Load(ft.Secret("s", ft.Data(b.Get("Secret", "api-cert"), "tls.crt"), ft.Data(b.Get("Secret", "api-cert"), "tls.key")))
+			b.Patch(deployment, "demo", "spec: {certificateBundles: [{name: api, certificateSecretRef: {name: s}}]}")
+			b.rename(strings.Repeat("a", 44) + "." + strings.Repeat("b", 10))
 		}, "InvalidTargetName/error"},
 		"no cluster metadata": {func(b *bed) { b.Patch(deployment, "demo", "spec: {clusterMetadata: null}") }, "ClusterMetadataMissing/error"},
 
