@@ -33,3 +33,8 @@ rules:
 - apiGroups: [hive.openshift.io]
   resources: [clusterdeployments/finalizers]
   verbs: [update]
+# And for this before a SyncSet's owner may change, as it must after a restore.
+# No SyncSet is ever deleted.
+- apiGroups: [hive.openshift.io]
+  resources: [syncsets]
+  verbs: [delete]

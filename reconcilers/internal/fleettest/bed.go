@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -181,27 +180,6 @@ func (b *Bed) Settle() *report.Report {
 	Equal(b.T, "what a second repair finds", nil, append(Errors(again), Drift(again)...))
 	Equal(b.T, "the writes of a second repair", nil, b.Writes())
 	return r
-}
-
-// RepairUntilKilled lets a number of writes through, and ends the repair at the
-// next. It reports whether there was one.
-func (b *Bed) RepairUntilKilled(writes int) (killed bool) {
-	b.T.Helper()
-	ctx, kill := context.WithCancel(b.T.Context())
-	defer kill()
-	var seen atomic.Int64
-	hook := testenv.Drop().When(func(r testenv.Request) bool {
-		if r.Write() && seen.Add(1) > int64(writes) {
-			kill()
-		}
-		return r.Write() && ctx.Err() != nil
-	})
-	for _, proxy := range []*testenv.Proxy{b.ToManagement, b.ToUser} {
-		proxy.Intercept(hook)
-		defer proxy.Intercept(nil)
-	}
-	b.Open().Repair(ctx, reconcilers.RepairOptions{})
-	return ctx.Err() != nil
 }
 
 // Writes lists the writes of the last Check or Repair, as "METHOD resource/name",

@@ -1,6 +1,7 @@
 package fleettest
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -58,9 +60,40 @@ func Install(t testing.TB, server *testenv.Cluster, crds ...CRD) {
 	}
 }
 
+// InstallForTest adds CRDs of groups that the server does not have, and takes
+// them away when the test ends.
+func InstallForTest(t *testing.T, server *testenv.Cluster, crds ...CRD) {
+	t.Helper()
+	manifests := make([][]byte, len(crds))
+	for i, crd := range crds {
+		manifests[i] = crd.manifest(t)
+	}
+	Must(t, server.InstallCRDs(t.Context(), manifests...))
+	definitions := server.Resource(t, "CustomResourceDefinition", "")
+	t.Cleanup(func() {
+		var groups []string
+		for _, crd := range crds {
+			kind, plural := crd.names()
+			groups = append(groups, kind.Group)
+			Must(t, definitions.Delete(context.WithoutCancel(t.Context()), plural+"."+kind.Group, metav1.DeleteOptions{}))
+		}
+		testenv.Eventually(t, func() error {
+			served, err := server.Typed.Discovery().ServerGroups()
+			if err == nil && slices.ContainsFunc(served.Groups, func(g metav1.APIGroup) bool { return slices.Contains(groups, g.Name) }) {
+				return fmt.Errorf("one of %s is still served", groups)
+			}
+			return err
+		})
+	})
+}
+
+func (c CRD) names() (kind schema.GroupVersionKind, plural string) {
+	return schema.FromAPIVersionAndKind(c.APIVersion, c.Kind), strings.ToLower(c.Kind) + "s"
+}
+
 func (c CRD) manifest(t testing.TB) []byte {
 	t.Helper()
-	kind, plural := schema.FromAPIVersionAndKind(c.APIVersion, c.Kind), strings.ToLower(c.Kind)+"s"
+	kind, plural := c.names()
 	upstream, err := os.ReadFile(filepath.Join(testenv.Root(), "..", "shared", "reference", c.Dir, kind.Group+"_"+plural+".yaml"))
 	if err != nil {
 		scope := "Namespaced"

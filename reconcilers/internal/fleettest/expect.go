@@ -152,23 +152,31 @@ func gather(r *report.Report, visit func(c *report.Cluster, add func(string))) [
 	return all
 }
 
-// ExpectWarnings runs `diff`, and wants exactly these warnings, each as
-// "id/level", in its JSON and by id in its table.
-func (b *Bed) ExpectWarnings(want ...string) {
+// ShownWarnings runs `diff`, and returns the warnings in its JSON, sorted, each
+// as "id/level", by the namespace of their cluster. Its table must have each id.
+func (b *Bed) ShownWarnings() map[string][]string {
 	b.T.Helper()
 	text, _ := b.Run("diff", "-o", "json")
 	var r report.Report
 	Must(b.T, json.Unmarshal([]byte(text), &r))
 	table, _ := b.Run("diff")
-	got := gather(&r, func(c *report.Cluster, add func(string)) {
+	shown := map[string][]string{}
+	for _, c := range r.Clusters {
+		namespace, _, _ := strings.Cut(c.Name, "/")
 		for _, warning := range c.Warnings {
-			add(warning.ID + "/" + string(warning.Level))
+			shown[namespace] = Sorted(append(shown[namespace], warning.ID+"/"+string(warning.Level)))
 			if !strings.Contains(table, warning.ID) {
 				b.T.Errorf("the table lacks %s:\n%s", warning.ID, table)
 			}
 		}
-	})
-	Equal(b.T, "warnings", Sorted(want), Sorted(got))
+	}
+	return shown
+}
+
+// ExpectWarnings wants exactly these ShownWarnings for the bed's namespace.
+func (b *Bed) ExpectWarnings(want ...string) {
+	b.T.Helper()
+	Equal(b.T, "warnings", Sorted(want), b.ShownWarnings()[b.Namespace])
 }
 
 // Outputs returns all that the plugin prints about the present drift, in every

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/envtest"
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/certcheck/certtest"
 	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
@@ -36,7 +37,9 @@ type bed struct {
 }
 
 func emptyBed(t *testing.T) *bed {
-	hub, target := testenv.Server(t, "hub"), testenv.Server(t, "target")
+	// OpenShift has this admission plugin on, and it asks for more rights.
+	flags := map[string]string{"enable-admission-plugins": "OwnerReferencesPermissionEnforcement"}
+	hub, target := testenv.ServerWith(t, envtest.ClusterOptions{Name: "hub", APIServerFlags: flags}), testenv.Server(t, "target")
 	ft.Install(t, hub, ft.HubCRDs...)
 	ft.Install(t, target, ft.OpenShiftCRDs...)
 	for _, kind := range []string{"APIServer", "KubeAPIServer", "Secret"} {

@@ -83,7 +83,7 @@ func (r reconciler) deliver(ctx context.Context, read plan.Reader, cluster *plan
 	if cluster.Offline != "" {
 		return append(stages, plan.Stage{Hold: "target not checked: " + cluster.Offline})
 	}
-	stages = append(stages, d.targetStages(hash)...)
+	stages = append(stages, d.targetStages(hash, read.Mint().Real)...)
 	if r.Prune {
 		stages = append(stages, plan.Stage{Objects: d.leftovers(stored)})
 	}

@@ -20,6 +20,7 @@ import (
 const (
 	conditionDrift = "ClusterDeployment demo (status)"
 	syncSetDrift   = "SyncSet demo-cp-certs"
+	staleOwner     = "[{op: replace, path: /metadata/ownerReferences/0/uid, value: old}]"
 )
 
 var (
@@ -95,10 +96,11 @@ func TestDriftAfterDelivery(t *testing.T) {
 		"a field in the SyncSet":    {syncSet("spec: {applyBehavior: CreateOnly}"), syncSetDrift},
 		"an empty list there":       {syncSet("spec: {resources: []}"), ""},
 		"a label there":             {syncSet("metadata: {labels: {team: a}}"), ""},
-		"a stale owner":             {syncSet("[{op: replace, path: /metadata/ownerReferences/0/uid, value: old}]"), syncSetDrift},
+		"a stale owner":             {syncSet(staleOwner), syncSetDrift},
 		"a second owner":            {syncSet("[{op: add, path: /metadata/ownerReferences/0, value: {apiVersion: v1, kind: ConfigMap, name: a, uid: b}}]"), ""},
 		"a deleted SyncSet":         {func(b *bed) { b.Management.Delete(b.T, b.Ref("SyncSet", "demo-cp-certs")) }, syncSetDrift},
 		"a label on the source":     {onHub("Secret", "api-cert", "metadata: {labels: {team: a}}"), "Secret demo-api-cert"},
+		"an empty annotation on it": {onHub("Secret", "api-cert", "metadata: {annotations: {cert-manager.io/ip-sans: ''}}"), "Secret demo-api-cert"},
 		"last-applied on it":        {onHub("Secret", "api-cert", "metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{}'}}"), ""},
 		"a changed key":             {onTarget(delivered, "stringData: {tls.key: a}"), "Secret demo-api-cert"},
 		"an extra key":              {onTarget(delivered, "stringData: {ca.crt: a}"), ""},
@@ -189,6 +191,23 @@ func TestConditionThatAnotherControllerJustWroteSurvives(t *testing.T) {
 	ft.Equal(t, "conditions", 2, len(b.conditions("demo")))
 }
 
+func TestLaterRenewalThatAnotherRunDeliveredStays(t *testing.T) {
+	for _, path := range []string{"/secrets/", "/kubeapiservers/"} {
+		t.Run(path, func(t *testing.T) {
+			b := newBed(t)
+			b.Repair()
+			b.renew(certtest.Request{})
+			b.ToUser.Intercept(testenv.Before(func(testenv.Request) {
+				b.renew(certtest.Request{})
+				b.Repair()
+			}).Times(1).When(func(r testenv.Request) bool { return r.Write() && strings.Contains(r.Path, path) }))
+			ft.Equal(t, "errors", nil, ft.Errors(b.Repair()))
+			ft.Equal(t, "drift", nil, ft.Drift(b.Check()))
+			ft.Equal(t, "restarts, with that of the first delivery", 2, b.User.Get(t, kubeAPIServer).GetGeneration()-1)
+		})
+	}
+}
+
 func TestPruneDeletesDroppedSecretsLast(t *testing.T) {
 	for _, prune := range []bool{false, true} {
 		t.Run(fmt.Sprint("prune ", prune), func(t *testing.T) {
@@ -242,17 +261,11 @@ func TestUnreachableTargetShowsWhatHiveSays(t *testing.T) {
 }
 
 func TestKilledRepairRestartsTheAPIServersOnce(t *testing.T) {
-	for writes := range allDrift {
-		t.Run(fmt.Sprint("after ", writes), func(t *testing.T) {
-			b := newBed(t)
-			if !b.RepairUntilKilled(writes) {
-				t.Fatal("it ended by itself")
-			}
-			ft.Equal(t, "what the rerun repairs", len(allDrift)-writes, b.Settle().Summary.Repaired)
-			ft.Equal(t, "changes of the SyncSet", 0, b.Get("SyncSet", "demo-cp-certs").GetGeneration()-1)
-			ft.Equal(t, "restarts", 1, b.User.Get(t, kubeAPIServer).GetGeneration()-1)
-		})
-	}
+	b := newBed(t)
+	ft.Equal(t, "writes", len(allDrift), b.RepairOneWriteAtATime(func() {}))
+	ft.Equal(t, "the drift left", nil, ft.Drift(b.Check()))
+	ft.Equal(t, "changes of the SyncSet", 0, b.Get("SyncSet", "demo-cp-certs").GetGeneration()-1)
+	ft.Equal(t, "restarts", 1, b.User.Get(t, kubeAPIServer).GetGeneration()-1)
 }
 
 func TestNoOutputHoldsAKey(t *testing.T) {
@@ -283,6 +296,7 @@ func TestRolesSuffice(t *testing.T) {
 	b.Settle()
 	b.reportDelivery(1, "Success", "")
 	b.renew(certtest.Request{})
+	b.Patch("SyncSet", "demo-cp-certs", staleOwner)
 	ft.Equal(t, "warnings", []string{"DeliveryPending"}, ft.Warnings(b.Settle()))
 }
 

@@ -2,7 +2,9 @@ package hive
 
 import (
 	"maps"
+	"reflect"
 	"slices"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,10 +17,11 @@ var kubeAPIServerRef = kubeAPIServerKind.On(plan.User, "", singleton)
 
 // targetStages each wait for the one before: a named certificate whose Secret
 // is missing can take the API server down.
-func (d *delivery) targetStages(hash string) []plan.Stage {
+func (d *delivery) targetStages(hash string, repairing bool) []plan.Stage {
+	want := func(body plan.Body) plan.WantFunc { return unlessOvertaken(body, repairing) }
 	secrets := make([]plan.Object, len(d.sources))
 	for i, source := range d.sources {
-		secrets[i] = d.secretObject(source)
+		secrets[i] = d.secretObject(source, want)
 	}
 	named := make([]any, len(d.entries))
 	for i, e := range d.entries {
@@ -29,19 +32,36 @@ func (d *delivery) targetStages(hash string) []plan.Stage {
 		{Gate: true, Objects: []plan.Object{{
 			Ref:    apiServerKind.On(plan.User, "", singleton),
 			Intent: plan.Amend,
-			Want:   plan.Fixed(plan.Body{"spec": plan.Body{"servingCerts": plan.Body{"namedCertificates": named}}}),
+			Want:   want(plan.Body{"spec": plan.Body{"servingCerts": plan.Body{"namedCertificates": named}}}),
 			Whole:  []plan.Path{".spec.servingCerts.namedCertificates"},
 		}}},
 		{Gate: true, Objects: []plan.Object{{
 			Ref:    kubeAPIServerRef,
 			Intent: plan.Amend,
-			Want:   plan.Fixed(plan.Body{"spec": plan.Body{"forceRedeploymentReason": hash}}),
+			Want:   want(plan.Body{"spec": plan.Body{"forceRedeploymentReason": hash}}),
 			Effect: "restarts the API servers",
 		}}},
 	}
 }
 
-func (d *delivery) secretObject(source *plan.Live) plan.Object {
+// unlessOvertaken has a repair read the hub again if the object changes under
+// it. Hive or another run may have delivered a later renewal, and undoing that
+// would restart the API servers twice more.
+func unlessOvertaken(body plan.Body, repairing bool) plan.WantFunc {
+	if !repairing {
+		return plan.Fixed(body)
+	}
+	var first atomic.Pointer[[2]any]
+	return func(live *plan.Live, _ plan.Minter) (plan.Body, error) {
+		content := &[2]any{live.Field("spec"), live.Field("data")}
+		if !first.CompareAndSwap(nil, content) && !reflect.DeepEqual(first.Load(), content) {
+			return nil, plan.ErrOutdated
+		}
+		return body, nil
+	}
+}
+
+func (d *delivery) secretObject(source *plan.Live, want func(plan.Body) plan.WantFunc) plan.Object {
 	labels, annotations := plan.Body{}, plan.Body{}
 	maps.Copy(labels, fields(source.Field("metadata", "labels")))
 	labels[managedLabel] = "true"
@@ -49,7 +69,7 @@ func (d *delivery) secretObject(source *plan.Live) plan.Object {
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
 	return plan.Object{
 		Ref: plan.Secret.On(plan.User, targetNamespace, d.targetName(source.GetName())),
-		Want: plan.Fixed(plan.Body{
+		Want: want(plan.Body{
 			"metadata":  plan.Body{"labels": labels, "annotations": annotations},
 			"type":      source.Field("type"),
 			"immutable": source.Field("immutable"),
