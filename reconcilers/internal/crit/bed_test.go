@@ -29,23 +29,25 @@ type api struct {
 	provisioned, initialized string
 	// reference is an object reference, given a group, a kind and a name.
 	reference string
+	// workload is the version whose management server is this one's workload cluster.
+	workload string
 }
 
 var apis = map[string]api{
 	"v1beta2": {
 		"v1beta2", "cluster-api-v1.14.0", "cluster.x-k8s.io",
 		"{initialization: {infrastructureProvisioned: true}}", "{initialization: {controlPlaneInitialized: true}}",
-		"{apiGroup: %s, kind: %s, name: %s}",
+		"{apiGroup: %s, kind: %s, name: %s}", "v1beta1",
 	},
 	"v1beta1": {
 		"v1beta1", "cluster-api-v1.14.0", "cluster.x-k8s.io",
 		"{infrastructureReady: true}", `{conditions: [{type: ControlPlaneInitialized, status: "True", lastTransitionTime: "2026-01-01T00:00:00Z"}]}`,
-		"{apiVersion: %s/v1alpha2, kind: %s, name: %s}",
+		"{apiVersion: %s/v1alpha2, kind: %s, name: %s}", "v1alpha3",
 	},
 	"v1alpha3": {
 		"v1alpha3", "cluster-api-v0.3.25", "exp.cluster.x-k8s.io",
 		"{infrastructureReady: true}", "{controlPlaneInitialized: true}",
-		"{apiVersion: %s/v1alpha2, kind: %s, name: %s}",
+		"{apiVersion: %s/v1alpha2, kind: %s, name: %s}", "v1beta2",
 	},
 }
 
@@ -54,18 +56,18 @@ type bed struct {
 	api
 }
 
-// emptyBed shares one management server for each version.
+// emptyBed shares one server for each version. Beds of different versions touch
+// different objects, and may run in parallel.
 func emptyBed(t *testing.T, version string) *bed {
-	return bedOn(t, testenv.Server(t, version), version)
-}
-
-func bedOn(t *testing.T, management *testenv.Cluster, version string) *bed {
-	a, workload := apis[version], testenv.Server(t, "workload")
+	a := apis[version]
+	management := testenv.Server(t, version)
 	ft.Install(t, management,
 		ft.CRD{APIVersion: "cluster.x-k8s.io/" + version, Kind: "Cluster", Dir: "crit/crds/" + a.crds},
 		ft.CRD{APIVersion: "cluster.x-k8s.io/" + version, Kind: "Machine", Dir: "crit/crds/" + a.crds},
 		ft.CRD{APIVersion: a.poolGroup + "/" + version, Kind: "MachinePool"},
 		ft.CRD{APIVersion: "bootstrap.cluster.x-k8s.io/v1alpha2", Kind: critConfig, Dir: "crit/crds/crit"})
+	// It starts while the management server holds back the creation of new kinds.
+	workload := testenv.Server(t, a.workload)
 	ft.RemoveAtEnd(t, workload, "Secret", metav1.NamespaceSystem)
 	b := &bed{ft.New(t, management, workload, clusterKind), a}
 	b.labelCRD("v1beta1: v1alpha2")

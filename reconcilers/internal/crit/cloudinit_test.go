@@ -147,6 +147,7 @@ func throughCloudInit(t *testing.T, value string) parsedConfig {
 }
 
 func TestCloudInitAcceptsAwkwardValues(t *testing.T) {
+	t.Parallel()
 	texts := append([]string{"  indented\nless\n", "trailing \n\ttab\n\n", "Ops: team #1"}, awkward...)
 	spec, want := everywhere(texts...)
 	// Its schema wants host names here.
@@ -157,6 +158,7 @@ func TestCloudInitAcceptsAwkwardValues(t *testing.T) {
 }
 
 func TestCloudInitRunsTheUsersJinja(t *testing.T) {
+	t.Parallel()
 	var templates, results []string
 	for _, test := range [][2]string{
 		{"echo {{ ds.meta_data['hostname'] }}", "echo n1"},

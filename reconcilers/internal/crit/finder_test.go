@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/envtest"
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
 	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
@@ -22,6 +21,7 @@ func (b *bed) useManifest(clusters ...string) testenv.Ref {
 func TestManifestsReachAClusterOnceItIsUp(t *testing.T) {
 	for version := range apis {
 		t.Run(version, func(t *testing.T) {
+			t.Parallel()
 			b := newCluster(t, version)
 			b.addControlPlane("cp-0", "cp-1")
 			b.Patch("Machine", "cp-0", "spec: {version: v1.18.10}")
@@ -85,13 +85,10 @@ spec:
 `
 
 func TestThreeSystemsOnOneServer(t *testing.T) {
-	// Its CRDs would stay, and the other tests' roles do not cover them.
-	b := bedOn(t, testenv.NewServer(t, envtest.ClusterOptions{Name: "three-systems"}), "v1beta2")
-	b.addCluster()
-	b.addKubeconfig()
-	b.initialize()
-	ft.Install(t, b.Management, ft.HubCRDs...)
-	ft.Install(t, b.Management,
+	b := runningCluster(t, "v1beta2")
+	// The other tests' roles do not cover these.
+	ft.InstallForTest(t, b.Management,
+		ft.CRD{APIVersion: "hive.openshift.io/v1", Kind: "ClusterDeployment"},
 		ft.CRD{APIVersion: "kubermatic.k8c.io/v1", Kind: "KubermaticConfiguration"},
 		ft.CRD{APIVersion: "kubermatic.k8c.io/v1", Kind: "Seed"},
 		ft.CRD{APIVersion: "kubermatic.k8c.io/v1", Kind: "Cluster", ClusterScoped: true})

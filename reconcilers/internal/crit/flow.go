@@ -24,22 +24,22 @@ func (p *pass) planNode(ctx context.Context, n *node) error {
 		return nil
 	}
 	p.warnOfLostCAs(n)
-	switch {
-	case !n.ready() && n.owner.dataSecretName != "":
-		// A move or a restore lost the status. The machine knows the name.
-	case n.data == nil:
-		return p.render(ctx, n)
-	case !n.ready() && !n.ownsData():
+	// After a move or a restore, the machine knows the name that the status lost.
+	restored := !n.ready() && n.owner.dataSecretName != ""
+	if n.data != nil && !n.ready() && !restored && !n.ownsData() {
 		return fmt.Errorf("%s exists, and is not bootstrap data that this CritConfig controls", p.cluster.secret(n.Name))
 	}
-	status, err := p.status(ctx, n, nil)
-	if err != nil {
-		return err
+	if n.data != nil || restored {
+		status, err := p.status(ctx, n, nil)
+		if err != nil {
+			return err
+		}
+		p.statuses = append(p.statuses, status)
 	}
-	p.statuses = append(p.statuses, status)
-	if n.data != nil {
-		p.data = append(p.data, storedSecret(p.cluster.secret(n.dataName())))
+	if n.data == nil {
+		return p.render(ctx, n, restored)
 	}
+	p.data = append(p.data, storedSecret(p.cluster.secret(n.dataName())))
 	// The data is made, so a document that no longer parses harms nothing.
 	if doc, err := parseDocument(n.Spec.Config); err == nil {
 		p.warnOfSettings(n, doc)
@@ -63,8 +63,9 @@ func (p *pass) gate(n *node) string {
 	}
 }
 
-// render plans the bootstrap data of a node that has none.
-func (p *pass) render(ctx context.Context, n *node) error {
+// render plans the bootstrap data of a node that has none and, unless that is
+// planned already, its status.
+func (p *pass) render(ctx context.Context, n *node, hasStatus bool) error {
 	doc, err := p.injected(n)
 	if err != nil || p.waits(n, doc) {
 		return err
@@ -105,7 +106,9 @@ func (p *pass) render(ctx context.Context, n *node) error {
 	}
 	p.generatePKI = p.generatePKI || controlPlane
 	p.data = append(p.data, createdSecret(ref, after(unstored, p.bootstrapSecret(n, &spec, certificates))))
-	p.statuses = append(p.statuses, status)
+	if !hasStatus {
+		p.statuses = append(p.statuses, status)
+	}
 	return nil
 }
 

@@ -27,8 +27,9 @@ type owner struct {
 	config         string
 	dataSecretName string
 	controlPlane   bool
-	joined         bool
-	deleting       bool
+	// joined is set once all of its nodes have, which in an empty pool is at once.
+	joined, hasNode bool
+	deleting        bool
 }
 
 type ownerKey struct {
@@ -62,7 +63,8 @@ func newOwner(live *plan.Live, pool bool) owner {
 	}
 	if !pool {
 		o.controlPlane = live.Field("metadata", "labels", controlPlaneLabel) != nil
-		o.joined = live.Text("status", "nodeRef", "name") != ""
+		o.hasNode = live.Text("status", "nodeRef", "name") != ""
+		o.joined = o.hasNode
 		return o
 	}
 	replicas, stated := live.Field("spec", "replicas").(int64)
@@ -70,7 +72,7 @@ func newOwner(live *plan.Live, pool bool) owner {
 		replicas = 1
 	}
 	nodes, _ := live.Field("status", "nodeRefs").([]any)
-	o.joined = int64(len(nodes)) >= replicas
+	o.joined, o.hasNode = int64(len(nodes)) >= replicas, len(nodes) > 0
 	return o
 }
 
@@ -82,6 +84,14 @@ type members struct {
 	owners  []owner
 	// orphanReady is set if one of unowned is ready, as after a restore.
 	orphanReady bool
+}
+
+// haveUsedCAs reports whether any machine shows that the cluster has had CAs. A
+// worker's dataSecretName does not, since a user may give it one beforehand.
+func (m members) haveUsedCAs() bool {
+	return m.orphanReady ||
+		slices.ContainsFunc(m.nodes, func(n *node) bool { return n.ownsData() || n.owner.controlPlane && n.bootstrapped() }) ||
+		slices.ContainsFunc(m.owners, func(o owner) bool { return o.hasNode || o.controlPlane && o.dataSecretName != "" })
 }
 
 func readMembers(ctx context.Context, management plan.Source, api apiVersion, c *cluster) (m members, _ error) {

@@ -22,15 +22,17 @@ type purpose struct {
 	bareKey bool
 }
 
+const clusterCA = "ca"
+
 var (
 	controlPlanePurposes = []purpose{
-		{suffix: "ca", certFile: "ca.crt", keyFile: "ca.key"},
+		{suffix: clusterCA, certFile: "ca.crt", keyFile: "ca.key"},
 		{suffix: "etcd", certFile: "etcd/ca.crt", keyFile: "etcd/ca.key"},
 		{suffix: "proxy", certFile: "front-proxy-ca.crt", keyFile: "front-proxy-ca.key"},
 		{suffix: "sa", certFile: "sa.pub", keyFile: "sa.key", bareKey: true},
 		{suffix: "auth-proxy"},
 	}
-	workerPurposes = []purpose{{suffix: "ca", certFile: "ca.crt"}}
+	workerPurposes = []purpose{{suffix: clusterCA, certFile: "ca.crt"}}
 )
 
 func purposes(controlPlane bool) []purpose {
@@ -58,10 +60,7 @@ func (k *pki) ref(p purpose) plan.Ref { return k.cluster.secret(k.cluster.Name +
 func readPKI(ctx context.Context, read plan.Reader, c *cluster, m members) (*pki, error) {
 	controlPlane := slices.ContainsFunc(m.nodes, func(n *node) bool { return n.owner.controlPlane })
 	k := &pki{cluster: c, purposes: purposes(controlPlane), stored: map[string]*plan.Live{}}
-	inUse := c.initialized() || m.orphanReady ||
-		slices.ContainsFunc(m.nodes, func(n *node) bool { return n.owner.controlPlane && n.bootstrapped() }) ||
-		slices.ContainsFunc(m.owners, func(o owner) bool { return o.controlPlane && (o.dataSecretName != "" || o.joined) })
-	if !inUse {
+	if !c.initialized() && !m.haveUsedCAs() {
 		kubeconfig, err := read.Get(ctx, c.kubeconfig())
 		if err != nil {
 			return nil, err
@@ -122,21 +121,30 @@ func (k *pki) files(controlPlane bool, kubeDir string) ([]file, error) {
 }
 
 // objects lists the stored Secrets and, if asked, those to be generated.
-func (k *pki) objects(generate bool, now time.Time) []plan.Object {
-	var objects []plan.Object
-	for _, p := range k.purposes {
-		switch {
-		case k.stored[p.suffix] != nil:
-			objects = append(objects, storedSecret(k.ref(p)))
-		case generate && k.fresh:
-			objects = append(objects, createdSecret(k.ref(p), func(_ *plan.Live, mint plan.Minter) (plan.Body, error) {
-				keys := []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey}
-				data, err := mint.Data(keys, func() (map[string][]byte, error) { return p.generate(now) })
-				// Were a machine's config the owner, the CA would be collected with it.
-				c := k.cluster
-				return c.newSecret(ownerReference(c.APIVersion, c.Kind, &c.ObjectMeta), data), err
-			}))
+//
+// The cluster's own CA comes last. Cluster API may make a kubeconfig from it at
+// once, and from then on a Secret that is missing counts as lost.
+func (k *pki) objects(generate bool, now time.Time) (first, last []plan.Object) {
+	create := func(p purpose) plan.WantFunc {
+		return func(_ *plan.Live, mint plan.Minter) (plan.Body, error) {
+			keys := []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey}
+			data, err := mint.Data(keys, func() (map[string][]byte, error) { return p.generate(now) })
+			// Were a machine's config the owner, the CA would be collected with it.
+			c := k.cluster
+			return c.newSecret(ownerReference(c.APIVersion, c.Kind, &c.ObjectMeta), data), err
 		}
 	}
-	return objects
+	for _, p := range k.purposes {
+		switch ref := k.ref(p); {
+		case k.stored[p.suffix] != nil:
+			first = append(first, storedSecret(ref))
+		case !generate || !k.fresh:
+		case p.suffix == clusterCA:
+			others := slices.DeleteFunc(k.missing(true), func(name string) bool { return name == ref.String() })
+			last = append(last, createdSecret(ref, after(others, create(p))))
+		default:
+			first = append(first, createdSecret(ref, create(p)))
+		}
+	}
+	return first, last
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
@@ -38,54 +39,57 @@ func (b *bed) expectStoredKeys(names ...string) {
 func TestTwoProcessesMakeOneSetOfCAs(t *testing.T) {
 	b := newCluster(t, "v1beta2")
 	b.addControlPlane("cp-0", "cp-1", "cp-2")
-	// No key is stored until both have made their own, and each has five.
+	// No key is stored until both have made their own, and each begins with four.
 	var posts atomic.Int64
 	both := make(chan struct{})
 	release := sync.OnceFunc(func() { close(both) })
 	b.ToManagement.Intercept(testenv.Before(func(testenv.Request) {
-		if posts.Add(1) == 10 {
+		if posts.Add(1) == 8 {
 			release()
 		}
 		<-both
 	}).When(testenv.Request.Write))
 
 	var processes errgroup.Group
-	for range 2 {
-		command := b.Command("reconcile", "--yes")
-		processes.Go(func() error {
+	var printed [2][]byte
+	for i := range printed {
+		command := b.Command("reconcile", "--yes", "-o", "json", "-v=10")
+		processes.Go(func() (err error) {
 			defer release()
-			if output, err := command.CombinedOutput(); err != nil {
-				return fmt.Errorf("%w: %s", err, output)
+			if printed[i], err = command.CombinedOutput(); err != nil {
+				return fmt.Errorf("%w: %s", err, printed[i])
 			}
 			return nil
 		})
 	}
 	ft.Must(t, processes.Wait())
 	lost := slices.DeleteFunc(b.ToManagement.Writes(), func(r testenv.Request) bool { return r.Status != http.StatusConflict })
-	if len(lost) < 5 {
+	if len(lost) < 4 {
 		t.Errorf("the processes did not race: only %d writes were refused", len(lost))
 	}
 	b.expectStoredKeys("cp-0", "cp-1", "cp-2")
+	ft.ExpectHidden(t, string(printed[0])+string(printed[1]), ft.Data(b.Get("Secret", "demo-ca"), "tls.key"), ft.Data(b.Get("Secret", "cp-0"), "value"))
 }
 
 func TestKilledRepairMakesNoSecondCA(t *testing.T) {
-	// Five key pairs, the document, the data and the status.
-	const all = 8
-	for writes := range all {
-		t.Run(fmt.Sprint("after ", writes), func(t *testing.T) {
-			b := newCluster(t, "v1beta2")
-			b.addControlPlane("cp-0")
-			if !b.RepairUntilKilled(writes) {
-				t.Fatal("it ended by itself")
-			}
-			before := secrets(t, b.Management, b.Namespace)
-			b.Settle()
-			b.expectStoredKeys("cp-0")
-			for name, secret := range before {
-				ft.Equal(t, name, secret, b.Get("Secret", name))
-			}
-		})
-	}
+	b := newCluster(t, "v1beta2")
+	b.addControlPlane("cp-0")
+	// No node is awaited there, which is no sign that one has joined.
+	b.addOwnerAndConfig(b.poolGroup, "MachinePool", "empty", "", "{clusterName: demo, replicas: 0}", "WorkerConfiguration")
+	first := map[string]*unstructured.Unstructured{}
+	writes := b.RepairOneWriteAtATime(func() {
+		stored := secrets(t, b.Management, b.Namespace)
+		// Without a control-plane provider, Cluster API does this as soon as it can.
+		if stored["demo-ca"] != nil && stored["demo-kubeconfig"] == nil {
+			b.addKubeconfig()
+		}
+		maps.Copy(stored, first)
+		first = stored
+	})
+	ft.Equal(t, "writes for five key pairs, the document, the data and the status", 8, writes)
+	ft.Equal(t, "Secrets as they were first seen", first, secrets(t, b.Management, b.Namespace))
+	b.delete("Secret", "demo-kubeconfig")
+	b.expectStoredKeys("cp-0")
 }
 
 func TestLostCAIsNeverReplaced(t *testing.T) {
@@ -110,6 +114,15 @@ func TestLostCAIsNeverReplaced(t *testing.T) {
 		"data whose status was never written": func(b *bed) {
 			b.addControlPlane("cp-0")
 			b.RepairUntilKilled(2)
+		},
+		"a worker that has joined": func(b *bed) {
+			b.addWorker("w")
+			b.Patch("Machine", "w", "status: {nodeRef: {name: a}}", "status")
+		},
+		"a worker's data": func(b *bed) {
+			b.addWorker("w")
+			b.Load(`{apiVersion: v1, kind: Secret, stringData: {value: a}, metadata: {name: w,
+  ownerReferences: [{apiVersion: bootstrap.cluster.x-k8s.io/v1alpha2, kind: CritConfig, name: w, uid: a, controller: true}]}}`)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -77,9 +77,11 @@ func (r reconciler) Plan(ctx context.Context, found *plan.Cluster, read plan.Rea
 			p.documents = append(p.documents, n.amend(plan.Failed(err)))
 		}
 	}
+	keys, lastKey := p.pki.objects(p.generatePKI, read.Now())
 	return plan.Plan{
 		Stages: append([]plan.Stage{
-			{Objects: slices.Concat(p.pki.objects(p.generatePKI, read.Now()), p.inputs)},
+			{Objects: slices.Concat(keys, p.inputs)},
+			{Objects: lastKey},
 			{Objects: p.documents},
 			{Objects: p.data},
 			{Objects: p.statuses},

@@ -72,10 +72,8 @@ func TestEditDuringTheRepairIsKept(t *testing.T) {
 func TestRepairGoesOnWhereAnotherProcessStopped(t *testing.T) {
 	b := runningCluster(t, "v1beta2")
 	b.addControlPlane("cp-0")
-	other := *b.Bed
-	other.ToManagement = testenv.NewProxy(t, b.Management.Config())
-	// It writes the document after this repair has planned, and before it writes.
-	b.ToManagement.Intercept(testenv.Before(func(testenv.Request) { other.RepairUntilKilled(1) }).Times(1).When(func(r testenv.Request) bool {
+	// The other writes the document after this repair has planned, and before it writes.
+	b.ToManagement.Intercept(testenv.Before(func(testenv.Request) { b.RepairUntilKilled(1) }).Times(1).When(func(r testenv.Request) bool {
 		return r.DryRun() && strings.HasSuffix(r.Path, "/cp-0")
 	}))
 	ft.Equal(t, "repairs", 2, b.Settle().Summary.Repaired)
@@ -104,7 +102,7 @@ func TestWarnings(t *testing.T) {
 		return func(b *bed) { b.Patch(critConfig, "cp-0", fmt.Sprintf("spec: {postCritCommands: [%q]}", line)) }
 	}
 	const day = certtest.Day
-	for name, test := range map[string]struct {
+	tests := map[string]struct {
 		cause func(*bed)
 		want  string
 	}{
@@ -122,17 +120,29 @@ func TestWarnings(t *testing.T) {
 		"a config that owns a CA": {func(b *bed) {
 			b.Patch("Secret", "demo-ca", "metadata: {ownerReferences: [{apiVersion: bootstrap.cluster.x-k8s.io/v1alpha2, kind: CritConfig, name: cp-0, uid: a}]}")
 		}, "CAOwnedByMachineConfig/warning"},
-		"Crit's own label":                {func(b *bed) { b.labelCRD("v1alpha3: v1alpha2") }, "ContractLabelMissing/warning"},
-		"a label that lists two versions": {func(b *bed) { b.labelCRD("v1beta1: v1alpha1_v1alpha2") }, ""},
-		"a contract that the CRD breaks":  {func(b *bed) { b.labelCRD("v1beta2: v1alpha2") }, "ContractLabelMissing/warning"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			b := runningCluster(t, "v1beta2")
-			b.addControlPlane("cp-0")
-			test.cause(b)
-			b.ExpectWarnings(strings.Fields(test.want)...)
-		})
 	}
+	// Each case is a cluster, so that one diff shows them all.
+	beds := map[string]*bed{}
+	for name, test := range tests {
+		beds[name] = runningCluster(t, "v1beta2")
+		beds[name].addControlPlane("cp-0")
+		test.cause(beds[name])
+	}
+	shown := beds["none"].ShownWarnings()
+	for name, test := range tests {
+		ft.Equal(t, name, strings.Fields(test.want), shown[beds[name].Namespace])
+	}
+}
+
+func TestContractLabels(t *testing.T) {
+	b := runningCluster(t, "v1beta2")
+	b.addControlPlane("cp-0")
+	b.labelCRD("v1alpha3: v1alpha2")
+	b.ExpectWarnings("ContractLabelMissing/warning")
+	b.labelCRD("v1beta1: v1alpha1_v1alpha2")
+	ft.Equal(t, "under a label that lists two versions", nil, ft.Warnings(b.Check()))
+	b.labelCRD("v1beta2: v1alpha2")
+	ft.Equal(t, "under a contract that the CRD breaks", []string{"ContractLabelMissing"}, ft.Warnings(b.Check()))
 }
 
 func TestNewerDoneFlagIsSetWhereTheSchemaHasIt(t *testing.T) {
@@ -172,7 +182,8 @@ func TestNoOutputHoldsASecret(t *testing.T) {
 		b.Patch(critConfig, name, fmt.Sprintf("spec: {users: [{name: ops, passwd: %q}], files: [{path: /a, content: %q}]}", passwd, content))
 		applied, err := json.Marshal(b.Get(critConfig, name))
 		ft.Must(t, err)
-		b.Patch(critConfig, name, fmt.Sprintf("metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: %q}}", applied))
+		b.Patch(critConfig, name, fmt.Sprintf(
+			"metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: %[1]q, cluster.x-k8s.io/conversion-data: %[1]q}}", applied))
 	}
 
 	printed := b.Outputs()
@@ -184,6 +195,7 @@ func TestNoOutputHoldsASecret(t *testing.T) {
 func TestRolesSuffice(t *testing.T) {
 	for version := range apis {
 		t.Run(version, func(t *testing.T) {
+			t.Parallel()
 			b := runningCluster(t, version)
 			b.addControlPlane("cp-0")
 			b.addOwnerAndConfig(b.poolGroup, "MachinePool", "pool", "", "{clusterName: demo}", "WorkerConfiguration")

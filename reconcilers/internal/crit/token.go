@@ -26,7 +26,7 @@ const (
 	tokenLifetime = 15 * time.Minute
 	tokenMargin   = 5 * time.Minute
 	tokenRecheck  = 2 * time.Minute
-	tokenEffect   = "the token lasts 15 minutes; with --watch it is extended until the node joins"
+	tokenEffect   = "makes the token last 15 minutes; --watch extends it until the node joins"
 
 	secretKey     = "token-secret"
 	groupsKey     = "auth-extra-groups"
@@ -73,7 +73,9 @@ func (p *pass) issueToken(ctx context.Context, n *node) (t token, stored bool, _
 	t = token{id: tokenID(n.UID), secret: plan.Placeholder}
 	live, err := p.read.Get(ctx, t.ref())
 	if err != nil {
-		return t, false, fmt.Errorf("making its bootstrap token: %w", err)
+		// Wrapped in the config's error, it would be put down to the management cluster.
+		p.inputs = append(p.inputs, createdSecret(t.ref(), plan.Failed(err)))
+		return t, false, fmt.Errorf("it needs a token, and %s cannot be read on the workload cluster", t.ref())
 	}
 	if live == nil {
 		object := createdSecret(t.ref(), p.newToken(t.id))

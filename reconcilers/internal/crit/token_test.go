@@ -1,11 +1,14 @@
 package crit_test
 
 import (
-	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
 	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
 )
 
@@ -29,12 +32,14 @@ func TestTokenLivesUntilTheNodeJoins(t *testing.T) {
 				start := time.Now().Truncate(time.Second)
 				expiry := func(minute int) int {
 					b.at(start.Add(time.Duration(minute) * time.Minute))
-					b.Settle()
+					ft.Equal(t, "errors", nil, ft.Errors(b.Repair()))
 					end, err := time.Parse(time.RFC3339, ft.Data(b.User.Get(t, tokenRef(b.setting("w", "bootstrapToken"))), "expiration"))
 					ft.Must(t, err)
 					return int(end.Sub(start).Minutes())
 				}
-				ft.Equal(t, "the expiry at minutes 0, 9 and 11", []int{15, 15, 26}, []int{expiry(0), expiry(9), expiry(11)})
+				ft.Equal(t, "the expiry at minutes 0 and 9", []int{15, 15}, []int{expiry(0), expiry(9)})
+				ft.Equal(t, "the writes at minute 9", nil, b.Writes())
+				ft.Equal(t, "the expiry at minute 11", 26, expiry(11))
 				ft.Equal(t, "version", "v1.18.5", b.setting("w", "node.kubernetesVersion"))
 				b.Patch(owner, "w", joined, "status")
 				ft.Equal(t, "the expiry after the join", 26, expiry(25))
@@ -45,23 +50,26 @@ func TestTokenLivesUntilTheNodeJoins(t *testing.T) {
 }
 
 func TestKilledRepairMakesNoSecondToken(t *testing.T) {
-	// The token, the document, the data and the status.
-	const all = 4
-	for writes := range all {
-		t.Run(fmt.Sprint("after ", writes), func(t *testing.T) {
-			b := runningCluster(t, "v1beta2")
-			b.addWorker("w")
-			if !b.RepairUntilKilled(writes) {
-				t.Fatal("it ended by itself")
-			}
-			before := b.tokens()
-			ft.Equal(t, "what the rerun repairs", all-writes, b.Settle().Summary.Repaired)
-			token := b.setting("w", "bootstrapToken")
-			ft.Equal(t, "the form of "+token, true, regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`).MatchString(token))
-			ft.Equal(t, "tokens", []string{token}, b.tokens())
-			ft.Equal(t, "tokens before the rerun", b.tokens()[:min(writes, 1)], before)
-		})
-	}
+	b := runningCluster(t, "v1beta2")
+	b.addWorker("w")
+	var seen []string
+	writes := b.RepairOneWriteAtATime(func() { seen = append(seen, b.tokens()...) })
+	ft.Equal(t, "writes for the token, the document, the data and the status", 4, writes)
+	token := b.setting("w", "bootstrapToken")
+	ft.Equal(t, "the form of "+token, true, regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`).MatchString(token))
+	ft.Equal(t, "the tokens after each write", slices.Repeat([]string{token}, writes), append(seen, b.tokens()...))
+	ft.Equal[any](t, "whether it is ready", true, ft.Field(b.Get(critConfig, "w"), "status.ready"))
+}
+
+func TestConfirmedPlanShowsAllThatARestoredWorkerNeeds(t *testing.T) {
+	b := runningCluster(t, "v1beta2")
+	b.addWorker("w")
+	b.Patch("Machine", "w", "spec: {bootstrap: {dataSecretName: moved}}")
+	shown := b.Check()
+	r := b.Open().Repair(t.Context(), reconcilers.RepairOptions{Shown: shown})
+	ft.Equal(t, "what is left", nil, append(ft.Errors(r), ft.Drift(r)...))
+	ft.Equal(t, "objects shown and repaired", []int{4, 4}, []int{shown.Summary.Drifted, r.Summary.Repaired})
+	ft.Equal(t, "tokens", []string{b.setting("moved", "bootstrapToken")}, b.tokens())
 }
 
 func TestUsersOwnTokenIsLeftAlone(t *testing.T) {
@@ -84,12 +92,25 @@ func TestRevokedTokenIsNotBroughtBack(t *testing.T) {
 	b := runningCluster(t, "v1beta2")
 	b.addWorker("w")
 	table, _ := b.Run("reconcile", "--yes")
-	ft.Mentions(t, []string{table}, "the token lasts 15 minutes")
+	ft.Mentions(t, []string{table}, "the repair makes the token last 15 minutes")
 	b.User.Delete(t, tokenRef(b.tokens()[0]))
 	b.delete("Secret", "w")
 	b.Settle()
 	ft.Equal(t, "tokens", nil, b.tokens())
 	b.ExpectWarnings("TokenMissing/warning")
+}
+
+func TestUnreachableWorkloadClusterIsNamedAndHoldsUpOnlyWorkers(t *testing.T) {
+	b := runningCluster(t, "v1beta2")
+	b.addWorker("w")
+	b.addControlPlane("cp-0")
+	b.ToUser.Intercept(testenv.Drop())
+	r := b.Repair()
+	failures := strings.Join(ft.Errors(r), "\n")
+	for _, text := range []string{"on the user cluster", "/w: it needs a token"} {
+		ft.Mentions(t, []string{failures}, text)
+	}
+	ft.Equal(t, "writes", []string{"PATCH critconfigs/cp-0", "POST secrets", "PATCH critconfigs/cp-0/status"}, b.Writes())
 }
 
 func TestWorkerWithoutCALeavesNoToken(t *testing.T) {
