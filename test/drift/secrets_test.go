@@ -25,6 +25,11 @@ func secret(metadata, rest string) string {
 	return "{apiVersion: v1, kind: Secret, metadata: {name: app, " + metadata + "}, " + rest + "}"
 }
 
+// revision returns an object that holds another.
+func revision(object string) string {
+	return "{apiVersion: apps/v1, kind: ControllerRevision, metadata: {name: app}, revision: 1, data: {resources: [" + object + "]}}"
+}
+
 func TestSecretsNeverShow(t *testing.T) {
 	t.Parallel()
 	stored := "stringData: {a: " + liveSecret + "}"
@@ -44,6 +49,15 @@ func TestSecretsNeverShow(t *testing.T) {
 			live:   secret("", stored) + "\n" + deployment("env: [{name: A, value: "+liveSecret+"}], args: [--password="+wantedSecret+"]"),
 			wanted: secret("", wanted) + "\n" + deployment("env: [{name: A, valueFrom: {secretKeyRef: {name: app, key: a}}}]"),
 		},
+		"pasted from a file": {
+			live:   deployment("env: [{name: A, value: " + liveSecret + "}, {name: B, value: " + wantedSecret + "}]"),
+			wanted: secret("", `stringData: {env: "USER=app\nPASSWORD=`+liveSecret+`\n", json: '{"auths":{"a":{"password":"`+wantedSecret+`"}}}'}`) + "\n" + deployment(""),
+		},
+		"pasted within base64": {
+			live:   deployment("args: [" + base64.StdEncoding.EncodeToString([]byte("user:"+wantedSecret)) + "]"),
+			wanted: secret("", wanted) + "\n" + deployment(""),
+		},
+		"within another object": {live: revision(secret("", stored)), wanted: revision(secret("", wanted))},
 		"copy in the manifests": {wanted: secret("", wanted) + "\n" + configMap("app", `config: "user: app\npassword: `+wantedSecret+`"`)},
 		"password in a URL":     {live: configMap("app", "url: 'db://app:"+liveSecret+"@db/'"), wanted: configMap("app", "url: 'db://app:"+wantedSecret+"@db/'")},
 

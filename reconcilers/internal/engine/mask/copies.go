@@ -1,8 +1,11 @@
 package mask
 
 import (
+	"encoding/base64"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -14,6 +17,14 @@ const (
 	minWord    = 13
 )
 
+// maxEncoded is the length up to which a value is also looked for within base64.
+const maxEncoded = 256
+
+// credential finds the passwords within a file or a URL, by what precedes them.
+var credential = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|auth)["']?[ \t]*[:=][ \t]*["']?([^\s"',;&]+)|://[^/:@\s"]*:([^/\s"]+)@`)
+})
+
 // Values holds what to recognise copies of some Secrets by.
 type Values struct{ texts []string }
 
@@ -21,7 +32,40 @@ type Values struct{ texts []string }
 func ValuesOf(secrets ...plan.Body) Values {
 	values := New(&plan.Object{Ref: plan.Ref{Kind: plan.Secret}}, secrets...).values
 	slices.Sort(values)
-	return Values{slices.DeleteFunc(slices.Compact(values), func(value string) bool { return !isTelling(value) })}
+	values = slices.Compact(values)
+	for _, value := range values {
+		values = append(values, credentialsIn(value)...)
+	}
+	values = slices.DeleteFunc(values, func(value string) bool { return !isTelling(value) })
+	for _, value := range values {
+		values = append(values, encodings(value)...)
+	}
+	slices.Sort(values)
+	return Values{slices.Compact(values)}
+}
+
+func credentialsIn(value string) []string {
+	if !strings.ContainsAny(value, ":=") {
+		return nil
+	}
+	var found []string
+	for _, match := range credential().FindAllStringSubmatch(value, -1) {
+		found = append(found, match[1]+match[2])
+	}
+	return found
+}
+
+// encodings returns what value looks like at each alignment within a longer text in base64.
+func encodings(value string) []string {
+	if len(value) > maxEncoded {
+		return nil
+	}
+	forms := make([]string, 3)
+	for skip := range forms {
+		part := value[skip:]
+		forms[skip] = base64.StdEncoding.EncodeToString([]byte(part[:len(part)/3*3]))
+	}
+	return forms
 }
 
 func isTelling(value string) bool {

@@ -51,7 +51,12 @@ type Mask struct {
 
 // New returns the mask for an object, given the forms that it comes in.
 func New(object *plan.Object, forms ...plan.Body) *Mask {
-	paths, err := fieldpath.NewSet(secretFields[[2]string{object.Kind.Group(), object.Kind.Name}], object.Masked)
+	var embedded []plan.Path
+	for _, form := range forms {
+		embedded = append(embedded, embeddedSecrets(form)...)
+	}
+	slices.Sort(embedded)
+	paths, err := fieldpath.NewSet(secretFields[[2]string{object.Kind.Group(), object.Kind.Name}], object.Masked, slices.Compact(embedded))
 	if err != nil {
 		// Not knowing what is secret, hide everything.
 		paths = fieldpath.Set{nil}
