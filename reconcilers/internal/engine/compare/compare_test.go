@@ -108,6 +108,7 @@ func TestDeferringLeavesNoHalfRepair(t *testing.T) {
 func TestWhoIsAPerson(t *testing.T) {
 	for manager, want := range map[string]bool{
 		"kubectl": true, "kubectl-edit": true, "kubectl.exe": true, "oc": true, "Mozilla": true, "k9s": true, "Portal-UI": true,
+		"PostmanRuntime": true, "k9s.exe": true, "dashboard-operator": false, "oc-mirror": false,
 		"ocm-agent": false, "helm": false, "kube-controller-manager": false, "before-first-apply": false, ManagerPrefix + "-manifests": false,
 	} {
 		if got := (Additions{People: true, Interactive: []string{"portal"}}).counts(manager, fieldpath.Path{fieldpath.Field("a")}); got != want {

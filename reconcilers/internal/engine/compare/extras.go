@@ -14,11 +14,11 @@ const ManagerPrefix = "kubectl-usercluster"
 // restart the pods once more.
 const restartedAt = "kubectl.kubernetes.io/restartedAt"
 
-// interactive lists how the field managers of people's tools start, in lower case.
+// interactive lists the field managers of people's tools besides kubectl's, in lower case.
 var interactive = []string{
-	"kubectl", "oc", "k9s", "kubectx", "curl", "httpie", "postman",
+	"oc", "k9s", "kubectx", "curl", "httpie", "postman", "postmanruntime",
 	// Web consoles send the browser's User-Agent.
-	"mozilla", "dashboard", "headlamp",
+	"mozilla", "dashboard", "dashboard-api", "headlamp", "headlamp-server",
 	"lens", "openlens", "freelens", "node-fetch", "aptakube", "kubenav", "octant", "seabird",
 }
 
@@ -42,13 +42,9 @@ func (a Additions) counts(manager string, path fieldpath.Path) bool {
 		return false
 	}
 	manager = strings.ToLower(manager)
-	isTool := func(tool string) bool {
-		// "oc" must not claim "ocm-agent".
-		rest, found := strings.CutPrefix(manager, tool)
-		return found && (rest == "" || rest[0] < 'a' || rest[0] > 'z')
-	}
 	isListed := func(prefix string) bool { return strings.HasPrefix(manager, strings.ToLower(prefix)) }
-	return slices.ContainsFunc(interactive, isTool) || slices.ContainsFunc(a.Interactive, isListed)
+	// Only whole names count, or "dashboard" would claim "dashboard-operator".
+	return isListed("kubectl") || slices.Contains(interactive, strings.TrimSuffix(manager, ".exe")) || slices.ContainsFunc(a.Interactive, isListed)
 }
 
 // prune decides on a value that is live and not wanted. It returns what stays
@@ -128,5 +124,5 @@ func (w *walk) goes(at place, value any) bool {
 
 // keeps reports whether a manager's claim on the value at hand makes it stay.
 func (w *walk) keeps(owner *Manager) bool {
-	return owner.Name != w.Ours && (w.inMetadata() || !w.Additions.counts(owner.Name, w.path))
+	return owner.Name != w.Ours && (w.inMetadata() && !standsForSpec(w.path) || !w.Additions.counts(owner.Name, w.path))
 }

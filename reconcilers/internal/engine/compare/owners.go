@@ -13,9 +13,10 @@ import (
 
 // A Manager is one entry of an object's managedFields.
 type Manager struct {
-	Name   string    `json:"manager"`
-	Time   time.Time `json:"time"`
-	Fields Body      `json:"fieldsV1"`
+	Name       string    `json:"manager"`
+	APIVersion string    `json:"apiVersion"`
+	Time       time.Time `json:"time"`
+	Fields     Body      `json:"fieldsV1"`
 }
 
 // Owners answers who wrote which field. It parses managedFields when first
@@ -40,6 +41,7 @@ func (o *Owners) all() []*Manager {
 		o.raw = nil
 		for _, manager := range o.managers {
 			manager.foldStringData()
+			manager.foldAutoscaler()
 		}
 	}
 	return o.managers
