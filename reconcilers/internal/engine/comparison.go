@@ -53,6 +53,13 @@ func (p *pass) compare(ctx context.Context, it *item, live *kube.Object, mint pl
 	}
 	c.live, c.want = live.Object, compare.Normalize(it.Object, want, live.Object)
 	c.rules.Owners = compare.NewOwners(live.ManagedFields)
+	if it.NoAdditions {
+		generated, err := compare.Generated(it.Kind, c.live, c.want)
+		if err != nil {
+			return nil, err
+		}
+		c.rules.Ignore = append(c.rules.Ignore, generated...)
+	}
 
 	if c.rules.Schema == schema.Generic() && it.Intent == plan.Own {
 		// A body that is exactly as wanted is in sync under any schema.

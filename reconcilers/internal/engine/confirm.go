@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -26,7 +27,7 @@ func (p *pass) confirm(ctx context.Context, it *item, c *comparison, lastAttempt
 		return nil, err
 	}
 	switch {
-	case isImmutable(err) || err == nil && staysHeadless(it, c.target, result):
+	case isImmutable(c.rules.Schema, err) || err == nil && staysHeadless(it, c.target, result):
 		if it.admitted == nil && it.NoAdditions {
 			if it.admitted = p.setByAdmission(ctx, it, c, expected); it.admitted != nil {
 				c.rules.Ignore = slices.Concat(c.rules.Ignore, it.admitted)
@@ -90,20 +91,23 @@ var immutability = []string{
 	"immutable", "self == oldself", "oldself == self", "cannot change roleref", "may not change once set",
 	"may not be changed", "cannot be changed", "can't be changed", "cannot be modified", "can not be modified",
 	"updates to statefulset spec for fields other than",
-	"pod updates may not", "must not update from a positive integer to nil", "only deletion is allowed",
+	"pod updates may not", "must not update from a positive integer to nil", "only deletion is allowed", "only additions to",
 	"updates to parameters are forbidden", "updates to provisioner are forbidden", "updates to reclaimpolicy are forbidden",
 }
 
 // isImmutable asks for exact evidence, since it can lead to a deletion.
-func isImmutable(err error) bool {
+func isImmutable(kind *schema.Node, err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
 		return false
 	}
 	for _, cause := range status.ErrStatus.Details.Causes {
+		if kind.Freezes(cause.Field, cause.Message) {
+			return true
+		}
 		// A rejected value is quoted first, and may hold any word.
 		reason := strings.ToLower(cause.Message)
-		switch kind, _, _ := strings.Cut(reason, ":"); kind {
+		switch fault, _, _ := strings.Cut(reason, ":"); fault {
 		case "invalid value":
 			reason = reason[strings.LastIndex(reason, ": ")+1:]
 		case "forbidden":

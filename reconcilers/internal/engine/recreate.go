@@ -54,8 +54,12 @@ func (p *pass) recreate(ctx context.Context, client *kube.Client, it *item, c *c
 		body, _ = compare.Target(c.live, c.want, compare.Rules{Schema: c.rules.Schema, Whole: wholeBody(c.live), Ignore: ignored})
 		body = compare.WithoutServerFields(body, false)
 	}
+	trial := body
+	if it.Kind == plan.Service {
+		trial = compare.WithoutHeldPorts(body, c.live)
+	}
 	// The name is checked last, after validation and admission.
-	switch _, err := client.Create(ctx, it.write(true), body); {
+	switch _, err := client.Create(ctx, it.write(true), trial); {
 	case err == nil:
 		return nil, errStale
 	case !apierrors.IsAlreadyExists(err):

@@ -95,7 +95,11 @@ func (p *pass) patch(ctx context.Context, it *item, c *comparison, dryRun bool) 
 	if err != nil {
 		return nil, err
 	}
-	return client.Patch(ctx, it.write(dryRun), it.live, it.tracking(compare.MergePatch(c.live, c.target)))
+	result, err := client.Patch(ctx, it.write(dryRun), it.live, it.tracking(compare.MergePatch(c.live, c.target)))
+	if it.Kind == plan.Pod && isImmutable(c.rules.Schema, err) {
+		return resize(ctx, client, it, c, dryRun, err)
+	}
+	return result, err
 }
 
 // create waits for the CRD that this pass has just written, and in a dry run

@@ -17,6 +17,8 @@ var serverMetadata = []string{
 
 // controllerAnnotations are the notes that Kubernetes' controllers keep on one cluster's object.
 var controllerAnnotations = []string{
+	"autoscaling.alpha.kubernetes.io/conditions",
+	"autoscaling.alpha.kubernetes.io/current-metrics",
 	"deployment.kubernetes.io/revision",
 	"deprecated.daemonset.template.generation",
 	"endpoints.kubernetes.io/last-change-trigger-time",
@@ -35,6 +37,9 @@ func (o *object) dropServerFields() {
 			o.dropAllocatedIPs()
 		case o.is(plan.Job):
 			o.dropGeneratedSelector()
+		case o.is(plan.PersistentVolume):
+			// With the UID of a claim that is gone, a volume is released and perhaps deleted.
+			deleteKeys(fields(o.body, "spec", "claimRef"), "uid", "resourceVersion")
 		}
 		deleteKeys(annotations, controllerAnnotations...)
 	}

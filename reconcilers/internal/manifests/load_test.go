@@ -152,6 +152,7 @@ func TestMasksAreRefused(t *testing.T) {
 func TestExportsLoadAsCleanManifests(t *testing.T) {
 	const server = "uid: u, resourceVersion: '7', generation: 2, creationTimestamp: 2026-01-01T00:00:00Z"
 	const service, job = "apiVersion: v1\nkind: Service\n", "apiVersion: batch/v1\nkind: Job\n"
+	const volume = "apiVersion: v1\nkind: PersistentVolume\n"
 	for exported, clean := range map[string]string{
 		"apiVersion: apps/v1\nkind: Deployment\nstatus: {replicas: 1}\nmetadata: {name: a, " + server + ", managedFields: [{manager: m}], annotations: {" +
 			lastApplied + ": '***', deployment.kubernetes.io/revision: '3'}}": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}",
@@ -159,6 +160,7 @@ func TestExportsLoadAsCleanManifests(t *testing.T) {
 		service + "metadata: {name: a, " + server + "}\nspec: {clusterIP: None}":                             service + "metadata: {name: a}\nspec: {clusterIP: None}",
 		service + "metadata: {name: a, " + server + ", annotations: {" + lastApplied + `: '{"spec":{"clusterIP":"10.0.0.9"}}'}}` +
 			"\nspec: {clusterIP: 10.0.0.9}": service + "metadata: {name: a}\nspec: {clusterIP: 10.0.0.9}",
+		volume + "metadata: {name: a, " + server + "}\nspec: {claimRef: {name: a, uid: u, resourceVersion: '1'}}": volume + "metadata: {name: a}\nspec: {claimRef: {name: a}}",
 		job + "metadata: {name: a, " + server + "}\nspec: {selector: {matchLabels: {controller-uid: u}}, template: {metadata: {labels: {controller-uid: u, app: a}}}}": job +
 			"metadata: {name: a}\nspec: {template: {metadata: {labels: {app: a}}}}",
 	} {

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
 	"strings"
 	"sync"
@@ -155,8 +156,21 @@ func describeField(id string, goField reflect.StructField) *Field {
 		field.node = &Node{elem: field.node.Item(), atomic: true}
 	case kind == reflect.Slice && goField.Type.Elem().Kind() != reflect.Uint8:
 		field.node = describeList(id, goField, field.node.Item())
+	case placedDefaults[id] != nil:
+		field.node = field.node.withDefaults(placedDefaults[id])
 	}
 	return field
+}
+
+func (n *Node) withDefaults(values object) *Node {
+	node := *n
+	node.fields = maps.Clone(n.fields)
+	for name, value := range values {
+		field := *n.fields[name]
+		field.fallback = value
+		node.fields[name] = &field
+	}
+	return &node
 }
 
 // describeList takes how a list merges from its patch tags, unless the table

@@ -18,12 +18,11 @@ func (n *Node) Complete(wanted map[string]any) map[string]any {
 
 // completions goes by Go type.
 var completions = map[string]func(object) object{
-	"HorizontalPodAutoscalerBehavior": completeBehavior,
-	"LimitRangeItem":                  completeLimits,
-	"Pod":                             completePod,
-	"PodSpec":                         completeServiceAccount,
-	"ReplicationControllerSpec":       completeSelector,
-	"Volume":                          completeVolume,
+	"LimitRangeItem":            completeLimits,
+	"Pod":                       completePod,
+	"PodSpec":                   completeServiceAccount,
+	"ReplicationControllerSpec": completeSelector,
+	"Volume":                    completeVolume,
 }
 
 // completeServiceAccount resolves the deprecated alias, which loses against the field it stands for.
@@ -59,21 +58,6 @@ func completeLimits(item object) object {
 		return item
 	}
 	return inherit(inherit(inherit(item, "default", "max"), "defaultRequest", "default"), "defaultRequest", "min")
-}
-
-// completeBehavior fills in both directions, whose rules share a type and not their defaults.
-func completeBehavior(behavior object) object {
-	policy := func(kind string, value int64) any {
-		return object{"type": kind, "value": value, "periodSeconds": int64(15)}
-	}
-	for direction, rules := range map[string]object{
-		"scaleUp":   {"policies": []any{policy("Pods", 4), policy("Percent", 100)}, "stabilizationWindowSeconds": int64(0)},
-		"scaleDown": {"policies": []any{policy("Percent", 100)}},
-	} {
-		maps.Copy(rules, child(behavior, direction))
-		behavior = with(behavior, direction, rules)
-	}
-	return behavior
 }
 
 // completePod does what the server does to a Pod and not to a template.

@@ -109,6 +109,12 @@ var defaults = map[string]any{
 	"QueuingConfiguration.queueLengthLimit":                      int64(50),
 	"QueuingConfiguration.queues":                                int64(64),
 
+	"DeviceSubRequest.allocationMode":   "ExactCount",
+	"DeviceSubRequest.count":            int64(1),
+	"DeviceToleration.operator":         "Equal",
+	"ExactDeviceRequest.allocationMode": "ExactCount",
+	"ExactDeviceRequest.count":          int64(1),
+
 	"ClientIPConfig.timeoutSeconds":             int64(10800),
 	"EndpointPort.name":                         "",
 	"EndpointPort.protocol":                     "TCP",
@@ -152,20 +158,33 @@ var defaults = map[string]any{
 	"ValidatingWebhook.timeoutSeconds":            int64(10),
 }
 
+// placedDefaults holds the defaults that a struct has only as one field of another.
+var placedDefaults = map[string]object{
+	"HorizontalPodAutoscalerBehavior.scaleDown": {"policies": []any{scalingPolicy("Percent", 100)}},
+	"HorizontalPodAutoscalerBehavior.scaleUp": {
+		"policies": []any{scalingPolicy("Pods", 4), scalingPolicy("Percent", 100)}, "stabilizationWindowSeconds": int64(0),
+	},
+}
+
+func scalingPolicy(kind string, value int64) any {
+	return object{"type": kind, "value": value, "periodSeconds": int64(15)}
+}
+
 type defaultRule = func(value any, parent map[string]any) bool
 
 // derivedDefaults recognises the defaults that are not constants.
 var derivedDefaults = map[string]defaultRule{
-	"Container.imagePullPolicy":              isDefaultPullPolicy,
-	"CustomResourceDefinitionNames.listKind": fromKind(func(kind string) string { return kind + "List" }),
-	"CustomResourceDefinitionNames.singular": fromKind(strings.ToLower),
-	"JobSpec.backoffLimit":                   isDefaultBackoffLimit,
-	"JobSpec.podReplacementPolicy":           oneOf("TerminatingOrFailed", "Failed"),
-	"NetworkPolicySpec.policyTypes":          isDefaultPolicyTypes,
-	"PodSpec.serviceAccount":                 sameAs("serviceAccountName"),
-	"ServiceSpec.ipFamilyPolicy":             isDefaultFamilyPolicy,
-	"ServicePort.targetPort":                 sameAs("port"),
-	"Subject.apiGroup":                       isDefaultSubjectGroup,
+	"Container.imagePullPolicy":               isDefaultPullPolicy,
+	"CustomResourceDefinitionNames.listKind":  fromKind(func(kind string) string { return kind + "List" }),
+	"CustomResourceDefinitionNames.singular":  fromKind(strings.ToLower),
+	"JobSpec.backoffLimit":                    isDefaultBackoffLimit,
+	"JobSpec.podReplacementPolicy":            isDefaultReplacementPolicy,
+	"NetworkPolicySpec.policyTypes":           isDefaultPolicyTypes,
+	"PersistentVolumeClaimSpec.dataSourceRef": sameAs("dataSource"),
+	"PodSpec.serviceAccount":                  sameAs("serviceAccountName"),
+	"ServiceSpec.ipFamilyPolicy":              isDefaultFamilyPolicy,
+	"ServicePort.targetPort":                  sameAs("port"),
+	"Subject.apiGroup":                        isDefaultSubjectGroup,
 	// The claim templates of a StatefulSet are sent back with their type.
 	"TypeMeta.apiVersion": oneOf("v1"),
 	"TypeMeta.kind":       oneOf("PersistentVolumeClaim"),
@@ -230,4 +249,11 @@ func isDefaultBackoffLimit(value any, spec map[string]any) bool {
 		return value == int64(math.MaxInt32)
 	}
 	return value == int64(6)
+}
+
+func isDefaultReplacementPolicy(value any, spec map[string]any) bool {
+	if spec["podFailurePolicy"] != nil {
+		return value == "Failed"
+	}
+	return value == "TerminatingOrFailed"
 }

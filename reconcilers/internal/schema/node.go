@@ -27,6 +27,8 @@ type Node struct {
 	// variants maps the fields that only one value of "type" allows to that value.
 	variants map[string]string
 	complete func(wanted map[string]any) map[string]any
+	// frozen holds the messages of the rules that make the value, or a part of it, immutable.
+	frozen []string
 	// published is set if the node comes from a schema, which states every default.
 	published bool
 }

@@ -96,6 +96,10 @@ func (d *Document) fill(node *Node, source map[string]any) {
 	node.open = source["x-kubernetes-preserve-unknown-fields"] == true
 	node.atomic = source["x-kubernetes-map-type"] == "atomic"
 	node.set = source["x-kubernetes-list-type"] == "set"
+	node.frozen = freezingMessages(source)
+	if union := alternatives(source); union != nil {
+		node.unions = append(node.unions, union)
+	}
 	keys, _ := source["x-kubernetes-list-map-keys"].([]any)
 	for _, key := range keys {
 		node.keys = append(node.keys, fmt.Sprint(key))

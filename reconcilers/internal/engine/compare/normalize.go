@@ -70,6 +70,9 @@ func foldStringData(secret Body) {
 		case string:
 			data[key] = base64.StdEncoding.EncodeToString([]byte(value))
 		case nil:
+			if _, given := data[key]; !given {
+				data[key] = nil
+			}
 		default:
 			// Left for the server to reject.
 			return

@@ -41,7 +41,11 @@ type Rules struct {
 func Target(live, want Body, rules Rules) (target Body, changed bool) {
 	w := walk{Rules: rules, path: make(fieldpath.Path, 0, 16)}
 	root := place{node: rules.Schema, wholes: rules.Whole, ignores: rules.Ignore, whole: rules.Whole.Matched()}
-	return w.mergeMap(root, live, rules.Schema.Complete(want))
+	target, changed = w.mergeMap(root, live, rules.Schema.Complete(want))
+	if changed && rules.Additions.People && want["kind"] == "Service" && want["apiVersion"] == "v1" {
+		target = settleService(live, want, target)
+	}
+	return target, changed
 }
 
 // A walk descends live and wanted together.
@@ -63,6 +67,12 @@ func (p place) ignored() bool { return p.ignores.Matched() }
 func (p place) mentions(want Body, name string) bool {
 	value := want[name]
 	return value != nil && !p.node.IsPlaceholder(name, value)
+}
+
+// isBlank reports whether value is what the server makes of a wanted null in a map of strings.
+func (p place) isBlank(want Body, name string, value any) bool {
+	wanted, listed := want[name]
+	return listed && wanted == nil && value == "" && p.node != nil && !p.node.IsStruct()
 }
 
 // enter descends one step; leave undoes it.
@@ -139,7 +149,7 @@ func (w *walk) mergeMap(at place, live, want Body) (Body, bool) {
 		}
 		below := w.enter(at, fieldpath.Field(name))
 		switch {
-		case below.ignored():
+		case below.ignored(), at.isBlank(want, name, value):
 		case at.node.Excludes(want, name) && !w.deferred():
 			target.set(name, nil)
 			restoreDisplaced(at, &target, want, name)
@@ -208,7 +218,7 @@ func (w *walk) isServers(name string) bool {
 		return name == "status" && len(w.Whole.Step(fieldpath.Field(name))) == 0
 	case !w.inMetadata():
 		// A debugging session is an action, and can never be taken out of a Pod.
-		return name == "ephemeralContainers" && len(w.path) == 1
+		return name == "ephemeralContainers" && len(w.path) == 1 && w.path[0].Field == "spec"
 	case len(w.path) == 1:
 		return slices.Contains(serverMetadata, name)
 	default:

@@ -20,7 +20,9 @@ type Write struct {
 	Kind plan.Kind
 	Name Name
 	// Status aims a patch at the status subresource, where there is one.
-	Status  bool
+	Status bool
+	// Resize aims a patch at a Pod's resize subresource.
+	Resize  bool
 	Manager string
 	DryRun  bool
 	// Strict makes an unknown field an error.
@@ -61,6 +63,9 @@ func (c *Client) Patch(ctx context.Context, w Write, read *Object, patch plan.Bo
 	guarded["metadata"] = metadata
 
 	r := request{method: http.MethodPatch, path: path, contentType: string(types.MergePatchType)}
+	if w.Resize {
+		r.path += "/resize"
+	}
 	if w.Status {
 		subresource := r
 		subresource.path += "/status"
