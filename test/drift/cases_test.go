@@ -30,6 +30,8 @@ type driftCase struct {
 	Older map[string]any
 	// Kept are edits that a repair must keep, and Undone those that it must undo.
 	Kept, Undone []edit
+	// Reapplied is set if a person has applied the output of `kubectl get`, and so owns all of it.
+	Reapplied bool
 	// Drift lists the paths that a diff must report.
 	Drift []string
 	// Gone lists texts that the repaired object's body must not hold.
@@ -70,6 +72,9 @@ func TestCases(t *testing.T) {
 				if apiVersion := fmt.Sprint(c.Object["apiVersion"]); !serves(cluster, apiVersion, fmt.Sprint(c.Object["kind"])) {
 					t.Skipf("this server has no %s in %s", c.Object["kind"], apiVersion)
 				}
+				if slices.ContainsFunc(c.Undone, func(e edit) bool { return e.Subresource == "resize" }) && !servesResize(cluster) {
+					t.Skip("this server cannot resize a Pod")
+				}
 				c.run(&subject{t: t, cluster: cluster, namespace: namespace, config: cluster.Config()}, readers)
 			})
 		}
@@ -80,6 +85,11 @@ func TestCases(t *testing.T) {
 func serves(cluster *testenv.Cluster, apiVersion, kind string) bool {
 	list, err := cluster.Typed.Discovery().ServerResourcesForGroupVersion(apiVersion)
 	return err != nil || slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind })
+}
+
+func servesResize(cluster *testenv.Cluster) bool {
+	list, err := cluster.Typed.Discovery().ServerResourcesForGroupVersion("v1")
+	return err != nil || slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" })
 }
 
 func loadCases(t *testing.T, file string) []driftCase {
@@ -105,6 +115,10 @@ func (c driftCase) run(s *subject, readers map[bool][]*envtest.User) {
 		e.send(s, wanted, controller)
 	}
 	before := s.get(kind, name)
+	if c.Reapplied {
+		before.SetManagedFields(nil)
+		edit{Apply: before.Object}.send(s, wanted, "kubectl")
+	}
 	for _, e := range c.Undone {
 		e.send(s, wanted, person)
 	}

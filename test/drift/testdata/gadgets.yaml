@@ -35,6 +35,12 @@ spec:
               zone:
                 type: string
                 x-kubernetes-validations: [{rule: self == oldSelf}]
+              disk:
+                type: object
+                oneOf: [{required: [path]}, {required: [url]}]
+                properties: {path: {type: string}, url: {type: string}, format: {type: string}}
+                x-kubernetes-validations:
+                - {rule: self.format == oldSelf.format, message: "too late: make a new Gadget"}
               tls:
                 type: object
                 properties:

@@ -157,3 +157,5 @@ cases:
 - name: lease-renewed
   object: {apiVersion: coordination.k8s.io/v1, kind: Lease, spec: {leaseDurationSeconds: 15}}
   kept: [{patch: {spec: {holderIdentity: a, renewTime: "2026-01-02T03:04:05.000000Z"}}}]
+- {name: blank-key-by-kubectl, object: {apiVersion: v1, kind: ConfigMap, data: {a: null, b: c}}, madeBy: kubectl-create}
+- {name: blank-secret-key-by-kubectl, object: {apiVersion: v1, kind: Secret, stringData: {a: null, b: c}}, madeBy: kubectl-create}

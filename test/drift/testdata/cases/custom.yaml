@@ -133,3 +133,12 @@ cases:
   object: *blob
   undone: [{patch: {spec: {large: 9007199254740}}}]
   drift: [.spec.large]
+- name: immutable-in-other-words
+  object: &disk {apiVersion: example.com/v1, kind: Gadget, spec: {disk: {path: /a, format: raw}}}
+  older: {spec: {disk: {format: qcow}}}
+  drift: [.spec.disk.format]
+  recreate: true
+- name: alternative-swapped-by-an-operator
+  object: *disk
+  undone: [{by: operator, patch: {spec: {disk: {path: null, url: b}}}}]
+  drift: [.spec.disk.path, .spec.disk.url]

@@ -101,3 +101,16 @@ cases:
 - name: endpoint-slice-by-kubectl
   object: {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: [{addresses: [192.0.2.1]}], ports: [{port: 80}]}
   madeBy: kubectl-create
+- name: made-dual-stack
+  object: *service
+  undone: [{patch: {spec: {ipFamilyPolicy: PreferDualStack}}}]
+  drift: [.spec.ipFamilyPolicy]
+- name: node-port-moved-to-another-port
+  object: {<<: *service, spec: {type: NodePort, ports: [{name: a, port: 80, nodePort: 30011}, {name: b, port: 81}]}}
+  older: {spec: {ports: [{name: a, port: 80}, {name: b, port: 81, nodePort: 30011}]}}
+  drift: [".spec.ports[port=80,protocol=TCP].nodePort", ".spec.ports[port=81,protocol=TCP].nodePort"]
+- name: balancer-class-beside-a-pinned-port
+  object: {<<: *service, spec: {type: LoadBalancer, loadBalancerClass: example.com/a, ports: [{port: 80, nodePort: 30012}]}}
+  older: {spec: {loadBalancerClass: example.com/b}}
+  drift: [.spec.loadBalancerClass]
+  recreate: true

@@ -28,6 +28,10 @@ anchors:
     spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: app}, maxReplicas: 5, behavior: {scaleDown: {stabilizationWindowSeconds: 60}}}
   pdb: &pdb {apiVersion: policy/v1, kind: PodDisruptionBudget, spec: {minAvailable: 1, selector: *selector}}
   pvc: &pvc {apiVersion: v1, kind: PersistentVolumeClaim, spec: *claim}
+  oldHPA: &oldHPA {apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: app}, maxReplicas: 5}}
+  disk: &disk {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /data}}
+  reserved: &reserved {apiVersion: v1, kind: PersistentVolume, spec: {<<: *disk, claimRef: {namespace: a, name: b}}}
+  bound: &bound {by: kube-controller-manager, patch: {spec: {claimRef: {apiVersion: v1, kind: PersistentVolumeClaim, uid: c, resourceVersion: "1"}}}}
 cases:
 - {name: stateful-set-by-kubectl, object: *stateful, madeBy: kubectl-create}
 - name: claim-templates-as-go-renders-them
@@ -111,8 +115,7 @@ cases:
   object: *hpa
   undone: [{patch: {spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 10}}}]}}}]
   drift: [".spec.metrics[0].resource.target.averageUtilization"]
-- name: old-autoscaler
-  object: {apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: app}, maxReplicas: 5}}
+- {name: old-autoscaler, object: *oldHPA}
 - name: budget-swapped
   object: *pdb
   undone: [{patch: {spec: {minAvailable: null, maxUnavailable: 100%}}}]
@@ -174,3 +177,50 @@ cases:
   object: *hpa
   undone: [{patch: {spec: {behavior: {scaleUp: {selectPolicy: Disabled}}}}}]
   drift: [.spec.behavior.scaleUp.selectPolicy]
+- name: old-autoscaler-edited-as-a-new-one
+  object: *oldHPA
+  undone:
+  - patch:
+      spec:
+        behavior: {scaleUp: {selectPolicy: Disabled}}
+        metrics:
+        - {type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 5}}}
+        - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 5}}}
+  drift:
+  - '.metadata.annotations["autoscaling.alpha.kubernetes.io/behavior"]'
+  - '.metadata.annotations["autoscaling.alpha.kubernetes.io/metrics"]'
+  - .spec.targetCPUUtilizationPercentage
+- name: autoscaler-tuned-by-a-controller
+  object: *hpa
+  kept: [{patch: {spec: {behavior: {scaleUp: {stabilizationWindowSeconds: 5, policies: [{type: Pods, value: 1, periodSeconds: 5}]}}}}}]
+- name: autoscaler-behavior-dropped
+  object: {<<: *hpa, spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: app}, maxReplicas: 5}}
+  older: {spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 60}}}}
+  drift: [.spec.behavior]
+  gone: [behavior]
+- {name: reserved-volume-bound, object: *reserved, kept: [*bound]}
+- name: volume-reserved-by-a-person-and-bound
+  object: {<<: *reserved, spec: *disk}
+  kept: [{by: kubectl-patch, patch: {spec: {claimRef: {namespace: a, name: b}}}}, *bound]
+- name: volume-reserved-for-another
+  object: *reserved
+  undone: [{patch: {spec: {claimRef: {name: other, uid: c}}}}]
+  drift: [.spec.claimRef.name, .spec.claimRef.uid]
+- name: node-tainted-by-its-conditions
+  object: {apiVersion: v1, kind: Node, spec: {taints: [{key: pool, effect: NoSchedule}]}}
+  undone: [{json: [{op: add, path: /spec/taints/0, value: {key: drain, effect: NoSchedule}}]}]
+  drift: [".spec.taints[0]"]
+- name: pod-resized
+  object: *pod
+  undone:
+  - {subresource: resize, patch: {spec: {containers: [{name: app, resources: {limits: {cpu: 2}}}]}}}
+  - {patch: {spec: {containers: [{name: app, image: "app:2"}]}}}
+  drift: [".spec.containers[name=app].image", ".spec.containers[name=app].resources.limits.cpu"]
+- {name: job-reapplied, object: *job, reapplied: true}
+- name: pod-restored-with-its-token
+  object: {<<: *pod, spec: {serviceAccountName: default, containers: [*app]}}
+  madeBy: kubectl-create
+  older:
+    spec:
+      containers: [{<<: *app, volumeMounts: [{name: kube-api-access-abcde, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}]}]
+      volumes: [{name: kube-api-access-abcde, projected: {sources: [{serviceAccountToken: {path: token}}]}}]
