@@ -25,11 +25,9 @@ func storedSecret(ref plan.Ref) plan.Object {
 	return createdSecret(ref, plan.Failed(errors.New("it was deleted during this pass")))
 }
 
-// amend keeps some fields of the CritConfig, and masks all of it that ends up
-// in the bootstrap data and could be secret.
+// amend keeps some fields of the CritConfig.
 func (n *node) amend(want plan.WantFunc) plan.Object {
-	masked := []plan.Path{".spec.config", ".spec.users[*].passwd", ".spec.files[*].content", ".spec.preCritCommands", ".spec.postCritCommands"}
-	return plan.Object{Ref: n.ref(), Intent: plan.Amend, Want: want, Masked: masked}
+	return plan.Object{Ref: n.ref(), Intent: plan.Amend, Want: want}
 }
 
 // after holds a write back while something that it rests on is not stored.

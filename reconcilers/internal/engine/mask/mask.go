@@ -24,20 +24,7 @@ const (
 	maxSecretAnnotation = 32
 )
 
-var (
-	// secretFields lists the secret values of well-known kinds, so that they
-	// are masked in plain manifests too.
-	secretFields = map[[2]string][]string{
-		{"", "Secret"}:                                   {".data.*", ".stringData.*"},
-		{"oauth.openshift.io", "OAuthClient"}:            {".secret", ".additionalSecrets"},
-		{"route.openshift.io", "Route"}:                  {".spec.tls.key"},
-		{"kubermatic.k8c.io", "Cluster"}:                 {".status.address.adminToken", ".spec.cloud.*.*", ".spec.oidc.clientSecret", ".spec.imagePullSecret"},
-		{"kubermatic.k8c.io", "KubermaticConfiguration"}: {".spec.imagePullSecret", ".spec.auth.*"},
-		{"kubermatic.k8c.io", "Seed"}:                    {".spec.oidcProviderConfiguration"},
-		{"bootstrap.cluster.x-k8s.io", "CritConfig"}:     {".spec.config", ".spec.users[*].passwd"},
-	}
-	urlPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://[^/:@\s"]*:)[^/\s"]+@`) })
-)
+var urlPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://[^/:@\s"]*:)[^/\s"]+@`) })
 
 // A Mask hides the secrets of one object. The nil Mask hides nothing.
 type Mask struct {

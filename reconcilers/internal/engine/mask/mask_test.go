@@ -35,6 +35,20 @@ func TestPairShowsWhatDiffers(t *testing.T) {
 	}
 }
 
+func TestBootstrapDataIsMaskedInEveryKindThatHoldsIt(t *testing.T) {
+	spec := plan.Body{"config": "hunter2", "files": []any{plan.Body{"path": "/etc/a", "content": "hunter3"}}, "preCritCommands": []any{"hunter4"}}
+	for kind, body := range map[plan.Kind]plan.Body{
+		{APIVersion: "bootstrap.cluster.x-k8s.io/v1alpha2", Name: "CritConfig"}:          spec,
+		{APIVersion: "bootstrap.cluster.x-k8s.io/v1alpha2", Name: "CritConfigTemplate"}:  {"template": plan.Body{"spec": spec}},
+		{APIVersion: "controlplane.cluster.x-k8s.io/v1alpha1", Name: "CritControlPlane"}: {"critConfigSpec": spec},
+	} {
+		shown := fmt.Sprint(New(&plan.Object{Ref: plan.Ref{Kind: kind}}).Body(plan.Body{"spec": body}))
+		if strings.Contains(shown, "hunter") || !strings.Contains(shown, "/etc/a") {
+			t.Errorf("%s is shown as %s", kind.Name, shown)
+		}
+	}
+}
+
 func TestWordsAndNamesAreNoCopies(t *testing.T) {
 	values := ValuesOf(plan.Body{"stringData": plan.Body{"user": "postgres", "host": "db-primary", "port": "5432"}})
 	body := plan.Body{"image": "postgres:5432", "name": "db-primary", "value": "db-primary:1"}
