@@ -105,6 +105,27 @@ func TestDeferringLeavesNoHalfRepair(t *testing.T) {
 	}
 }
 
+func TestTheOwnerOfAMapDidNotWriteItsParts(t *testing.T) {
+	path := fieldpath.Path{fieldpath.Field("spec"), fieldpath.Field("list"), fieldpath.Item(0, "a", nil)}
+	for persons, want := range map[string]string{
+		`'f:spec': {'f:list': {}}`:  "[person]",
+		`'f:spec': {'f:other': {}}`: "[]",
+		`'f:status': {}`:            "[creator]",
+	} {
+		owners := NewOwners(encode([]Body{
+			{"manager": "person", "fieldsV1": parse(t, persons)},
+			{"manager": "creator", "fieldsV1": parse(t, `'f:spec': {}`)},
+		}))
+		var names []string
+		for _, writer := range owners.Writers(path) {
+			names = append(names, writer.Name)
+		}
+		if got := fmt.Sprint(names); got != want {
+			t.Errorf("with %s: got %s, want %s", persons, got, want)
+		}
+	}
+}
+
 func TestWhoIsAPerson(t *testing.T) {
 	for manager, want := range map[string]bool{
 		"kubectl": true, "kubectl-edit": true, "kubectl.exe": true, "oc": true, "Mozilla": true, "k9s": true, "Portal-UI": true,

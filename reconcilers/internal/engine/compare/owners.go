@@ -70,7 +70,13 @@ func (o *Owners) Writers(path fieldpath.Path) []*Manager {
 	if found := o.matching(path, func(_ Body, reached int) bool { return reached == len(path) }); len(found) > 0 {
 		return found
 	}
-	return o.matching(path, func(fields Body, reached int) bool { return reached > 0 && len(fields) == 0 })
+	// One who owns a map but nothing in it looks the same, until somebody else owns a part.
+	deepestPart := 0
+	for _, manager := range o.all() {
+		fields, reached := manager.follow(path)
+		deepestPart = max(deepestPart, reached+min(len(fields), 1))
+	}
+	return o.matching(path, func(fields Body, reached int) bool { return reached > 0 && reached == deepestPart && len(fields) == 0 })
 }
 
 // LastWriter returns the most recent of the writers of a value; nil if there is none.
@@ -84,24 +90,26 @@ func (o *Owners) LastWriter(path fieldpath.Path) *Manager {
 	return last
 }
 
-// matching follows path through each manager's fields as far as they go.
 func (o *Owners) matching(path fieldpath.Path, accept func(fields Body, reached int) bool) []*Manager {
 	var found []*Manager
 	for _, manager := range o.all() {
-		fields, reached := manager.Fields, 0
-		for _, step := range path {
-			below := child(fields, step)
-			if below == nil {
-				break
-			}
-			fields = below
-			reached++
-		}
-		if accept(fields, reached) {
+		if accept(manager.follow(path)) {
 			found = append(found, manager)
 		}
 	}
 	return found
+}
+
+// follow takes as many steps of a path as the manager's fields allow.
+func (m *Manager) follow(path fieldpath.Path) (fields Body, reached int) {
+	for fields = m.Fields; reached < len(path); reached++ {
+		below := child(fields, path[reached])
+		if below == nil {
+			break
+		}
+		fields = below
+	}
+	return fields, reached
 }
 
 // child follows one step in the FieldsV1 format: "f:name" is a field,
