@@ -79,6 +79,11 @@ func number(text string) (any, bool) {
 	if huge, err := strconv.ParseUint(text, 0, 64); err == nil {
 		return float64(huge), true
 	}
+	// kubectl's parser allows a sign after this prefix.
+	if digits, binary := strings.CutPrefix(text, "0b"); binary {
+		whole, err := strconv.ParseInt(digits, 2, 64)
+		return whole, err == nil
+	}
 	// Go would also accept hexadecimal fractions and "-inf".
 	if strings.Trim(text, "0123456789+-._eE") != "" {
 		return nil, false
