@@ -25,6 +25,7 @@ linters:
     - errname
     - errorlint
     - exhaustive
+    - forbidigo
     - gocheckcompilerdirectives
     - gochecknoinits
     - gocognit
@@ -93,6 +94,9 @@ linters:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     exhaustive:
       default-signifies-exhaustive: true
+    forbidigo:
+      forbid:
+        - {pattern: ^rapid\.Check$, msg: property.Check has a fixed seed}
     gocognit:
       min-complexity: 30
     govet:

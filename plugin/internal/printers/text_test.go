@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -128,7 +129,7 @@ func TestSharedDriftIsShownOnce(t *testing.T) {
 
 func TestTextFromAClusterStaysText(t *testing.T) {
 	const controls, bidi = "\x00\a\b\r\x1b\x7f\u0085\u009b\u009d", "\u202e\u2066"
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		s := rapid.StringOfN(rapid.RuneFrom([]rune(controls+bidi+"\n\ta[ ")), 1, 60, -1).Draw(rt, "text")
 		change := report.Change{Path: s, Live: s, Desired: map[string]any{"key": s}, Manager: s}
 		o := object(s, s, s, report.Modified, report.ActionUpdate, change, report.Change{Path: s, Note: s})

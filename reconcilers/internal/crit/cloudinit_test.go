@@ -1,7 +1,6 @@
 package crit
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,18 +12,9 @@ import (
 	yaml11 "go.yaml.in/yaml/v2"
 	"pgregory.net/rapid"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
-
-// seedProperties makes a run repeatable, unless -rapid.seed asks for another.
-func seedProperties(t *testing.T) {
-	t.Helper()
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		if err := seed.Set("1"); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 var awkward = []string{
 	"no", "on", "~", "null", "0640", "1e3", "1:30", "2026-01-01", "=", "<<", "*", "&a", "!t", "- ", ": ", " #", "|", ">", "%", "@", "`", "'", `"`, `\`,
@@ -72,8 +62,7 @@ func everywhere(texts ...string) (*configSpec, parsedConfig) {
 }
 
 func TestAnyStringComesBackUnchanged(t *testing.T) {
-	seedProperties(t)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := awkwardString().Filter(func(s string) bool { return s != "" && s != "false" })
 		spec, want := everywhere(rapid.SliceOfN(text, 1, 20).Draw(t, "texts")...)
 		got, err := parseConfig(cloudConfig(spec, nil))

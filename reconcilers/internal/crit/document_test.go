@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 )
 
 func mustParse(t *testing.T, text string) document {
@@ -114,8 +116,7 @@ func TestCompleteDocumentKeepsItsSpelling(t *testing.T) {
 }
 
 func TestAnyStringSurvivesInTheDocument(t *testing.T) {
-	seedProperties(t)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := awkwardString().Draw(t, "text")
 		encoded, err := document{"value": text, "labels": map[string]any{"key " + text: "a"}}.encode("")
 		if err != nil {

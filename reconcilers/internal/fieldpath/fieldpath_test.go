@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 )
 
 func TestCovers(t *testing.T) {
@@ -68,7 +70,7 @@ func TestPathsParseAsTheyPrint(t *testing.T) {
 		rapid.Map(rapid.IntRange(0, 99), func(index int) Step { return Item(index, nil, nil) }),
 		rapid.Map(word, func(name string) Step { return Item(0, map[string]any{"name": name}, []string{"name"}) }),
 	)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		path := Path(rapid.SliceOfN(step, 1, 4).Draw(t, "path"))
 		pattern, err := Parse(path.String())
 		if err != nil || !(Set{pattern}).Covers(path) || (Set{pattern}).Covers(path[:len(path)-1]) {

@@ -14,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -99,7 +100,7 @@ var sgr = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 func TestAnyKeysDrawOnlyTextThatFits(t *testing.T) {
 	keys := append(strings.Split("123jkGgdyosfrRaec?/:nNAS[]{} ", ""), "enter", "enter", "enter", "esc", "tab", "backspace")
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		width, height := 80, 24
 		d := newDriver(t, width, height).emit(rapid.SampledFrom([][]report.Update{hostile(), hostile(), troubled()}).Draw(r, "fleet")...)
 		for _, key := range rapid.SliceOfN(rapid.SampledFrom(keys), 5, 30).Draw(r, "keys") {

@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 )
 
 func TestRowsHoldBothTextsAndHunksEveryChange(t *testing.T) {
 	text := rapid.SliceOfN(rapid.SampledFrom([]string{"a: 1\n", "a: 2\n", "b\n", "\n", "c d e\n"}), 0, 300)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		live, desired := strings.Join(text.Draw(t, "live"), ""), strings.Join(text.Draw(t, "desired"), "")
 		d := Texts(live, desired)
 		var gotLive, gotDesired strings.Builder

@@ -4,10 +4,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 )
 
 func TestCursorIsAlwaysVisible(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		c, n := cursor{height: 1}, rapid.IntRange(0, 60)
 		t.Repeat(map[string]func(*rapid.T){
 			"move":   func(t *rapid.T) { c.move(n.Draw(t, "distance") - 30) },

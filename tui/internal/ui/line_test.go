@@ -5,11 +5,13 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 )
 
 func TestBreakingLosesNothingAndFits(t *testing.T) {
 	text := rapid.StringOfN(rapid.SampledFrom([]rune("ab -é世\x1b\n")), 0, 60, -1)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		line, width := Cat(Plain.Text(text.Draw(t, "first")), Bad.Text(text.Draw(t, "second"))), rapid.IntRange(2, 50).Draw(t, "width")
 		for _, broken := range [][]Line{line.Wrap(width), Hang(nil, line, width)} {
 			var joined strings.Builder

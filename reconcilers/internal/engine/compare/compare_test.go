@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"pgregory.net/rapid"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 )
@@ -180,7 +181,7 @@ func anyContainer() *rapid.Generator[Body] {
 
 func TestTargetsConverge(t *testing.T) {
 	everything := patterns(t, ".*")
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		live, want := anyContainer().Draw(t, "live"), anyContainer().Draw(t, "want")
 		inputs := runtime.DeepCopyJSONValue([]any{live, want})
 		for _, whole := range []fieldpath.Set{nil, everything} {

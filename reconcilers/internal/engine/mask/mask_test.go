@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"pgregory.net/rapid"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -79,7 +80,7 @@ func TestError(t *testing.T) {
 }
 
 func TestNoCopyOfASecretShows(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		value := rapid.StringMatching(`[0-9][a-zA-Z0-9+/=_-]{7,40}`).Draw(t, "value")
 		copied := rapid.StringMatching(`[a-z ={]*`).Draw(t, "prefix") + rapid.SampledFrom([]string{value, encode(value)}).Draw(t, "form")
 		metadata := plan.Body{"labels": plan.Body{"a": copied}, "annotations": plan.Body{"a": copied}}

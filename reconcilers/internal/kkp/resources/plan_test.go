@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -165,7 +166,7 @@ var switches = []string{
 }
 
 func TestAnySettingsGiveACoherentPlan(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		provider := rapid.SampledFrom(strings.Fields("aws azure digitalocean edge kubevirt nutanix openstack vmwareclouddirector vsphere")).Draw(r, "provider")
 		args := append(rapid.SliceOf(rapid.SampledFrom(switches)).Draw(r, "switches"), "-cloud-provider-name="+provider)
 		spec := rapid.SampledFrom([]string{"", "disableCsiDriver: true", "kubernetesDashboard: {}"}).Draw(r, "spec")

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/property"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 )
 
@@ -54,7 +55,7 @@ func TestValuesAreKubectls(t *testing.T) {
 	texts := []string{
 		"1: a\ntrue: b\n1.5: c\nn: d\n0x10: e\n",
 		"base: &b {x: 1, z: 2}\nafter: {<<: *b, x: 3}\nbefore: {x: 3, <<: *b}\nboth: {<<: [{x: 9}, *b]}\nquoted: {'<<': 1}\n",
-		"a: &k name\n*k : 1\n", "<<: 5\n", "~: 5\n",
+		"a: &k name\n*k : 1\n", "<<: 5\n", "~: 5\n", "a: [0b+1, 0b-10, -0b-1, 0b2]\n",
 	}
 	for _, scalar := range scalars {
 		texts = append(texts, "key: "+scalar+"\n")
@@ -67,7 +68,7 @@ func TestValuesAreKubectls(t *testing.T) {
 }
 
 func TestGeneratedNumbersAreKubectls(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		for _, scalar := range rapid.SliceOfN(rapid.StringMatching(`[-+.]?[0-9]{0,3}[0-9._eExob+-]{1,5}`), 20, 20).Draw(t, "scalars") {
 			if difference := differenceFromKubectl("key: " + scalar); difference != "" {
 				t.Fatalf("%q: %s", scalar, difference)
