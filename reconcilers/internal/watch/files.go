@@ -24,6 +24,14 @@ type Files struct {
 	Quiet time.Duration
 }
 
+// restartsQuiet lets any entry call for a reading, since it may be a link that
+// matters. Only manifests and new directories, which may be filling with them,
+// put off one that is pending: a busy neighbour must not do so for ever.
+func (f *Files) restartsQuiet(event fsnotify.Event, pending bool) bool {
+	return f.Concern(event.Name) || !pending && event.Op != fsnotify.Write ||
+		event.Has(fsnotify.Create) && directoryOf(event.Name) == event.Name
+}
+
 // watchFiles starts to collect changes, which follow then acts on until ctx ends.
 func (w *watcher) watchFiles() (follow func(context.Context), err error) {
 	disk, err := fsnotify.NewWatcher()
@@ -47,9 +55,7 @@ func (w *watcher) watchFiles() (follow func(context.Context), err error) {
 				quiet.Reset(w.Files.Quiet)
 				pending = true
 			case event := <-disk.Events:
-				// Any entry may be a directory or link that matters, but a busy
-				// neighbour must not put the reading off for ever.
-				if w.Files.Concern(event.Name) || !pending && event.Op != fsnotify.Write {
+				if w.Files.restartsQuiet(event, pending) {
 					quiet.Reset(w.Files.Quiet)
 					pending = true
 				}
