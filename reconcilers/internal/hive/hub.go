@@ -34,12 +34,12 @@ func conditionObject(ref plan.Ref, found bool, now time.Time) plan.Object {
 	}
 	want := func(live *plan.Live, mint plan.Minter) (plan.Body, error) {
 		conditions := slices.Clone(items(live.Field("status", "conditions")))
-		i := slices.IndexFunc(conditions, func(c any) bool { return fields(c)["type"] == notFoundCondition })
+		i := slices.IndexFunc(conditions, func(c any) bool { return plan.MapAt(c)["type"] == notFoundCondition })
 		if i < 0 {
 			i, conditions = len(conditions), append(conditions, plan.Body{})
 		}
-		if fields(conditions[i])["status"] != wanted["status"] {
-			changed := maps.Clone(fields(conditions[i]))
+		if plan.MapAt(conditions[i])["status"] != wanted["status"] {
+			changed := maps.Clone(plan.MapAt(conditions[i]))
 			maps.Copy(changed, wanted)
 			// A diff leaves the times out, so that it reads the same on every run.
 			if mint.Real {
@@ -105,7 +105,7 @@ func (d *delivery) owners(live *plan.Live) []any {
 		"controller": true, "blockOwnerDeletion": true,
 	}
 	replaced := func(owner any) bool {
-		return fields(owner)["controller"] == true || fields(owner)["uid"] == ours["uid"]
+		return plan.MapAt(owner)["controller"] == true || plan.MapAt(owner)["uid"] == ours["uid"]
 	}
 	stored := items(live.Field("metadata", "ownerReferences"))
 	others := slices.DeleteFunc(slices.Clone(stored), replaced)
@@ -115,16 +115,11 @@ func (d *delivery) owners(live *plan.Live) []any {
 // carriesHash reports whether a stored SyncSet, which may be nil, delivers that hash.
 func carriesHash(syncSet *plan.Live, hash string) bool {
 	return slices.ContainsFunc(items(syncSet.Field("spec", "patches")), func(patch any) bool {
-		return fields(patch)["patch"] == fmt.Sprintf(restartPatch, hash)
+		return plan.MapAt(patch)["patch"] == fmt.Sprintf(restartPatch, hash)
 	})
 }
 
 func items(value any) []any {
 	list, _ := value.([]any)
 	return list
-}
-
-func fields(value any) plan.Body {
-	body, _ := value.(plan.Body)
-	return body
 }

@@ -63,9 +63,9 @@ func unlessOvertaken(body plan.Body, repairing bool) plan.WantFunc {
 
 func (d *delivery) secretObject(source *plan.Live, want func(plan.Body) plan.WantFunc) plan.Object {
 	labels, annotations := plan.Body{}, plan.Body{}
-	maps.Copy(labels, fields(source.Field("metadata", "labels")))
+	maps.Copy(labels, plan.MapAt(source.Field("metadata", "labels")))
 	labels[managedLabel] = "true"
-	maps.Copy(annotations, fields(source.Field("metadata", "annotations")))
+	maps.Copy(annotations, plan.MapAt(source.Field("metadata", "annotations")))
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
 	return plan.Object{
 		Ref: plan.Secret.On(plan.User, targetNamespace, d.targetName(source.GetName())),
@@ -87,11 +87,11 @@ func (d *delivery) leftovers(stored *plan.Live) []plan.Object {
 	}
 	var objects []plan.Object
 	for _, mapping := range items(stored.Field("spec", "secretMappings")) {
-		target := fields(fields(mapping)["targetRef"])
+		target := plan.MapAt(plan.MapAt(mapping)["targetRef"])
 		name, _ := target["name"].(string)
 		kept := slices.ContainsFunc(d.entries, func(e entry) bool { return d.targetName(e.source) == name })
 		// A mapping that someone added by hand can name any Secret of the target.
-		source, _ := fields(fields(mapping)["sourceRef"])["name"].(string)
+		source, _ := plan.MapAt(plan.MapAt(mapping)["sourceRef"])["name"].(string)
 		if !kept && target["namespace"] == targetNamespace && name == d.targetName(source) {
 			objects = append(objects, plan.Object{Ref: plan.Secret.On(plan.User, targetNamespace, name), Intent: plan.Absent})
 		}

@@ -161,8 +161,8 @@ func deliveryWarnings(ctx context.Context, read plan.Reader, cd *deployment, sto
 	}
 	var result plan.Body
 	for _, item := range items(clusterSync.Field("status", "syncSets")) {
-		if fields(item)["name"] == stored.GetName() {
-			result = fields(item)
+		if plan.MapAt(item)["name"] == stored.GetName() {
+			result = plan.MapAt(item)
 		}
 	}
 	var warnings []report.Warning

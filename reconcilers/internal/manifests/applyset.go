@@ -127,9 +127,9 @@ func (s *applySet) enrol(o *object, wanted *plan.Object) problems {
 	s.kinds[id.kind.String()] = wanted.Kind
 
 	labels := plan.Body{}
-	maps.Copy(labels, fields(o.body, "metadata", "labels"))
+	maps.Copy(labels, plan.MapAt(o.body, "metadata", "labels"))
 	labels[partOfLabel] = s.id
-	body, metadata := maps.Clone(o.body), maps.Clone(fields(o.body, "metadata"))
+	body, metadata := maps.Clone(o.body), maps.Clone(plan.MapAt(o.body, "metadata"))
 	body["metadata"], metadata["labels"] = metadata, labels
 	wanted.Want = func(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 		if other := live.Text("metadata", "labels", partOfLabel); other != "" && other != s.id {

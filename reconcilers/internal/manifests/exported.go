@@ -29,8 +29,8 @@ var controllerAnnotations = []string{
 
 // dropServerFields makes the output of `kubectl get` a manifest that holds on any cluster.
 func (o *object) dropServerFields() {
-	metadata := fields(o.body, "metadata")
-	annotations := fields(metadata, "annotations")
+	metadata := plan.MapAt(o.body, "metadata")
+	annotations := plan.MapAt(metadata, "annotations")
 	if text(metadata, "uid") != "" || text(metadata, "resourceVersion") != "" {
 		switch {
 		case o.is(plan.Service):
@@ -39,7 +39,7 @@ func (o *object) dropServerFields() {
 			o.dropGeneratedSelector()
 		case o.is(plan.PersistentVolume):
 			// With the UID of a claim that is gone, a volume is released and perhaps deleted.
-			deleteKeys(fields(o.body, "spec", "claimRef"), "uid", "resourceVersion")
+			deleteKeys(plan.MapAt(o.body, "spec", "claimRef"), "uid", "resourceVersion")
 		}
 		deleteKeys(annotations, controllerAnnotations...)
 	}
@@ -61,19 +61,19 @@ func (o *object) dropAllocatedIPs() {
 	chosen := text(applied, "spec", "clusterIP") != "" || slices.ContainsFunc(managers, func(entry any) bool {
 		return field(entry, "fieldsV1", "f:spec", "f:clusterIP") != nil
 	})
-	if spec := fields(o.body, "spec"); !chosen && spec["clusterIP"] != "None" {
+	if spec := plan.MapAt(o.body, "spec"); !chosen && spec["clusterIP"] != "None" {
 		deleteKeys(spec, "clusterIP", "clusterIPs")
 	}
 }
 
 // dropGeneratedSelector removes what the server derived from a Job's UID, and would refuse on a new one.
 func (o *object) dropGeneratedSelector() {
-	spec := fields(o.body, "spec")
+	spec := plan.MapAt(o.body, "spec")
 	if spec["manualSelector"] == true {
 		return
 	}
 	delete(spec, "selector")
-	for _, labels := range []plan.Body{fields(o.body, "metadata", "labels"), fields(spec, "template", "metadata", "labels")} {
+	for _, labels := range []plan.Body{plan.MapAt(o.body, "metadata", "labels"), plan.MapAt(spec, "template", "metadata", "labels")} {
 		deleteKeys(labels, "controller-uid", "batch.kubernetes.io/controller-uid")
 	}
 }

@@ -242,8 +242,3 @@ func text(value any, path ...string) string {
 	found, _ := field(value, path...).(string)
 	return found
 }
-
-func fields(value any, path ...string) plan.Body {
-	found, _ := field(value, path...).(plan.Body)
-	return found
-}

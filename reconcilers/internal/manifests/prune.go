@@ -113,7 +113,7 @@ func inheritsLabels(ctx context.Context, source plan.Source, object existing) (b
 	}
 	// Endpoints have no owner. Their controller keeps them for each Service with a selector.
 	service, err := source.Get(ctx, plan.Service, object.Namespace, object.Name)
-	return len(fields(service.Field("spec"), "selector")) > 0, err
+	return len(plan.MapAt(service.Field("spec"), "selector")) > 0, err
 }
 
 // deletions wants former members gone, but for those that would take other objects along.

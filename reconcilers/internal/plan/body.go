@@ -22,6 +22,15 @@ func BodyOf(object any) (Body, error) {
 	return body, nil
 }
 
+// MapAt returns the map at a path of keys; nil if there is none.
+func MapAt(value any, path ...string) Body {
+	fields, _ := value.(Body)
+	for _, name := range path {
+		fields, _ = fields[name].(Body)
+	}
+	return fields
+}
+
 // Live is an object as a server holds it. It is shared: never change it, nor
 // call its setters. Its managedFields are the engine's business and left out.
 type Live struct {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
 // In autoscaling/v1, these annotations hold the parts of the spec that only v2 has fields for.
@@ -20,7 +21,7 @@ func standsForSpec(path fieldpath.Path) bool {
 // foldAutoscaler spells an entry in both versions. The server records a write
 // in the version that made it, and kubectl picks v2 whatever the manifest has.
 func (m *Manager) foldAutoscaler() {
-	spec := mapAt(m.Fields, "f:spec")
+	spec := plan.MapAt(m.Fields, "f:spec")
 	if !strings.HasPrefix(m.APIVersion, "autoscaling/") || spec == nil {
 		return
 	}

@@ -27,7 +27,7 @@ func Generated(kind plan.Kind, live, want Body) (fieldpath.Set, error) {
 	default:
 		return nil, nil
 	}
-	return fieldpath.NewSet(find(mapAt(live, "spec"), mapAt(want, "spec")))
+	return fieldpath.NewSet(find(plan.MapAt(live, "spec"), plan.MapAt(want, "spec")))
 }
 
 func jobIdentity(live, want Body) []string {
@@ -55,11 +55,11 @@ func conditionTaints(live, want Body) []string {
 
 // binding covers the claim that a volume is bound to, unless another is wanted.
 func binding(live, want Body) []string {
-	bound := mapAt(live, "claimRef")
+	bound := plan.MapAt(live, "claimRef")
 	if bound["uid"] == nil {
 		return nil
 	}
-	for name, value := range mapAt(want, "claimRef") {
+	for name, value := range plan.MapAt(want, "claimRef") {
 		if value != nil && value != "" && !schema.Equal(nil, value, bound[name]) {
 			return nil
 		}
@@ -85,20 +85,11 @@ func unwanted(live, want Body, list, key string) []string {
 	keys := func(parent Body) (found []string) {
 		items, _ := parent[list].([]any)
 		for _, item := range items {
-			text, _ := mapAt(item)[key].(string)
+			text, _ := plan.MapAt(item)[key].(string)
 			found = append(found, text)
 		}
 		return found
 	}
 	wanted := keys(want)
 	return slices.DeleteFunc(keys(live), func(text string) bool { return slices.Contains(wanted, text) })
-}
-
-// mapAt returns the map at a path of fields; nil if there is none.
-func mapAt(value any, path ...string) Body {
-	fields, _ := value.(Body)
-	for _, name := range path {
-		fields, _ = fields[name].(Body)
-	}
-	return fields
 }
