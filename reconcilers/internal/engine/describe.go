@@ -40,7 +40,10 @@ func (p *pass) describe(it *item, c *comparison, differences []compare.Differenc
 		}
 	}
 	if row.State.Drifted() {
-		row.Revision, it.goal = p.revision(it, c, differences), fingerprint(c.want)
+		row.Revision = p.revision(it, c, differences)
+		if p.Veto != nil {
+			it.goal = fingerprint(c.want)
+		}
 	}
 	if p.Details.AllBodies || p.Details.DriftedBodies && row.State.Drifted() {
 		row.Bodies = p.bodies(it, c)

@@ -85,7 +85,7 @@ type item struct {
 	listed   bool
 	row      report.Object
 	warnings []report.Warning
-	// goal identifies what a drifted object is wanted to be.
+	// goal identifies what a drifted object is wanted to be, if there is a Veto to tell.
 	goal uint64
 	// flaw is why the object stays drifted whatever a repair does.
 	flaw string

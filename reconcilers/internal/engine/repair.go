@@ -102,6 +102,9 @@ func (p *pass) mayWrite(ctx context.Context, due []*item) bool {
 	if err != nil || object == nil || object.GetUID() != p.cluster.Object.GetUID() {
 		return false
 	}
+	if object.GetResourceVersion() == p.cluster.Object.GetResourceVersion() {
+		return true
+	}
 	now, err := p.cluster.Refresh(object.Live)
 	return err == nil && now.Paused == p.cluster.Paused && now.Offline == p.cluster.Offline
 }
