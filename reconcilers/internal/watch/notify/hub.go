@@ -86,10 +86,10 @@ func (s *Subscription) Follow(interests []read.Interest) (covered bool) {
 		}
 		if t == nil {
 			t = s.attach(interest)
-			s.owed = s.owed || t.stream.live
+			s.owed = s.owed || t.stream.live()
 			covered = false
 		}
-		covered = covered && t.stream.live
+		covered = covered && t.stream.live()
 		s.taps[interest] = t
 		delete(last, interest)
 	}
@@ -145,7 +145,7 @@ func (s *Subscription) settle() {
 		return
 	}
 	for _, t := range s.taps {
-		if !t.stream.live {
+		if !t.stream.live() {
 			return
 		}
 	}
@@ -181,10 +181,10 @@ func (h *Hub) detach(t *tap) {
 func (h *Hub) established(s *stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if s.live {
+	if s.live() {
 		return
 	}
-	s.live, s.liveSince = true, time.Now()
+	s.liveSince = time.Now()
 	for subscriber := range s.subscribers() {
 		delete(subscriber.failures, s.scope)
 		subscriber.owed = true
@@ -201,7 +201,7 @@ func (h *Hub) ended(s *stream, err error) {
 			delete(subscriber.taps, t.interest)
 			h.detach(t)
 		}
-		if !s.live || time.Since(s.liveSince) < probation {
+		if !s.live() || time.Since(s.liveSince) < probation {
 			cause := fmt.Errorf("cannot watch %s: %w", s.kind.Resource, err)
 			subscriber.failures[s.scope] = failure{err: cause, count: subscriber.failures[s.scope].count + 1}
 		}

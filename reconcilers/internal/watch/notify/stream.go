@@ -38,14 +38,15 @@ type stream struct {
 	hub    *Hub
 	client *kube.Client
 	stop   context.CancelFunc
-	// live is set once every later change is sure to be seen.
-	live      bool
+	// liveSince is from when every change is sure to be seen; zero until then.
 	liveSince time.Time
 	// onProbation is set if the watch counts only once it has lasted.
 	onProbation bool
 	// taps holds the interests in the stream by their namespace and name.
 	taps map[kube.Name][]*tap
 }
+
+func (s *stream) live() bool { return !s.liveSince.IsZero() }
 
 // A tap is one subscriber's interest in a stream.
 type tap struct {
