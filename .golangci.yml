@@ -117,6 +117,4 @@ linters:
     presets: [std-error-handling]
     rules:
       - {path: '(^|/)internal/', linters: [revive], text: "^exported: .* should have comment"}
-      # A restart has to reset fields that envtest deprecates and still uses.
-      - {path: ^envtest/apiserver\.go$, linters: [staticcheck], text: ^SA1019}
       - {path: '_test\.go$', linters: [noctx]}

@@ -63,5 +63,5 @@ dist: ## Build the archives of all six platforms and the krew manifest, in dist/
 krew-install: ## Install this checkout as "kubectl usercluster", through krew
 	krew/install.sh
 
-clean: ## Remove bin/ and dist/
-	rm -rf bin dist
+clean: ## Remove bin/, dist/ and the linter's cache
+	rm -rf bin dist .cache

@@ -52,8 +52,10 @@ type apiServer struct {
 	adminConfig       *rest.Config
 	closeEgress       func()
 
-	mu      sync.Mutex // envtest's certificate authority is not safe for concurrent use
-	process *envtest.APIServer
+	mu sync.Mutex // envtest's certificate authority is not safe for concurrent use
+	// process is never started itself: each launch gets a copy, and hands back
+	// only the address and the authorities.
+	process envtest.APIServer
 }
 
 func (b *processBackend) start(ctx context.Context, dir string, opts ClusterOptions) (server, error) {
@@ -75,7 +77,7 @@ func (b *processBackend) start(ctx context.Context, dir string, opts ClusterOpti
 		controllerManager: b.binaries.controllerManager,
 		controllers:       opts.Controllers,
 		closeEgress:       closeEgress,
-		process: &envtest.APIServer{
+		process: envtest.APIServer{
 			Path:         b.binaries.apiServer,
 			EtcdURL:      b.etcd,
 			CertDir:      filepath.Join(dir, "certs"),
@@ -104,12 +106,14 @@ func (b *processBackend) start(ctx context.Context, dir string, opts ClusterOpti
 
 func (s *apiServer) run(ctx context.Context) error {
 	err := launch(ctx, s.dir, "kube-apiserver", func(log io.Writer) error {
-		s.process.Out, s.process.Err = log, log
-		s.process.Args = nil      // envtest would repeat the flags of the last start.
+		process := s.process
+		process.Out, process.Err = log, log
 		if s.adminConfig == nil { // Nobody knows the address yet, so it may change.
-			s.process.SecurePort, s.process.Port = 0, "" // envtest sets and reads it.
+			process.Port = ""
 		}
-		return s.process.Start()
+		err := process.Start()
+		s.process.SecureServing = process.SecureServing
+		return err
 	})
 	if err != nil {
 		return err
@@ -166,7 +170,7 @@ func (s *apiServer) addUser(name string, groups []string) (*rest.Config, error) 
 }
 
 func (s *apiServer) issue(name string, groups []string) (*rest.Config, error) {
-	user, err := (&envtest.ControlPlane{APIServer: s.process}).AddUser(envtest.User{Name: name, Groups: groups}, nil)
+	user, err := (&envtest.ControlPlane{APIServer: &s.process}).AddUser(envtest.User{Name: name, Groups: groups}, nil)
 	if err != nil {
 		return nil, err
 	}

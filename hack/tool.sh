@@ -30,4 +30,8 @@ if [[ ! -e $dir/installed ]]; then
 	fi
 	touch "$dir/installed"
 fi
+# golangci-lint's cache is keyed by content but stores paths. Shared between
+# checkouts, it reports another's files, which no exclusion here covers.
+GOLANGCI_LINT_CACHE=$(cd "$(dirname "$0")/.." && pwd)/.cache/golangci-lint
+export GOLANGCI_LINT_CACHE
 exec "$dir/bin/$tool" "$@"
