@@ -135,7 +135,13 @@ func (c *Cluster) Delete(t testing.TB, ref Ref) {
 // Resource returns a client for a kind, spelt as in Ref, for all other requests.
 func (c *Cluster) Resource(t testing.TB, kind, namespace string) dynamic.ResourceInterface {
 	t.Helper()
-	return c.client(c.resource(t, "", kind), namespace)
+	return c.ResourceIn(t, "", kind, namespace)
+}
+
+// ResourceIn is Resource in one API version; with none, in the server's preferred one.
+func (c *Cluster) ResourceIn(t testing.TB, apiVersion, kind, namespace string) dynamic.ResourceInterface {
+	t.Helper()
+	return c.client(c.resource(t, apiVersion, kind), namespace)
 }
 
 type resource struct {

@@ -50,6 +50,8 @@ type edit struct {
 	Patch       map[string]any
 	Apply       map[string]any
 	Subresource string
+	// Version is the apiVersion to edit in, if not the server's preferred one.
+	Version string
 }
 
 func TestCases(t *testing.T) {
@@ -180,7 +182,7 @@ func (e edit) send(s *subject, object *unstructured.Unstructured, manager string
 	case strings.HasPrefix(object.GetAPIVersion(), "example.com/"):
 		patchType = types.MergePatchType
 	}
-	client := s.cluster.Resource(s.t, object.GetKind(), s.namespace)
+	client := s.cluster.ResourceIn(s.t, e.Version, object.GetKind(), s.namespace)
 	if _, err := client.Patch(s.t.Context(), object.GetName(), patchType, []byte(asJSON(patch)), options, strings.Fields(e.Subresource)...); err != nil {
 		s.t.Fatal(err)
 	}

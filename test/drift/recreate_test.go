@@ -16,6 +16,7 @@ func TestRecreateRefusals(t *testing.T) {
 	t.Parallel()
 	const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: app}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
 	const binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: app}, roleRef: {kind: Role, name: old}}"
+	const protected = "{apiVersion: v1, kind: ConfigMap, metadata: {name: app, finalizers: [example.com/in-use-protection]}, immutable: true, data: {a: old}}"
 	otherSelector := strings.ReplaceAll(deployment(""), "app: app", "app: other")
 	for name, test := range map[string]struct {
 		live, wanted string
@@ -23,6 +24,7 @@ func TestRecreateRefusals(t *testing.T) {
 		verbs string
 	}{
 		"holds data":             {live: claim, wanted: strings.Replace(claim, "ReadWriteOnce", "ReadWriteMany", 1)},
+		"protected while in use": {live: protected, wanted: strings.Replace(protected, "old", "new", 1)},
 		"invalid but mutable":    {live: deployment(""), wanted: deployment("ports: [{containerPort: 99999}]")},
 		"invalid and immutable":  {live: otherSelector, wanted: deployment("ports: [{containerPort: 99999}]")},
 		"may not create":         {live: otherSelector, wanted: deployment(""), verbs: "get,list,patch,update,delete"},
@@ -46,6 +48,21 @@ func TestRecreateRefusals(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestVolumeAttributesClassIsNeverRecreated(t *testing.T) {
+	t.Parallel()
+	const class = "{apiVersion: storage.k8s.io/v1, kind: VolumeAttributesClass, metadata: {name: fast}, driverName: old.example.com, parameters: {iops: '100'}}"
+	s := newSubject(t, class)
+	if !serves(s.cluster, "storage.k8s.io/v1", "VolumeAttributesClass") {
+		t.Skip("this server has no VolumeAttributesClass")
+	}
+	s.repair()
+	s.manifest, s.options.Recreate = strings.Replace(class, "old", "new", 1), true
+	refused := s.tryRepair()
+	s.wantDrift(refused, ".driverName")
+	wantText(t, refused, "kubernetes.io/vac-protection")
+	wantNoText(t, s.get("VolumeAttributesClass", "fast"), "deletionTimestamp")
 }
 
 // newFrozen has drift that only --recreate can repair.

@@ -93,6 +93,7 @@ var immutability = []string{
 	"updates to statefulset spec for fields other than",
 	"pod updates may not", "must not update from a positive integer to nil", "only deletion is allowed", "only additions to",
 	"updates to parameters are forbidden", "updates to provisioner are forbidden", "updates to reclaimpolicy are forbidden",
+	"updates to drivername are forbidden", "can only be modified in tandem with",
 }
 
 // isImmutable asks for exact evidence, since it can lead to a deletion.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,9 +26,12 @@ const (
 // refuseRecreation returns why an object with drift in an immutable field stays as it is.
 func (p *pass) refuseRecreation(it *item) string {
 	const immutable = "an immutable field differs"
-	switch {
+	finalizers := it.live.GetFinalizers()
+	switch guard := slices.IndexFunc(finalizers, guardsUse); {
 	case holdsData(it):
 		return immutable + ", and a " + it.Kind.Name + " that holds data is never re-created"
+	case guard >= 0:
+		return immutable + ", and an object with the finalizer " + finalizers[guard] + " is never re-created"
 	case it.Irreplaceable || it.Intent != plan.Own:
 		return immutable + ", and this object is never re-created"
 	case !p.Recreate:
@@ -45,6 +50,12 @@ func holdsData(it *item) bool {
 	default:
 		return false
 	}
+}
+
+// guardsUse reports a finalizer that holds an object for as long as anything
+// uses it. Deleted, the object would be neither usable nor replaceable.
+func guardsUse(finalizer string) bool {
+	return strings.HasSuffix(finalizer, "-protection") || finalizer == "networking.k8s.io/service-cidr-finalizer"
 }
 
 // recreate deletes an object only once the server has shown that it would accept the new one.

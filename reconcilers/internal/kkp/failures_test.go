@@ -128,11 +128,14 @@ func TestForbiddenIsNeverAbsent(t *testing.T) {
 	}
 }
 
-func TestDeadWebhookOnTheSeed(t *testing.T) {
-	c := syncedChain(t)
-	c.damage(t)
-	// No such Service exists, so the server has nothing to dial.
-	c.Seed.Server.Create(t, person, `
+func TestDeadWebhookFailsOneObject(t *testing.T) {
+	for server, name := range map[report.Server]string{report.Seed: api.ControllerDeployment, report.User: coreDNS.Name} {
+		t.Run(string(server), func(t *testing.T) {
+			c := syncedChain(t)
+			c.damage(t)
+			host := map[report.Server]*testenv.Cluster{report.Seed: c.Seed.Server, report.User: c.user}[server]
+			// No such Service exists, so the server has nothing to dial.
+			host.Create(t, person, `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {name: dead}
@@ -143,20 +146,22 @@ webhooks:
   clientConfig: {service: {namespace: kubermatic, name: gone}}
   rules: [{operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments]}]
 `)
-	confirmed := func(want bool) {
-		testenv.Eventually(t, func() error {
-			if object := objectIn(t, c.check(t, onlyController), report.Seed, "Deployment", api.ControllerDeployment); object.Unconfirmed == want {
-				return fmt.Errorf("the webhook's change is not in effect: %+v", object)
+			confirmed := func(want bool) {
+				testenv.Eventually(t, func() error {
+					if object := objectIn(t, c.check(t, everything), server, "Deployment", name); object.Unconfirmed == want {
+						return fmt.Errorf("the webhook's change is not in effect: %+v", object)
+					}
+					return nil
+				})
 			}
-			return nil
+			defer confirmed(true)
+			defer host.Delete(t, testenv.Ref{Kind: "ValidatingWebhookConfiguration", Name: "dead"})
+			confirmed(false)
+
+			expectProblems(t, c.repair(t, everything), fmt.Sprintf(`%s Error on %s: Deployment %s: *webhook "dead.example.com"*`, demo, server, name))
+			c.expectWrites(t, wroteSeedKeys, wroteUserKeys, wroteController, wroteCoreDNS)
 		})
 	}
-	defer confirmed(true)
-	defer c.Seed.Server.Delete(t, testenv.Ref{Kind: "ValidatingWebhookConfiguration", Name: "dead"})
-	confirmed(false)
-
-	expectProblems(t, c.repair(t, everything), demo+` Error on seed: Deployment usercluster-controller: *webhook "dead.example.com"*`)
-	c.expectWrites(t, wroteSeedKeys, wroteUserKeys, wroteController, wroteCoreDNS)
 }
 
 func TestReportsHoldNoCredentials(t *testing.T) {

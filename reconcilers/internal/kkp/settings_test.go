@@ -3,6 +3,7 @@ package kkp_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -159,6 +160,14 @@ func TestAcceleratorQuotaFromADedicatedSeed(t *testing.T) {
 		expectProblems(t, repair(t, c.toSeed.Config(), onlyController))
 		expectEqual(t, "accelerators under "+repository, strings.Contains(arguments(t, c.deployment(t)), "-kubevirt-accelerator-quota"), counted)
 	}
+}
+
+func TestSeedWithoutTheQuotaCRDCountsNoAccelerators(t *testing.T) {
+	c := newChain(t, kkptest.Options{}, kkptest.ClusterOptions{Scenario: "kubevirt-accelerator"})
+	c.Seed.SetFlag(t, "-kubermatic-image=mirror.example/kkp")
+	c.toSeed.Intercept(testenv.Refuse(http.StatusNotFound).When(touching("/resourcequotas")))
+	expectProblems(t, repair(t, c.toSeed.Config(), onlyController))
+	expectEqual(t, "accelerators", strings.Contains(arguments(t, c.deployment(t)), "-kubevirt-accelerator-quota"), false)
 }
 
 func TestOverrides(t *testing.T) {

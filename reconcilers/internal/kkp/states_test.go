@@ -186,6 +186,19 @@ func TestAgentsNeverGetATagThatKKPDidNotBuild(t *testing.T) {
 	expectProblems(t, check(t, c.toSeed.Config(), onlyResources))
 }
 
+func TestSeedOfNoStatedVersionLeavesItToTheController(t *testing.T) {
+	c := syncedChain(t)
+	c.Patch(t, "{status: {conditions: null}}", "status")
+	c.Seed.Server.Delete(t, c.Seed.Manager())
+	c.user.Patch(t, person, coreDNS, "{spec: {replicas: 7}}")
+
+	c.forget()
+	outcome := repair(t, c.toSeed.Config(), reconcilers.Options{Only: []string{api.ResourcesReconciler}})
+	expectProblems(t, outcome)
+	expectWarning(t, outcome, "UnknownVersion")
+	c.expectWrites(t, wroteCoreDNS)
+}
+
 func TestControllerDown(t *testing.T) {
 	c := newChain(t, kkptest.Options{}, kkptest.ClusterOptions{})
 	expect := func(want ...string) {

@@ -157,6 +157,16 @@ func (n *Node) Excludes(wanted map[string]any, name string) bool {
 	return false
 }
 
+// granular describes an atomic type in a field that has it merged field by field.
+func (n *Node) granular() *Node {
+	if !n.IsAtomic() {
+		return n
+	}
+	node := *n
+	node.atomic = false
+	return &node
+}
+
 func (n *Node) field(name string) *Field {
 	if n == nil {
 		return nil

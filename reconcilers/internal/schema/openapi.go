@@ -78,6 +78,9 @@ func (d *Document) describe(source map[string]any) *Node {
 			target, _ := d.schemas[name].(map[string]any)
 			d.fill(node, target)
 		}
+		if source["x-kubernetes-map-type"] == "granular" {
+			return node.granular()
+		}
 		return node
 	}
 	if source == nil {

@@ -19,7 +19,7 @@ func TestStructureIsTheServers(t *testing.T) {
 	if version, err := server.Typed.Discovery().ServerVersion(); err != nil || version.Minor < "34" {
 		t.Skipf("older servers publish fewer markers: %v, %v", version, err)
 	}
-	seen := sets.New[*Node]()
+	seen := sets.New[[2]*Node]()
 	for _, apiVersion := range []string{
 		"v1", "apps/v1", "batch/v1", "autoscaling/v2", "policy/v1", "networking.k8s.io/v1", "node.k8s.io/v1",
 		"rbac.authorization.k8s.io/v1", "storage.k8s.io/v1", "admissionregistration.k8s.io/v1",
@@ -47,16 +47,20 @@ func TestStructureIsTheServers(t *testing.T) {
 	}
 }
 
-func wantSameStructure(t *testing.T, path string, ours, theirs *Node, seen sets.Set[*Node]) {
-	if ours == nil || theirs == nil || seen.Has(ours) {
+func wantSameStructure(t *testing.T, path string, ours, theirs *Node, seen sets.Set[[2]*Node]) {
+	// A field can override the markers of its type.
+	pair := [2]*Node{ours, theirs}
+	if ours == nil || theirs == nil || seen.Has(pair) {
 		return
 	}
-	seen.Insert(ours)
+	seen.Insert(pair)
 	if !slices.Equal(ours.keys, theirs.keys) || ours.set != theirs.set || ours.atomic != theirs.atomic {
 		t.Errorf("%s: keys %v, set %t, atomic %t; the server has %v, %t, %t", path, ours.keys, ours.set, ours.atomic, theirs.keys, theirs.set, theirs.atomic)
 	}
 	for name := range ours.fields {
-		if name != "status" {
+		// The server merges a claimRef field by field. We do not: a new claim's name
+		// beside the old one's UID would release the volume.
+		if name != "status" && name != "claimRef" {
 			wantSameStructure(t, path+"."+name, ours.Field(name), theirs.Field(name), seen)
 		}
 	}

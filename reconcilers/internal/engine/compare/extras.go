@@ -113,6 +113,10 @@ func (w *walk) goes(at place, value any) bool {
 		return false
 	}
 	owners := w.Owners.Of(w.path)
+	if at.node.IsAtomic() {
+		// The server may record the parts of what we keep in one piece.
+		owners = w.Owners.Within(w.path)
+	}
 	if len(owners) > 0 && !slices.ContainsFunc(owners, w.keeps) {
 		return true
 	}

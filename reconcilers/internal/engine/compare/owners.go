@@ -64,10 +64,15 @@ func (o *Owners) Of(path fieldpath.Path) []*Manager {
 	})
 }
 
+// Within returns the managers that own the value at path or a part of it.
+func (o *Owners) Within(path fieldpath.Path) []*Manager {
+	return o.matching(path, func(_ Body, reached int) bool { return reached == len(path) })
+}
+
 // Writers returns the managers that own the value at path or a part of it, or
 // else an atomic value that holds it.
 func (o *Owners) Writers(path fieldpath.Path) []*Manager {
-	if found := o.matching(path, func(_ Body, reached int) bool { return reached == len(path) }); len(found) > 0 {
+	if found := o.Within(path); len(found) > 0 {
 		return found
 	}
 	// One who owns a map but nothing in it looks the same, until somebody else owns a part.

@@ -159,3 +159,7 @@ cases:
   kept: [{patch: {spec: {holderIdentity: a, renewTime: "2026-01-02T03:04:05.000000Z"}}}]
 - {name: blank-key-by-kubectl, object: {apiVersion: v1, kind: ConfigMap, data: {a: null, b: c}}, madeBy: kubectl-create}
 - {name: blank-secret-key-by-kubectl, object: {apiVersion: v1, kind: Secret, stringData: {a: null, b: c}}, madeBy: kubectl-create}
+- name: key-named-like-a-field-of-pods
+  object: *map
+  undone: [{patch: {data: {ephemeralContainers: a}}}]
+  drift: [.data.ephemeralContainers]

@@ -224,3 +224,51 @@ cases:
     spec:
       containers: [{<<: *app, volumeMounts: [{name: kube-api-access-abcde, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}]}]
       volumes: [{name: kube-api-access-abcde, projected: {sources: [{serviceAccountToken: {path: token}}]}}]
+- name: reservation-dropped-from-the-manifest
+  object: {<<: *reserved, spec: *disk}
+  older: {spec: {claimRef: {namespace: a, name: retired}}}
+  drift: [.spec.claimRef]
+  gone: [claimRef]
+- name: volume-reserved-by-a-person
+  object: {<<: *reserved, spec: *disk}
+  undone: [{patch: {spec: {claimRef: {namespace: a, name: b}}}}]
+  drift: [.spec.claimRef]
+- name: indexed-job-completions
+  object: {<<: *job, spec: {completionMode: Indexed, completions: 3, template: *once}}
+  older: {spec: {completions: 2}}
+  drift: [.spec.completions]
+  recreate: true
+- name: job-replacement-policy
+  object: *job
+  undone: [{patch: {spec: {podReplacementPolicy: Failed}}}]
+  drift: [.spec.podReplacementPolicy]
+- name: job-with-a-failure-policy-by-kubectl
+  object: {<<: *job, spec: {podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}, template: *once}}
+  madeBy: kubectl-create
+- name: cloned-claim-by-kubectl
+  object: {<<: *pvc, spec: {<<: *claim, dataSource: {kind: PersistentVolumeClaim, name: origin}}}
+  madeBy: kubectl-create
+- name: claim-cloned-by-reference-by-kubectl
+  object: {<<: *pvc, spec: {<<: *claim, dataSourceRef: {kind: PersistentVolumeClaim, name: origin}}}
+  madeBy: kubectl-create
+- name: device-claim-template-by-kubectl
+  object:
+    apiVersion: resource.k8s.io/v1
+    kind: ResourceClaimTemplate
+    spec: {spec: {devices: {requests: [{name: a, exactly: {deviceClassName: gpu}}, {name: b, firstAvailable: [{name: c, deviceClassName: gpu}]}]}}}
+  madeBy: kubectl-create
+- name: gated-pod-narrowed
+  object: {apiVersion: v1, kind: Pod, spec: {schedulingGates: [{name: example.com/wait}], nodeSelector: {pool: a}, containers: [*app]}}
+  older: {spec: {nodeSelector: {pool: b}}}
+  drift: [.spec.nodeSelector.pool]
+  recreate: true
+- name: new-autoscaler-edited-as-an-old-one
+  object: *hpa
+  undone: [{version: autoscaling/v1, patch: {spec: {targetCPUUtilizationPercentage: 5}}}]
+  drift: [".spec.metrics[0].resource.target.averageUtilization"]
+- name: bound-volume-reserved-for-another-in-the-manifest
+  object: *reserved
+  older: {spec: {claimRef: {name: retired}}}
+  kept: [{by: kube-controller-manager, patch: {spec: {claimRef: {uid: retired}}}}]
+  drift: [.spec.claimRef.name, .spec.claimRef.uid]
+  gone: [retired]
