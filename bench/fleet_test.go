@@ -51,6 +51,25 @@ func kubectlDiff(b *testing.B, user *testenv.Cluster, kubeconfig, file string) c
 	return kubectl(kubeconfig, "diff", "--server-side", "-f", file)
 }
 
+// withFleetTraffic adds what a command sends to a master and its user clusters,
+// which take the servers in turn. It leaves them pointing at the counting proxies.
+func (c cost) withFleetTraffic(b *testing.B, run command, master *testenv.Cluster, users []*testenv.Cluster, names []string) cost {
+	b.Helper()
+	var proxies []*testenv.Proxy
+	for _, user := range users {
+		proxies = append(proxies, testenv.NewProxy(b, user.Config()))
+	}
+	for i, name := range names {
+		secret := testenv.Ref{Kind: "Secret", Namespace: kkpdemo.Namespace(name), Name: "admin-kubeconfig"}
+		master.Patch(b, "bench", secret, fmt.Sprintf("{stringData: {kubeconfig: %q}}", proxies[i%len(proxies)].Kubeconfig()))
+	}
+	c = c.withTraffic(b, run, testenv.NewProxy(b, master.Config()))
+	for _, proxy := range proxies {
+		c = c.plus(proxy)
+	}
+	return c
+}
+
 func BenchmarkFleet(b *testing.B) {
 	const clusters, sample = 1000, 24
 	master, installation := installKKP(b)
@@ -64,14 +83,16 @@ func BenchmarkFleet(b *testing.B) {
 	names, err := installation.AddFleet(b.Context(), clusters, kubeconfigs...)
 	must(b, err)
 	plugin(b, master.KubeconfigFile(), append([]string{"reconcile", "--yes", fleetReconcilers}, names[:len(users)]...)...).run(b)
-	ours := race(b, 1, plugin(b, master.KubeconfigFile(), "diff", fleetReconcilers))[0]
+	diff := plugin(b, master.KubeconfigFile(), "diff", fleetReconcilers)
+	ours := race(b, 1, diff)[0].withFleetTraffic(b, diff, master, users, names)
 
 	var peers []command
 	for i, user := range users {
 		peers = append(peers, kubectlDiff(b, user, user.KubeconfigFile(), renderForKubectl(b, master, names[i])))
 	}
-	loop := race(b, 1, peers...)[0]
+	loop := race(b, 1, peers...)[0].withTraffic(b, peers[0], testenv.NewProxy(b, users[0].Config()))
 	loop.wall, loop.cpu = loop.wall*clusters, loop.cpu*clusters
+	loop.requests, loop.bytes = loop.requests*clusters, loop.bytes*clusters
 	for _, parallelism := range []int{2, 4, 8} {
 		var processes errgroup.Group
 		processes.SetLimit(parallelism)
@@ -98,7 +119,9 @@ func BenchmarkDistantCluster(b *testing.B) {
 	must(b, installation.AddCluster(b.Context(), kkpdemo.Cluster{Name: "distant", Kubeconfig: []byte(testenv.ReadFile(b, distantUser))}))
 	plugin(b, master.KubeconfigFile(), "reconcile", "distant").run(b)
 
-	ours := race(b, shortRounds, plugin(b, distantMaster, "diff", "distant"))[0]
-	peers := race(b, 1, kubectlDiff(b, user, distantUser, renderForKubectl(b, master, "distant")))[0]
+	diff := plugin(b, distantMaster, "diff", "distant")
+	ours := race(b, shortRounds, diff)[0].withFleetTraffic(b, diff, master, []*testenv.Cluster{user}, []string{"distant"})
+	peer := kubectlDiff(b, user, distantUser, renderForKubectl(b, master, "distant"))
+	peers := race(b, 1, peer)[0].withTraffic(b, peer, testenv.NewProxy(b, user.Config()))
 	atLeast("diff, one KKP cluster 50 ms away: times as fast", report(b, "diff, one KKP cluster 50 ms away", ours, peers), 20)
 }
