@@ -44,8 +44,9 @@ func newReconcileCommand(kube *connection, c console) *cobra.Command {
 		Long: `Repair what has drifted. Objects that are in sync are not written.
 
 Unless it is given exactly one cluster, or manifests for one context, it shows
-its plan and asks; with no terminal it needs --yes. It deletes nothing without
---prune or --recreate.
+its plan and asks; with no terminal it needs --yes. On a terminal it also asks
+for one cluster, if that has a warning of the level error. It deletes nothing
+without --prune or --recreate.
 
 The exit code is 0 if nothing failed and no drift is left, 1 if drift is left,
 and 2 if anything failed. A dry run exits as the repair would.`,
@@ -121,6 +122,8 @@ func (r *reconcileCommand) run(cmd *cobra.Command, names []string) error {
 		return r.keepRepairing(ctx, s, ask)
 	case ask:
 		return r.askAndRepair(ctx, s)
+	case !r.yes && !r.fleet.usesManifests() && r.console.canAsk():
+		return r.askIfAlarming(ctx, s)
 	default:
 		return r.repair(ctx, s, nil)
 	}
@@ -165,6 +168,23 @@ func (r *reconcileCommand) askAndRepair(ctx context.Context, s *session) error {
 		return r.finish(ctx, s, shown)
 	}
 	if err := r.confirm(ctx, s, shown, fmt.Sprintf("Repair %s?", printers.Count(plan.Clusters, "cluster"))); err != nil {
+		return err
+	}
+	return r.repair(ctx, s, shown)
+}
+
+// askIfAlarming lets a person read, before the repair, that a certificate about
+// to be delivered is broken. A script that names one cluster is never asked.
+func (r *reconcileCommand) askIfAlarming(ctx context.Context, s *session) error {
+	shown, err := check(ctx, s, r.console)
+	if err != nil {
+		return err
+	}
+	isError := func(warning report.Warning) bool { return warning.Level == report.LevelError }
+	if printers.PlanOf(shown).Clusters == 0 || !slices.ContainsFunc(shown.Clusters[0].Warnings, isError) {
+		return r.repair(ctx, s, nil)
+	}
+	if err := r.confirm(ctx, s, shown, "Repair in spite of these warnings?"); err != nil {
 		return err
 	}
 	return r.repair(ctx, s, shown)

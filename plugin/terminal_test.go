@@ -101,6 +101,20 @@ func TestDemoEndsInTheInspector(t *testing.T) {
 	wantText(t, demo.end(0), "(by k9s, ", " repaired", "all in sync")
 }
 
+func TestOneClusterIsAskedAboutOnlyUnderAnAlarmingWarning(t *testing.T) {
+	const script = `
+		"$PLUGIN" reconcile payments; echo "sound: $?"
+		kubectl patch secret api-cert -n hive-clusters -p '{"stringData": {"tls.key": "cut short"}}'
+		"$PLUGIN" reconcile payments; echo "declined: $?"
+		"$PLUGIN" diff payments >/dev/null; echo "left: $?"
+		"$PLUGIN" reconcile payments </dev/null; echo "scripted: $?"`
+	term := onTerminal(t, nil, testenv.Plugin(t), "sandbox", "--systems", "hive", "--", "sh", "-c", script)
+	term.answer("[y/N]", "n\n")
+	beforeAsking, after, _ := strings.Cut(term.end(0), "[y/N]")
+	wantText(t, beforeAsking, "sound: 0", "CertificateUnreadable", "restarts the API servers")
+	wantText(t, after, "declined: 1", "left: 1", "scripted: 0")
+}
+
 func TestWhatATerminalGets(t *testing.T) {
 	server := testenv.Server(t, "terminal")
 	manifest := filepath.Join(t.TempDir(), "app.yaml")
