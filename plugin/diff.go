@@ -19,7 +19,9 @@ type diffCommand struct {
 	failOn  []string
 }
 
-func failOnChoices() []string { return []string{failOnDrift, failOnWarning, failOnSkipped, failOnNone} }
+func failOnChoices() []string {
+	return []string{failOnDrift, failOnWarning, failOnCritical, failOnSkipped, failOnNone}
+}
 
 func newDiffCommand(kube *connection, c console) *cobra.Command {
 	d := &diffCommand{console: c}

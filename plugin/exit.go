@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -36,10 +37,11 @@ func noArgs(cmd *cobra.Command, args []string) error {
 
 // The conditions of --fail-on.
 const (
-	failOnDrift   = "drift"
-	failOnWarning = "warning"
-	failOnSkipped = "skipped"
-	failOnNone    = "none"
+	failOnDrift    = "drift"
+	failOnWarning  = "warning"
+	failOnCritical = "critical"
+	failOnSkipped  = "skipped"
+	failOnNone     = "none"
 )
 
 // diffOutcome is the exit code of a check.
@@ -49,15 +51,15 @@ func diffOutcome(r *report.Report, failOn []string) error {
 		return exitFailure
 	case r.Summary.Drifted > 0 && slices.Contains(failOn, failOnDrift),
 		r.Summary.Skipped > 0 && slices.Contains(failOn, failOnSkipped),
-		slices.Contains(failOn, failOnWarning) && hasWarning(r):
+		slices.Contains(failOn, failOnWarning) && hasWarning(r, report.LevelWarning, report.LevelError),
+		slices.Contains(failOn, failOnCritical) && hasWarning(r, report.LevelError):
 		return exitDrift
 	}
 	return nil
 }
 
-// hasWarning passes over mere notes.
-func hasWarning(r *report.Report) bool {
-	matters := func(w report.Warning) bool { return w.Level != report.LevelInfo }
+func hasWarning(r *report.Report, levels ...report.Level) bool {
+	matters := func(w report.Warning) bool { return slices.Contains(levels, cmp.Or(w.Level, report.LevelWarning)) }
 	return slices.ContainsFunc(r.Warnings, matters) ||
 		slices.ContainsFunc(r.Clusters, func(c report.Cluster) bool { return slices.ContainsFunc(c.Warnings, matters) })
 }

@@ -112,8 +112,11 @@ func (f *fleetFlags) validate(cmd *cobra.Command, names []string) error {
 	if o.Timeout <= 0 || o.ConnectTimeout <= 0 || o.Concurrency <= 0 || o.ServerConcurrency <= 0 {
 		return usageErrorf("--timeout, --connect-timeout, --concurrency and --server-concurrency must be above zero")
 	}
-	// An unset shell variable must not widen what a command acts on.
-	for _, name := range []string{"selector", "contexts", "only", "object", "filename", "kustomize", "applyset"} {
+	// An unset shell variable must not widen what a command acts on, or turn a check off.
+	for _, name := range []string{
+		"selector", "contexts", "only", "object", "filename", "kustomize", "applyset",
+		"context", "kkp-namespace", "worker-name", "ignore", "interactive-manager", "fail-on",
+	} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[], ") == "" {
 			return usageErrorf("--%s is empty", name)
 		}

@@ -45,8 +45,8 @@ func newReconcileCommand(kube *connection, c console) *cobra.Command {
 
 Unless it is given exactly one cluster, or manifests for one context, it shows
 its plan and asks; with no terminal it needs --yes. On a terminal it also asks
-for one cluster, if that has a warning of the level error. It deletes nothing
-without --prune or --recreate.
+for one cluster, if that has a critical warning. It deletes nothing without
+--prune or --recreate.
 
 The exit code is 0 if nothing failed and no drift is left, 1 if drift is left,
 and 2 if anything failed. A dry run exits as the repair would.`,
@@ -123,7 +123,7 @@ func (r *reconcileCommand) run(cmd *cobra.Command, names []string) error {
 	case ask:
 		return r.askAndRepair(ctx, s)
 	case !r.yes && !r.fleet.usesManifests() && r.console.canAsk():
-		return r.askIfAlarming(ctx, s)
+		return r.askIfCritical(ctx, s)
 	default:
 		return r.repair(ctx, s, nil)
 	}
@@ -173,15 +173,14 @@ func (r *reconcileCommand) askAndRepair(ctx context.Context, s *session) error {
 	return r.repair(ctx, s, shown)
 }
 
-// askIfAlarming lets a person read, before the repair, that a certificate about
+// askIfCritical lets a person read, before the repair, that a certificate about
 // to be delivered is broken. A script that names one cluster is never asked.
-func (r *reconcileCommand) askIfAlarming(ctx context.Context, s *session) error {
+func (r *reconcileCommand) askIfCritical(ctx context.Context, s *session) error {
 	shown, err := check(ctx, s, r.console)
 	if err != nil {
 		return err
 	}
-	isError := func(warning report.Warning) bool { return warning.Level == report.LevelError }
-	if printers.PlanOf(shown).Clusters == 0 || !slices.ContainsFunc(shown.Clusters[0].Warnings, isError) {
+	if printers.PlanOf(shown).Clusters == 0 || !hasWarning(shown, report.LevelError) {
 		return r.repair(ctx, s, nil)
 	}
 	if err := r.confirm(ctx, s, shown, "Repair in spite of these warnings?"); err != nil {

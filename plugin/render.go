@@ -20,7 +20,7 @@ type renderCommand struct {
 }
 
 func serverChoices() []string {
-	return []string{string(report.User), string(report.Seed), string(report.Management)}
+	return []string{string(report.ServerUser), string(report.ServerSeed), string(report.ServerManagement)}
 }
 
 func newRenderCommand(kube *connection, c console) *cobra.Command {

@@ -101,7 +101,7 @@ func TestDemoEndsInTheInspector(t *testing.T) {
 	wantText(t, demo.end(0), "(by k9s, ", " repaired", "all in sync")
 }
 
-func TestOneClusterIsAskedAboutOnlyUnderAnAlarmingWarning(t *testing.T) {
+func TestOneClusterIsAskedAboutOnlyUnderACriticalWarning(t *testing.T) {
 	const script = `
 		"$PLUGIN" reconcile payments; echo "sound: $?"
 		kubectl patch secret api-cert -n hive-clusters -p '{"stringData": {"tls.key": "cut short"}}'

@@ -72,7 +72,14 @@ func Open(ctx context.Context, contexts []Context, options Options) (_ *Fleet, e
 	if err := survey.Err(f.entries, f.finders); err != nil {
 		return nil, err
 	}
+	f.selection = survey.Pin(f.selection)
 	if err := survey.Select(f.selection); err != nil {
+		if len(options.Only) > 0 && len(options.Names) == 0 {
+			err = fmt.Errorf("%w, among those that --only applies to", err)
+		}
+		return nil, err
+	}
+	if err := f.checkOnly(survey); err != nil {
 		return nil, err
 	}
 	return f, nil

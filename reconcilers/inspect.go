@@ -28,7 +28,7 @@ func (f *Fleet) Inspect(ctx context.Context, cluster string, id report.ObjectID)
 	case len(outcome.Skipped) > 0:
 		return report.Object{}, errors.New("it is not among the objects checked: " + outcome.Reason)
 	default:
-		return report.Object{ObjectID: id, State: report.InSync, Message: "it is gone as it should be, or no reconciler wants anything of it"}, nil
+		return report.Object{ObjectID: id, State: report.ObjectInSync, Message: "it is gone as it should be, or no reconciler wants anything of it"}, nil
 	}
 }
 
@@ -72,11 +72,11 @@ func outcomeOf(shown report.Object, outcome *report.Cluster) report.Object {
 	if i := slices.IndexFunc(outcome.Objects, func(o report.Object) bool { return o.ObjectID == shown.ObjectID }); i >= 0 {
 		return outcome.Objects[i]
 	}
-	result := report.Object{Reconciler: shown.Reconciler, ObjectID: shown.ObjectID, State: report.InSync}
+	result := report.Object{Reconciler: shown.Reconciler, ObjectID: shown.ObjectID, State: report.ObjectInSync}
 	concerns := func(note report.Note) bool { return note.Reconciler == "" || note.Reconciler == shown.Reconciler }
 	for _, notes := range [][]report.Note{outcome.Errors, outcome.Skipped} {
 		if i := slices.IndexFunc(notes, concerns); i >= 0 {
-			result.State, result.Message = report.Error, notes[i].Message
+			result.State, result.Message = report.ObjectError, notes[i].Message
 			break
 		}
 	}

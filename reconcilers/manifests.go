@@ -59,7 +59,7 @@ func (s *manifestSource) reconcilers(cluster *plan.Cluster) []plan.Reconciler {
 		return []plan.Reconciler{heldManifests(cluster.Paused)}
 	case cluster.Offline != "":
 		return []plan.Reconciler{heldManifests(cluster.Offline)}
-	case cluster.System == report.Context:
+	case cluster.System == report.SystemContext:
 		namespace = s.namespaces[cluster.Name]
 	}
 	return []plan.Reconciler{awaitingKubeconfig{s.set.Load().Reconciler(namespace, s.options.Prune)}}

@@ -64,14 +64,14 @@ func TestWhatIsWrittenIsWhatWasShown(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !results[0].Repaired || results[1].State != report.Modified || results[1].Revision == shown[1].Revision {
+	if !results[0].Repaired || results[1].State != report.ObjectModified || results[1].Revision == shown[1].Revision {
 		t.Errorf("got %+v", results)
 	}
 	untouched, err := fleet.Inspect(t.Context(), "main", shown[2].ObjectID)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if untouched.State != report.Modified || !strings.Contains(untouched.Bodies.Live, "added: '***") || strings.Contains(untouched.Bodies.Desired, "added") {
+	if untouched.State != report.ObjectModified || !strings.Contains(untouched.Bodies.Live, "added: '***") || strings.Contains(untouched.Bodies.Desired, "added") {
 		t.Errorf("got %+v with %+v", untouched, untouched.Bodies)
 	}
 }
@@ -84,8 +84,8 @@ func TestInspectingAPrunedObjectIsNoError(t *testing.T) {
 		return open(t, objects("ConfigMap", count, namespace), options, at(server.Config()))
 	}
 	set(2).Repair(t.Context(), reconcilers.RepairOptions{})
-	fleet, dropped := set(1), report.ObjectID{Server: report.User, APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: "app-1"}
-	for _, want := range []report.State{report.Unwanted, report.InSync} {
+	fleet, dropped := set(1), report.ObjectID{Server: report.ServerUser, APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: "app-1"}
+	for _, want := range []report.ObjectState{report.ObjectUnwanted, report.ObjectInSync} {
 		if got, err := fleet.Inspect(t.Context(), "main", dropped); err != nil || got.State != want {
 			t.Errorf("got %+v and %v, want %s", got, err, want)
 		}

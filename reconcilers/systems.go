@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/crit"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/hive"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
@@ -91,4 +92,13 @@ func (f *Fleet) chooseReconcilers(contexts []Context) (err error) {
 		f.finders = append(f.finders, finder)
 	}
 	return nil
+}
+
+// checkOnly keeps a run that would check nothing from passing for one in sync.
+func (f *Fleet) checkOnly(survey *fleet.Survey) error {
+	applies := func(m fleet.Member) bool { return len(f.engine.Reconcilers(m.Cluster)) > 0 }
+	if len(f.options.Only) == 0 || len(survey.Members) == 0 || slices.ContainsFunc(survey.Members, applies) {
+		return nil
+	}
+	return fmt.Errorf("--only %s applies to none of the selected clusters", strings.Join(f.options.Only, ","))
 }

@@ -38,21 +38,21 @@ type largeFleet struct{}
 var largeFleetIDs = func() (ids [objectsEach]report.ObjectID) {
 	kinds := []string{"ConfigMap", "Deployment", "Role", "RoleBinding", "Secret", "Service"}
 	for i := range ids {
-		ids[i] = report.ObjectID{Server: report.User, APIVersion: "v1", Kind: kinds[i%len(kinds)], Namespace: "kube-system", Name: fmt.Sprint("component-", i)}
+		ids[i] = report.ObjectID{Server: report.ServerUser, APIVersion: "v1", Kind: kinds[i%len(kinds)], Namespace: "kube-system", Name: fmt.Sprint("component-", i)}
 	}
 	return ids
 }()
 
 func (largeFleet) update(index, round int) report.Update {
 	c := &report.Cluster{
-		ClusterInfo: report.ClusterInfo{Name: fmt.Sprintf("edge-%04d", index), System: report.KKP, Seed: "europe", Version: "1.34.1"},
+		ClusterInfo: report.ClusterInfo{Name: fmt.Sprintf("edge-%04d", index), System: report.SystemKKP, Seed: "europe", Version: "1.34.1"},
 		State:       report.ClusterDrifted, Objects: make([]report.Object, objectsEach),
 	}
 	for i := range c.Objects {
 		o := &c.Objects[i]
-		o.Reconciler, o.ObjectID, o.State = "kkp-resources", largeFleetIDs[i], report.InSync
+		o.Reconciler, o.ObjectID, o.State = "kkp-resources", largeFleetIDs[i], report.ObjectInSync
 		if i < driftedEach {
-			o.State, o.Action = report.Modified, report.ActionUpdate
+			o.State, o.Action = report.ObjectModified, report.ActionUpdate
 			o.Changes = []report.Change{{Path: ".spec.replicas", Live: index % 10, Desired: 12, Manager: "kubectl-edit", Time: time.Now()}}
 		}
 	}

@@ -3,12 +3,12 @@ package report
 // System is what manages a cluster.
 type System string
 
-// The systems. A Context is a kubeconfig context taken as a cluster.
+// The systems. SystemContext is a kubeconfig context taken as a cluster.
 const (
-	KKP        System = "kkp"
-	Hive       System = "hive"
-	ClusterAPI System = "capi"
-	Context    System = "context"
+	SystemKKP        System = "kkp"
+	SystemHive       System = "hive"
+	SystemClusterAPI System = "capi"
+	SystemContext    System = "context"
 )
 
 // ClusterState is the worst that a pass found in a cluster.
@@ -65,7 +65,7 @@ func (c *Cluster) Summary() Summary {
 	return s
 }
 
-// A Note says why a reconciler failed or passed over something.
+// A Note says why something failed or was passed over.
 type Note struct {
 	Reconciler string `json:"reconciler,omitempty"`
 	Message    string `json:"message"`

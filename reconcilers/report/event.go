@@ -18,7 +18,7 @@ type Update struct {
 
 // FleetStatus is what concerns no single cluster.
 type FleetStatus struct {
-	Errors   []string
+	Errors   []Note
 	Warnings []Warning
 }
 

@@ -5,29 +5,29 @@ import "time"
 // Server is one of the API servers that a cluster's objects live on.
 type Server string
 
-// The servers. Management is KKP's master, Hive's hub or Cluster API's
-// management cluster; Seed hosts a KKP control plane.
+// The servers. ServerManagement is KKP's master, Hive's hub or Cluster API's
+// management cluster; ServerSeed hosts a KKP control plane.
 const (
-	Management Server = "management"
-	Seed       Server = "seed"
-	User       Server = "user"
+	ServerManagement Server = "management"
+	ServerSeed       Server = "seed"
+	ServerUser       Server = "user"
 )
 
-// State is how an object compares with what is wanted.
-type State string
+// ObjectState is how an object compares with what is wanted.
+type ObjectState string
 
 // The states of an object.
 const (
-	InSync   State = "InSync"
-	Missing  State = "Missing"
-	Modified State = "Modified"
-	Unwanted State = "Unwanted"
-	Error    State = "Error"
+	ObjectInSync   ObjectState = "InSync"
+	ObjectMissing  ObjectState = "Missing"
+	ObjectModified ObjectState = "Modified"
+	ObjectUnwanted ObjectState = "Unwanted"
+	ObjectError    ObjectState = "Error"
 )
 
 // Drifted reports whether a repair would change the object.
-func (s State) Drifted() bool {
-	return s == Missing || s == Modified || s == Unwanted
+func (s ObjectState) Drifted() bool {
+	return s == ObjectMissing || s == ObjectModified || s == ObjectUnwanted
 }
 
 // Action is what a repair does to an object.
@@ -75,8 +75,8 @@ func (id ObjectID) String() string {
 type Object struct {
 	Reconciler string `json:"reconciler"`
 	ObjectID
-	// State is InSync once the object is repaired.
-	State State `json:"state"`
+	// State is ObjectInSync once the object is repaired.
+	State ObjectState `json:"state"`
 	// Unconfirmed is set when the server refused the dry run that would have
 	// confirmed the drift.
 	Unconfirmed bool `json:"unconfirmed"`

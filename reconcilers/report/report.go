@@ -7,8 +7,8 @@ package report
 
 // The type of a Report.
 const (
-	APIVersion = "usercluster.dev/v1"
-	Kind       = "DriftReport"
+	APIVersion      = "usercluster.dev/v1"
+	KindDriftReport = "DriftReport"
 )
 
 // A Report is the outcome of one pass over a fleet.
@@ -18,13 +18,13 @@ type Report struct {
 	Summary    Summary   `json:"summary"`
 	Clusters   []Cluster `json:"clusters"`
 	// Errors and Warnings concern no single cluster, like a seed that cannot be reached.
-	Errors   []string  `json:"errors,omitempty"`
+	Errors   []Note    `json:"errors,omitempty"`
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // New returns a report with its summary filled in.
-func New(clusters []Cluster, errors []string, warnings []Warning) *Report {
-	r := &Report{APIVersion: APIVersion, Kind: Kind, Clusters: clusters, Errors: errors, Warnings: warnings}
+func New(clusters []Cluster, errors []Note, warnings []Warning) *Report {
+	r := &Report{APIVersion: APIVersion, Kind: KindDriftReport, Clusters: clusters, Errors: errors, Warnings: warnings}
 	if clusters == nil {
 		r.Clusters = []Cluster{}
 	}
@@ -60,7 +60,7 @@ func (s *Summary) add(c *Cluster) {
 	for i := range c.Objects {
 		object := &c.Objects[i]
 		switch {
-		case object.State == Error:
+		case object.State == ObjectError:
 			s.Errors++
 		case object.State.Drifted():
 			s.Drifted++

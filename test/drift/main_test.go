@@ -127,11 +127,11 @@ func (s *subject) wantDrift(got *report.Report, want ...string) {
 	var found []string
 	for _, cluster := range got.Clusters {
 		for _, object := range cluster.Objects {
-			if object.State == report.Modified {
+			if object.State == report.ObjectModified {
 				for _, change := range object.Changes {
 					found = append(found, change.Path)
 				}
-			} else if object.State != report.InSync {
+			} else if object.State != report.ObjectInSync {
 				found = append(found, fmt.Sprint(object.State, " ", object.Kind, " ", object.Name))
 			}
 		}

@@ -51,12 +51,12 @@ func TestWithoutRepairDriftIsOnlyTold(t *testing.T) {
 	s := newScene(t, userServer(t))
 	proxy := testenv.NewProxy(t, s.Config())
 	w := start(t, s.through(proxy.Config()), s.options, reconcilers.WatchOptions{}).awaitReady(t)
-	if missing := w.await(t, report.EventDrifted, "settings", 1); missing.Object.State != report.Missing {
+	if missing := w.await(t, report.EventDrifted, "settings", 1); missing.Object.State != report.ObjectMissing {
 		t.Errorf("the first event has state %s", missing.Object.State)
 	}
 
 	s.Create(t, "kubectl-create", strings.Replace(configMap("settings", "other"), "name:", "namespace: "+s.settings.Namespace+", name:", 1))
-	if modified := w.await(t, report.EventDrifted, "settings", 2); modified.Object.State != report.Modified {
+	if modified := w.await(t, report.EventDrifted, "settings", 2); modified.Object.State != report.ObjectModified {
 		t.Errorf("the second event has state %s", modified.Object.State)
 	}
 	s.edit(t, "wanted")

@@ -21,7 +21,7 @@ func TestStreamedReportsEqualMarshalledOnes(t *testing.T) {
 	for name, r := range map[string]*report.Report{
 		"sample":     sampleReport(),
 		"empty":      reportOf(),
-		"misleading": report.New([]report.Cluster{misleading}, []string{"a\nclusters: []\nb"}, nil),
+		"misleading": report.New([]report.Cluster{misleading}, []report.Note{{Message: "a\nclusters: []\nb"}}, nil),
 	} {
 		t.Run(name, func(t *testing.T) {
 			want, err := json.MarshalIndent(r, "", jsonIndent)
@@ -50,7 +50,7 @@ func TestRenderedObjectsKeepTheirValues(t *testing.T) {
 		"apiVersion": "v1", "kind": "Sample", "large": int64(1<<62 + 1),
 		"texts": []any{"no", "010", "a\n---\nb\n", "\x1b\u009b\u202e", "<&>"},
 	}}
-	objects := []reconcilers.Rendered{{Cluster: "a\nkind: Other", Server: report.User, Object: want}}
+	objects := []reconcilers.Rendered{{Cluster: "a\nkind: Other", Server: report.ServerUser, Object: want}}
 
 	var list unstructured.UnstructuredList
 	must(t, list.UnmarshalJSON([]byte(printed(t, func(w io.Writer) error { return ObjectsJSON(w, objects) }))))
@@ -66,7 +66,7 @@ func BenchmarkReport(b *testing.B) {
 	for i := range clusters {
 		clusters[i] = cluster(strconv.Itoa(i), scaledDown(0))
 		for j := range 99 {
-			clusters[i].Objects = append(clusters[i].Objects, object("ConfigMap", "kube-system", strconv.Itoa(j), report.InSync, ""))
+			clusters[i].Objects = append(clusters[i].Objects, object("ConfigMap", "kube-system", strconv.Itoa(j), report.ObjectInSync, ""))
 		}
 	}
 	r := reportOf(clusters...)

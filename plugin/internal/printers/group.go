@@ -31,7 +31,7 @@ func findingsOf(cluster *report.Cluster, all bool) []finding {
 		findings = append(findings, finding{label: "Error", style: boldRed, note: note})
 	}
 	for i := range cluster.Objects {
-		if object := &cluster.Objects[i]; all || object.State != report.InSync || object.Repaired || len(object.Skew) > 0 {
+		if object := &cluster.Objects[i]; all || object.State != report.ObjectInSync || object.Repaired || len(object.Skew) > 0 {
 			findings = append(findings, finding{object: object})
 		}
 	}

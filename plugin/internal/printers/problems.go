@@ -28,7 +28,7 @@ func Problems(w io.Writer, r *report.Report) error {
 			add("error", noteText(note))
 		}
 		for j := range cluster.Objects {
-			if object := &cluster.Objects[j]; object.State == report.Error {
+			if object := &cluster.Objects[j]; object.State == report.ObjectError {
 				add("error", object.String()+": "+object.Message)
 			} else if object.State.Drifted() && object.Message != "" {
 				add("Warning", object.String()+": "+object.Message)
@@ -38,8 +38,8 @@ func Problems(w io.Writer, r *report.Report) error {
 	for _, p := range problems.entries {
 		fmt.Fprintf(out, "%s: %s\n", p.value.label, Escape(list(p.places, maxNames)+": "+p.value.text))
 	}
-	for _, message := range r.Errors {
-		fmt.Fprintf(out, "error: %s\n", Escape(message))
+	for _, note := range r.Errors {
+		fmt.Fprintf(out, "error: %s\n", Escape(note.Message))
 	}
 	return out.Flush()
 }

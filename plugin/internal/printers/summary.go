@@ -53,7 +53,7 @@ func infos(r *report.Report) []report.ClusterInfo {
 func Where(clusters []report.ClusterInfo, contexts []string) string {
 	var noun, via string
 	switch {
-	case len(clusters) > 0 && clusters[0].System == report.Context:
+	case len(clusters) > 0 && clusters[0].System == report.SystemContext:
 		noun = "context"
 	case len(contexts) == 1:
 		noun, via = "cluster", " via context "+contexts[0]

@@ -86,7 +86,7 @@ func (p *page) names(names []string) string {
 }
 
 func (p *page) heading(c *report.Cluster) string {
-	if c.System == report.Context {
+	if c.System == report.SystemContext {
 		return p.paint(bold, "Context "+c.Name)
 	}
 	title := "Cluster " + c.Name
@@ -155,7 +155,7 @@ func verdict(o *report.Object, planned bool) (style, string) {
 		return boldRed, string(o.Action)
 	case planned:
 		return yellow, string(o.Action)
-	case o.State == report.Error:
+	case o.State == report.ObjectError:
 		return boldRed, string(o.State)
 	case o.State.Drifted():
 		return yellow, string(o.State)
@@ -173,11 +173,11 @@ func destroys(action report.Action) bool {
 func objectTags(o *report.Object) string {
 	var tags string
 	switch o.Server {
-	case report.Seed:
+	case report.ServerSeed:
 		tags = " on the seed"
-	case report.Management:
+	case report.ServerManagement:
 		tags = " on the management cluster"
-	case report.User:
+	case report.ServerUser:
 	}
 	if o.Unconfirmed {
 		tags += " (unconfirmed)"
@@ -205,8 +205,8 @@ func remarks(o *report.Object) []string {
 
 // notices shows the errors that belong to no cluster, and the warnings.
 func (p *page) notices(r *report.Report) {
-	for _, message := range r.Errors {
-		p.message(p.paint(boldRed, "Error:")+" ", message)
+	for _, note := range r.Errors {
+		p.message(p.paint(boldRed, "Error:")+" ", note.Message)
 	}
 	warnings := noticesOf(r)
 	for _, w := range warnings {

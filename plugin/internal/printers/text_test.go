@@ -28,7 +28,7 @@ func text(printer Text, r *report.Report) func(io.Writer) error {
 
 func sampleEvents() []report.Event {
 	drifted, repaired := scaledDown(0), scaledDown(0)
-	repaired.State, repaired.Repaired = report.InSync, true
+	repaired.State, repaired.Repaired = report.ObjectInSync, true
 	contested := drifted
 	contested.ContestedBy = "k9s"
 	return []report.Event{
@@ -44,9 +44,9 @@ func sampleEvents() []report.Event {
 func TestGolden(t *testing.T) {
 	r := sampleReport()
 	repaired := scaledDown(time.Hour)
-	repaired.State, repaired.Repaired = report.InSync, true
-	context := cluster("dev", object("Namespace", "", "web", report.InSync, ""))
-	context.System = report.Context
+	repaired.State, repaired.Repaired = report.ObjectInSync, true
+	context := cluster("dev", object("Namespace", "", "web", report.ObjectInSync, ""))
+	context.System = report.SystemContext
 	for name, write := range map[string]func(io.Writer) error{
 		"default":       text(Text{}, r),
 		"wide":          text(Text{Wide: true}, r),
@@ -87,7 +87,7 @@ func TestChangesShowTheirDifference(t *testing.T) {
 			"+ " + long[:30] + "…" + long[:10] + "B" + long[:39] + "…" + long[:30]}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o := object("ConfigMap", "n", "c", report.Modified, report.ActionUpdate, report.Change{Path: ".f", Live: test.live, Desired: test.desired})
+			o := object("ConfigMap", "n", "c", report.ObjectModified, report.ActionUpdate, report.Change{Path: ".f", Live: test.live, Desired: test.desired})
 			var got []string
 			for l := range strings.Lines(printed(t, text(Text{}, reportOf(cluster("a", o))))) {
 				if strings.HasPrefix(l, detailIndent) {
@@ -103,7 +103,7 @@ func TestChangesShowTheirDifference(t *testing.T) {
 
 func TestOurOwnWriteIsNotBlamed(t *testing.T) {
 	outdated := report.Change{Path: ".f", Live: 1, Desired: 2, Manager: "kubectl-usercluster-manifests"}
-	got := printed(t, text(Text{}, reportOf(cluster("a", object("ConfigMap", "n", "c", report.Modified, report.ActionUpdate, outdated)))))
+	got := printed(t, text(Text{}, reportOf(cluster("a", object("ConfigMap", "n", "c", report.ObjectModified, report.ActionUpdate, outdated)))))
 	if !strings.Contains(got, "1 → 2  (as we wrote it)") {
 		t.Errorf("got:\n%s", got)
 	}
@@ -132,12 +132,12 @@ func TestTextFromAClusterStaysText(t *testing.T) {
 	property.Check(t, func(rt *rapid.T) {
 		s := rapid.StringOfN(rapid.RuneFrom([]rune(controls+bidi+"\n\ta[ ")), 1, 60, -1).Draw(rt, "text")
 		change := report.Change{Path: s, Live: s, Desired: map[string]any{"key": s}, Manager: s}
-		o := object(s, s, s, report.Modified, report.ActionUpdate, change, report.Change{Path: s, Note: s})
+		o := object(s, s, s, report.ObjectModified, report.ActionUpdate, change, report.Change{Path: s, Note: s})
 		o.Reconciler, o.Message, o.Effect, o.ContestedBy, o.Foreign, o.Bodies = s, s, s, s, o.Changes, &report.Bodies{Live: s}
 		c := cluster(s, o)
 		c.DisplayName, c.Seed, c.Version, c.PhaseReason, c.Labels = s, s, s, s, map[string]string{"key": s}
 		c.Errors, c.Warnings = []report.Note{{Message: s}}, []report.Warning{{ID: s, Message: s}}
-		r := report.New([]report.Cluster{c}, []string{s}, c.Warnings)
+		r := report.New([]report.Cluster{c}, []report.Note{{Message: s}}, c.Warnings)
 		events := []report.Event{{Cluster: s, Object: &o, Warning: &c.Warnings[0], Message: s}}
 
 		for name, write := range map[string]func(io.Writer) error{

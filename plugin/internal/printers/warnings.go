@@ -68,7 +68,7 @@ func (n *notice) label() (style, string) {
 	case report.LevelInfo:
 		return cyan, "Note"
 	case report.LevelError:
-		return boldRed, "Warning"
+		return boldRed, "Critical"
 	default:
 		return yellow, "Warning"
 	}

@@ -87,7 +87,7 @@ func (f Finder) describe(api apiVersion, object *plan.Live, machineVersion strin
 	found := &plan.Cluster{
 		Name:        c.Namespace + "/" + c.Name,
 		DisplayName: c.Name,
-		System:      report.ClusterAPI,
+		System:      report.SystemClusterAPI,
 		Version:     cmp.Or(c.Spec.Topology.Version, machineVersion),
 		Phase:       cmp.Or(c.Status.Phase, "Provisioned"),
 		Labels:      c.Labels,

@@ -19,7 +19,7 @@ const maxConflicts = 8
 func (p *pass) assess(ctx context.Context, it *item) {
 	for attempt := 1; ; attempt++ {
 		it.assessed, it.listed, it.warnings, it.flaw, it.admitted = true, true, nil, "", nil
-		it.row = report.Object{Reconciler: it.job.reconciler.Name(), ObjectID: it.id(), State: report.InSync}
+		it.row = report.Object{Reconciler: it.job.reconciler.Name(), ObjectID: it.id(), State: report.ObjectInSync}
 		it.err = p.judge(ctx, it, attempt == maxConflicts)
 		if !errors.Is(it.err, errStale) {
 			break
@@ -50,13 +50,13 @@ func (it *item) leave(reason string) {
 	it.row.Action, it.row.Effect, it.row.Message = "", "", reason
 }
 
-func (it *item) needs(state report.State, action report.Action) {
+func (it *item) needs(state report.ObjectState, action report.Action) {
 	it.row.State, it.row.Action, it.row.Effect = state, action, it.Effect
 }
 
 func (p *pass) fail(it *item, err error) {
 	it.err = err
-	it.row.State, it.row.Unconfirmed = report.Error, false
+	it.row.State, it.row.Unconfirmed = report.ObjectError, false
 	it.leave(p.errorText(it, err))
 }
 
@@ -135,7 +135,7 @@ func (p *pass) judge(ctx context.Context, it *item, lastAttempt bool) error {
 	var differences []compare.Difference
 	switch {
 	case it.live == nil:
-		it.needs(report.Missing, report.ActionCreate)
+		it.needs(report.ObjectMissing, report.ActionCreate)
 	case c.changed:
 		if differences, err = p.confirm(ctx, it, c, lastAttempt); err != nil {
 			return err
@@ -151,7 +151,7 @@ func (p *pass) judgeUnwanted(it *item) {
 		it.listed = false
 		return
 	}
-	it.needs(report.Unwanted, report.ActionDelete)
+	it.needs(report.ObjectUnwanted, report.ActionDelete)
 	if !p.Prune {
 		it.leave("it is deleted only with --prune")
 	}
@@ -189,7 +189,7 @@ func (p *pass) warnOfRivals(ctx context.Context, items []*item) {
 // render fills in what an item wants.
 func (p *pass) render(ctx context.Context, it *item) {
 	it.assessed = true
-	it.row = report.Object{Reconciler: it.job.reconciler.Name(), ObjectID: it.id(), State: report.InSync}
+	it.row = report.Object{Reconciler: it.job.reconciler.Name(), ObjectID: it.id(), State: report.ObjectInSync}
 	if it.Intent == plan.Absent || it.job.wantedEarlier(identify(it.Ref, it.Status)) != nil {
 		return
 	}

@@ -37,7 +37,7 @@ func (p *pass) confirm(ctx context.Context, it *item, c *comparison, lastAttempt
 				return p.confirm(ctx, it, c, lastAttempt)
 			}
 		}
-		it.needs(report.Modified, report.ActionRecreate)
+		it.needs(report.ObjectModified, report.ActionRecreate)
 		if reason := p.refuseRecreation(it); reason != "" {
 			it.leave(reason)
 		}
@@ -45,13 +45,13 @@ func (p *pass) confirm(ctx context.Context, it *item, c *comparison, lastAttempt
 		shown := compare.Confirmed(expected, compare.Diff(c.rules.Schema, opaque, c.live, result.Object))
 		if c.target = c.live; len(shown) > 0 {
 			c.target = result.Object
-			it.needs(report.Modified, report.ActionUpdate)
+			it.needs(report.ObjectModified, report.ActionUpdate)
 		}
 		return shown, nil
 	case (isStale(err) || apierrors.IsNotFound(err)) && !lastAttempt:
 		return nil, errStale
 	default:
-		it.needs(report.Modified, report.ActionUpdate)
+		it.needs(report.ObjectModified, report.ActionUpdate)
 		it.row.Unconfirmed, it.row.Message = true, "the dry run was refused: "+p.errorText(it, err)
 	}
 	return expected, nil

@@ -100,8 +100,8 @@ func (p *pass) audit(it *item) {
 		it.flaw = flaw.Reason
 		it.row.Changes = append(it.row.Changes, change)
 	}
-	if it.flaw != "" && it.row.State == report.InSync {
-		it.row.State, it.row.Message = report.Modified, it.flaw
+	if it.flaw != "" && it.row.State == report.ObjectInSync {
+		it.row.State, it.row.Message = report.ObjectModified, it.flaw
 	}
 }
 
@@ -148,9 +148,9 @@ func (p *pass) revision(it *item, c *comparison, differences []compare.Differenc
 		identity = append(identity, it.live.GetUID())
 	}
 	switch {
-	case it.row.State == report.Unwanted:
+	case it.row.State == report.ObjectUnwanted:
 		identity = append(identity, compare.WithoutServerFields(c.live, false))
-	case it.row.State == report.Missing && it.Intent == plan.Own:
+	case it.row.State == report.ObjectMissing && it.Intent == plan.Own:
 		identity = append(identity, mask.New(it.Object, c.want).Body(c.want))
 	}
 	return fingerprint(identity)

@@ -67,7 +67,7 @@ func Settle(cluster *report.Cluster, unreachable bool) {
 			cluster.State = report.ClusterUnreachable
 		}
 	case summary.Errors > 0:
-		failed := cluster.Objects[slices.IndexFunc(cluster.Objects, func(o report.Object) bool { return o.State == report.Error })]
+		failed := cluster.Objects[slices.IndexFunc(cluster.Objects, func(o report.Object) bool { return o.State == report.ObjectError })]
 		cluster.State, cluster.Reason = report.ClusterError, failed.String()+": "+failed.Message
 	case summary.Drifted > 0:
 		cluster.State = report.ClusterDrifted
@@ -107,7 +107,7 @@ func (g *gathering) addJob(j *job) {
 		}
 		for _, it := range stage {
 			// What an earlier round repaired, the last one finds in sync.
-			if done := written[it.id()]; done != nil && (!it.listed || it.row.State == report.InSync) {
+			if done := written[it.id()]; done != nil && (!it.listed || it.row.State == report.ObjectInSync) {
 				it = done
 			}
 			delete(written, it.id())

@@ -140,6 +140,9 @@ func (p *pass) check(ctx context.Context) {
 		return
 	}
 	p.forEach(ctx, items, p.assess)
+	for _, j := range p.jobs {
+		p.foreseeGates(ctx, j)
+	}
 	p.warnOfRivals(ctx, items)
 }
 

@@ -38,6 +38,16 @@ func (r *reader) Prefetch(ctx context.Context, refs ...plan.Ref) {
 	}
 }
 
+func (r *reader) Failed(reconciler string) bool {
+	for _, earlier := range r.job.earlier {
+		if earlier.reconciler.Name() == reconciler {
+			<-earlier.planned
+			return earlier.err != nil
+		}
+	}
+	return false
+}
+
 // overlaid shows objects as earlier plans want them.
 type overlaid struct {
 	plan.Source

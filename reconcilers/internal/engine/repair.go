@@ -58,10 +58,8 @@ func (p *pass) carryOut(ctx context.Context, j *job, written []*item) (outdated 
 	for i, stage := range j.stages {
 		due := slices.DeleteFunc(selected(stage), func(it *item) bool { return !p.isDue(it, written) })
 		if len(due) > 0 {
-			if closed := p.closedGate(ctx, gates); closed != nil {
-				for _, it := range due {
-					it.leave(fmt.Sprintf("it waits for %s, which is not in sync", closed.Ref))
-				}
+			if closed := p.closedGate(ctx, gates, func(it *item) bool { return it.wrote }); closed != nil {
+				waitFor(closed, due)
 				due = nil
 			}
 		}
@@ -120,7 +118,7 @@ func (p *pass) isDue(it *item, written []*item) bool {
 		return false
 	}
 	again := func(done *item) bool { return done.row.Revision == it.row.Revision && done.id() == it.id() }
-	if it.row.State == report.Modified && slices.ContainsFunc(written, again) {
+	if it.row.State == report.ObjectModified && slices.ContainsFunc(written, again) {
 		it.leave("the repair was undone at once")
 		return false
 	}
@@ -132,18 +130,6 @@ func (p *pass) isDue(it *item, written []*item) bool {
 		}
 	}
 	return it.row.Action != ""
-}
-
-// closedGate returns an object that keeps later stages from being written. One
-// that the user left out counts too: skipping it does not make the rest safe.
-func (p *pass) closedGate(ctx context.Context, gates []*item) *item {
-	p.forEach(ctx, slices.DeleteFunc(slices.Clone(gates), func(it *item) bool { return it.assessed }), p.assess)
-	for _, it := range gates {
-		if it.row.State != report.InSync && !it.wrote {
-			return it
-		}
-	}
-	return nil
 }
 
 // isInput reports whether the item's plan depends on the item's object.
@@ -183,8 +169,8 @@ func (p *pass) mend(ctx context.Context, it *item) {
 }
 
 func (it *item) markRepaired() {
-	it.row.State, it.row.Repaired, it.row.Unconfirmed, it.row.Message = report.InSync, true, false, ""
+	it.row.State, it.row.Repaired, it.row.Unconfirmed, it.row.Message = report.ObjectInSync, true, false, ""
 	if it.flaw != "" {
-		it.row.State, it.row.Repaired, it.row.Message = report.Modified, false, "the rest is repaired; "+it.flaw
+		it.row.State, it.row.Repaired, it.row.Message = report.ObjectModified, false, "the rest is repaired; "+it.flaw
 	}
 }

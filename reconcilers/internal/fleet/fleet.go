@@ -73,7 +73,7 @@ func (s *Survey) Close() {
 func Contexts(entries []Entry) *Survey {
 	survey := &Survey{installed: true}
 	for _, entry := range entries {
-		cluster := &plan.Cluster{Name: entry.Name, System: report.Context, Routes: map[plan.Server]*plan.Route{plan.User: nil}}
+		cluster := &plan.Cluster{Name: entry.Name, System: report.SystemContext, Routes: map[plan.Server]*plan.Route{plan.User: nil}}
 		survey.Members = append(survey.Members, Member{Target: engine.Target{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
 	}
 	survey.name()
@@ -206,7 +206,7 @@ func (s *Survey) gapError() error {
 func (s *Survey) Status() report.FleetStatus {
 	status := report.FleetStatus{Warnings: s.Warnings}
 	for _, gap := range s.Gaps {
-		status.Errors = append(status.Errors, gap.Error())
+		status.Errors = append(status.Errors, report.Note{Message: gap.Error()})
 	}
 	return status
 }

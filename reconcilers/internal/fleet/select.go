@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -58,6 +59,36 @@ func (s *Survey) name() {
 type Selection struct {
 	names    []string
 	selector labels.Selector
+	// pins holds the cluster that each name stood for at first.
+	pins map[string]pin
+}
+
+// A pin tells a cluster from all others, whatever is renamed or appears later.
+type pin struct {
+	qualified, entry string
+	uid              types.UID
+}
+
+func (m *Member) pin() pin {
+	return pin{qualified: m.spellings()[1], entry: m.Entry, uid: types.UID(m.Cluster.Object.Text("metadata", "uid"))}
+}
+
+// holds follows a cluster that is created again, or reached through another context.
+func (p pin) holds(m Member) bool {
+	other := m.pin()
+	return other.qualified == p.qualified && (other.entry == p.entry || other.uid == p.uid && p.uid != "")
+}
+
+// Pin ties each name to the cluster that it means in this survey. Otherwise whoever
+// can rename a cluster could turn a watch to it, or away from another.
+func (s *Survey) Pin(selection Selection) Selection {
+	selection.pins = map[string]pin{}
+	for _, name := range selection.names {
+		if member, err := s.resolve(name); err == nil {
+			selection.pins[name] = member.pin()
+		}
+	}
+	return selection
 }
 
 // NewSelection picks the clusters that have one of the names and match the selector.
@@ -80,7 +111,7 @@ func (s *Survey) Select(selection Selection) error {
 	if len(selection.names) > 0 {
 		picked := map[string]bool{}
 		for _, name := range selection.names {
-			member, err := s.resolve(name)
+			member, err := s.find(name, selection.pins)
 			if err != nil {
 				errs = append(errs, err)
 				continue
@@ -110,6 +141,17 @@ func (s *Survey) excuseGaps() {
 		s.Warnings = append(s.Warnings, report.Warning{ID: "FleetIncomplete", Level: report.LevelWarning, Message: gap.Error()})
 	}
 	s.Gaps, s.excused = nil, len(s.Gaps) > 0
+}
+
+func (s *Survey) find(name string, pins map[string]pin) (*Member, error) {
+	pinned, ok := pins[name]
+	if !ok {
+		return s.resolve(name)
+	}
+	if i := slices.IndexFunc(s.Members, pinned.holds); i >= 0 {
+		return &s.Members[i], nil
+	}
+	return nil, fmt.Errorf("the cluster that was named %q is gone", name)
 }
 
 // resolve lets an ID win over a display name, which any user of a cluster can choose.

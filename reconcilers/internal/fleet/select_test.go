@@ -30,13 +30,13 @@ func (s *Survey) names() (names []string) {
 
 func TestSelection(t *testing.T) {
 	clusters := []plan.Cluster{
-		{Name: "abc", DisplayName: "shop", System: report.KKP, Seed: "eu", Version: "1.33.1", Labels: map[string]string{"env": "prod"}},
+		{Name: "abc", DisplayName: "shop", System: report.SystemKKP, Seed: "eu", Version: "1.33.1", Labels: map[string]string{"env": "prod"}},
 		// Its users chose another's ID as its name, and labelled it as another system's.
-		{Name: "def", DisplayName: "abc", System: report.KKP, Seed: "eu", Labels: map[string]string{systemLabel: "hive"}},
-		{Name: "twin", System: report.KKP, Seed: "eu"},
-		{Name: "twin", System: report.KKP, Seed: "us"},
-		{Name: "team/edge", DisplayName: "edge", System: report.Hive},
-		{Name: "team/edge", DisplayName: "edge", System: report.ClusterAPI},
+		{Name: "def", DisplayName: "abc", System: report.SystemKKP, Seed: "eu", Labels: map[string]string{systemLabel: "hive"}},
+		{Name: "twin", System: report.SystemKKP, Seed: "eu"},
+		{Name: "twin", System: report.SystemKKP, Seed: "us"},
+		{Name: "team/edge", DisplayName: "edge", System: report.SystemHive},
+		{Name: "team/edge", DisplayName: "edge", System: report.SystemClusterAPI},
 	}
 	tests := map[string]struct {
 		names    []string
@@ -71,6 +71,28 @@ func TestSelection(t *testing.T) {
 				t.Errorf("got %v and %v, want %v", survey.names(), err, test.want)
 			}
 		})
+	}
+}
+
+func TestANameKeepsItsCluster(t *testing.T) {
+	named := func(name, displayName string) plan.Cluster {
+		return plan.Cluster{Name: name, DisplayName: displayName, System: report.SystemKKP, Seed: "eu"}
+	}
+	selection := surveyOf(named("abc", "shop"), named("def", "lab")).Pin(Selection{names: []string{"shop"}})
+	for name, test := range map[string]struct {
+		later []plan.Cluster
+		want  []string
+	}{
+		"another takes the name too": {[]plan.Cluster{named("abc", "shop"), named("def", "shop")}, []string{"abc"}},
+		"the names are swapped":      {[]plan.Cluster{named("abc", "lab"), named("def", "shop")}, []string{"abc"}},
+		"a cluster has it as its ID": {[]plan.Cluster{named("abc", "shop"), named("shop", "")}, []string{"abc"}},
+		"another seed gets its ID":   {[]plan.Cluster{named("abc", "shop"), {Name: "abc", Seed: "us"}}, []string{"eu:abc"}},
+		"it is gone":                 {[]plan.Cluster{named("def", "shop")}, nil},
+	} {
+		survey := surveyOf(test.later...)
+		if err := survey.Select(selection); !slices.Equal(survey.names(), test.want) || (err != nil) != (test.want == nil) {
+			t.Errorf("%s: got %v and %v, want %v", name, survey.names(), err, test.want)
+		}
 	}
 }
 
@@ -121,9 +143,9 @@ func TestASharedObjectIsListedOnce(t *testing.T) {
 	survey := surveyOf(
 		plan.Cluster{Name: "a", Routes: on("eu")}, plan.Cluster{Name: "b", Routes: on("eu")},
 		plan.Cluster{Name: "c", Routes: on("eu")}, plan.Cluster{Name: "d", Routes: on("us")})
-	own := report.Object{ObjectID: report.ObjectID{Server: report.User, Name: "own"}, State: report.InSync}
-	inSync := report.Object{ObjectID: report.ObjectID{Server: report.Seed, Name: "role"}, State: report.InSync}
-	drifted := report.Object{ObjectID: inSync.ObjectID, State: report.Modified, Revision: 7}
+	own := report.Object{ObjectID: report.ObjectID{Server: report.ServerUser, Name: "own"}, State: report.ObjectInSync}
+	inSync := report.Object{ObjectID: report.ObjectID{Server: report.ServerSeed, Name: "role"}, State: report.ObjectInSync}
+	drifted := report.Object{ObjectID: inSync.ObjectID, State: report.ObjectModified, Revision: 7}
 	clusters := []report.Cluster{
 		{State: report.ClusterInSync, Objects: []report.Object{own, inSync}},
 		{State: report.ClusterDrifted, Objects: []report.Object{own, drifted}},

@@ -25,7 +25,7 @@ func (s *Survey) ListSharedOnce(clusters []report.Cluster) {
 	}
 	findingOf := func(i int, object *report.Object) (_ finding, shared bool) {
 		member := &s.Members[i]
-		if object.Server == report.User || object.State == report.Error {
+		if object.Server == report.ServerUser || object.State == report.ObjectError {
 			return finding{}, false
 		}
 		return finding{member.Pool, kube.KeyOf(member.Cluster.Routes[object.Server]), object.ObjectID, object.Revision}, true

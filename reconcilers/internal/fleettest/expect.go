@@ -114,16 +114,20 @@ func Effects(r *report.Report) []string {
 
 // Errors lists the failures of the fleet, its clusters and their objects.
 func Errors(r *report.Report) []string {
-	return append(gather(r, func(c *report.Cluster, add func(string)) {
+	messages := gather(r, func(c *report.Cluster, add func(string)) {
 		for _, note := range c.Errors {
 			add(note.Message)
 		}
 		for _, object := range c.Objects {
-			if object.State == report.Error {
+			if object.State == report.ObjectError {
 				add(object.String() + ": " + object.Message)
 			}
 		}
-	}), r.Errors...)
+	})
+	for _, note := range r.Errors {
+		messages = append(messages, note.Message)
+	}
+	return messages
 }
 
 // Skips lists the reasons for which something was not checked.

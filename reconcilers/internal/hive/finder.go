@@ -60,7 +60,7 @@ func (f Finder) describe(object *plan.Live) (*plan.Cluster, error) {
 	cluster := &plan.Cluster{
 		Name:        cd.Namespace + "/" + cd.Name,
 		DisplayName: cd.Name,
-		System:      report.Hive,
+		System:      report.SystemHive,
 		Version:     cmp.Or(cd.Labels[prefix+"version"], cd.Labels[prefix+"version-major-minor-patch"], cd.Status.InstallVersion),
 		Labels:      cd.Labels,
 		Routes:      map[plan.Server]*plan.Route{plan.Management: nil},

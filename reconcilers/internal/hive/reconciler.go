@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/certcheck"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // Name is the reconciler's name.
@@ -62,6 +64,9 @@ func (r reconciler) Plan(ctx context.Context, cluster *plan.Cluster, read plan.R
 		return p, err
 	case len(missing) > 0:
 		p.Stages = append(p.Stages, plan.Stage{Hold: "waiting for " + strings.Join(missing, ", ")})
+		p.Warnings = append(p.Warnings, report.Warning{
+			ID: "CertificateMissing", Message: "nothing is delivered or checked without " + strings.Join(missing, ", "),
+		})
 		p.Recheck = missingSecretRecheck
 	case unusable != nil:
 		p.Stages = append(p.Stages, plan.Stage{Objects: []plan.Object{{Ref: cd.syncSetRef(), Want: plan.Failed(unusable)}}})
@@ -85,9 +90,27 @@ func (r reconciler) deliver(ctx context.Context, read plan.Reader, cluster *plan
 	}
 	stages = append(stages, d.targetStages(hash, read.Mint().Real)...)
 	if r.Prune {
-		stages = append(stages, plan.Stage{Objects: d.leftovers(stored)})
+		stages = append(stages, plan.Stage{Objects: withoutServed(ctx, read, d.leftovers(stored))})
 	}
 	return stages
+}
+
+// withoutServed keeps a repair from deleting a Secret that the API server still
+// names, as it does under --ignore. Writing the APIServer leads to a new plan.
+func withoutServed(ctx context.Context, read plan.Reader, leftovers []plan.Object) []plan.Object {
+	if !read.Mint().Real || len(leftovers) == 0 {
+		return leftovers
+	}
+	server, err := read.Get(ctx, apiServerKind.On(plan.User, "", singleton))
+	if err != nil {
+		// The APIServer's own stage reports it.
+		return nil
+	}
+	for _, named := range items(server.Field("spec", "servingCerts", "namedCertificates")) {
+		served := plan.MapAt(named, "servingCertificate")["name"]
+		leftovers = slices.DeleteFunc(leftovers, func(o plan.Object) bool { return o.Name == served })
+	}
+	return leftovers
 }
 
 // targetHas is false when in doubt, so that no restart goes unannounced.

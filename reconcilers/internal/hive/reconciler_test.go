@@ -225,6 +225,15 @@ func TestPruneDeletesDroppedSecretsLast(t *testing.T) {
 	}
 }
 
+func TestPruneKeepsASecretThatIsStillServed(t *testing.T) {
+	b := newBed(t)
+	b.Settle()
+	b.serve("{default: null}")
+	b.Options.Prune, b.Options.Ignore = true, []string{"APIServer:.spec.servingCerts"}
+	ft.Equal(t, "errors", nil, ft.Errors(b.Repair()))
+	ft.Equal(t, "writes", []string{"PATCH syncsets/demo-cp-certs", "PATCH kubeapiservers/cluster"}, b.Writes())
+}
+
 func TestEachURLBacksUpTheOther(t *testing.T) {
 	for _, active := range []string{"True", "False"} {
 		t.Run("override active "+active, func(t *testing.T) {

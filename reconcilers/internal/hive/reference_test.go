@@ -80,8 +80,8 @@ func (b *bed) replay(want recording) {
 			drift[object.Server] = append(drift[object.Server], object.String())
 		}
 	}
-	ft.Equal(t, "drift on the hub", ft.Sorted(want.Drift), ft.Sorted(drift[report.Management]))
-	ft.Equal(t, "drift on the target", ft.Sorted(want.TargetDrift), ft.Sorted(drift[report.User]))
+	ft.Equal(t, "drift on the hub", ft.Sorted(want.Drift), ft.Sorted(drift[report.ServerManagement]))
+	ft.Equal(t, "drift on the target", ft.Sorted(want.TargetDrift), ft.Sorted(drift[report.ServerUser]))
 
 	repaired := b.Repair()
 	ft.Equal(t, "whether it fails", want.Outcome == "Error", repaired.Summary.Errors > 0)

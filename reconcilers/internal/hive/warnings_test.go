@@ -57,6 +57,7 @@ func TestWarnings(t *testing.T) {
 		cause func(*bed)
 		want  string
 	}{
+		"no Secret":                             {func(b *bed) { b.Management.Delete(b.T, b.Ref("Secret", "api-cert")) }, "CertificateMissing/warning"},
 		"not PEM":                               {func(b *bed) { b.setCertificate("text", "text") }, "CertificateUnreadable/error"},
 		"another key":                           {func(b *bed) { b.setCertificate(b.issue(certtest.Request{}).Cert, b.ca.Key) }, "KeyMismatch/error"},
 		"expired":                               {renew(certtest.Request{From: -day, Until: -day / 2}), "CertificateExpired/error"},

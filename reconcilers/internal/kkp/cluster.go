@@ -73,7 +73,7 @@ func (s *site) member(object *plan.Live) *plan.Cluster {
 	return &plan.Cluster{
 		Name:        object.GetName(),
 		DisplayName: object.Text("spec", "humanReadableName"),
-		System:      report.KKP,
+		System:      report.SystemKKP,
 		Seed:        s.Seed.Name,
 		Labels:      object.GetLabels(),
 		Routes:      routes,

@@ -79,7 +79,7 @@ func TestStoredDeploymentIsInSyncWithoutADryRun(t *testing.T) {
 	}
 	proxy := testenv.NewProxy(t, seed.Config())
 	outcome := check(t, proxy.Config(), onlyController)
-	expectEqual(t, "state", objectIn(t, outcome, report.Seed, "Deployment", api.ControllerDeployment).State, report.InSync)
+	expectEqual(t, "state", objectIn(t, outcome, report.ServerSeed, "Deployment", api.ControllerDeployment).State, report.ObjectInSync)
 	expectWarning(t, outcome, "UnknownVersion", "KKP v0.0.0-test is not a known version*")
 	for _, request := range proxy.Requests() {
 		if request.DryRun() {
@@ -128,13 +128,13 @@ func TestDiffShowsTheOneArgumentThatChanged(t *testing.T) {
 		outcome := c.check(t, everything)
 		// The tampered argument does not spread to the objects in the user cluster.
 		expectProblems(t, outcome, demo+" Modified on seed: Deployment usercluster-controller")
-		deployment := objectIn(t, outcome, report.Seed, "Deployment", api.ControllerDeployment)
+		deployment := objectIn(t, outcome, report.ServerSeed, "Deployment", api.ControllerDeployment)
 		expectLines(t, "changes", changesOf(t, deployment), []string{".spec.template.spec.containers[name=usercluster-controller].args*: " + edit.change + " by *"})
 		expectEqual(t, "effect", deployment.Effect, "restarts the usercluster-controller")
 		expectProblems(t, c.repair(t, onlyController))
 	}
 	c.Seed.Server.Patch(t, person, c.controller(), "spec: {replicas: 3}")
-	scaled := objectIn(t, c.check(t, onlyController), report.Seed, "Deployment", api.ControllerDeployment)
+	scaled := objectIn(t, c.check(t, onlyController), report.ServerSeed, "Deployment", api.ControllerDeployment)
 	expectEqual(t, "action and effect of scaling back", string(scaled.Action)+scaled.Effect, "Update")
 }
 

@@ -14,11 +14,18 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/kkptest"
 )
 
+func errorsOf(fleet *reconcilers.Fleet) (messages []string) {
+	for _, note := range fleet.Status().Errors {
+		messages = append(messages, note.Message)
+	}
+	return messages
+}
+
 // expectClusters takes "NAME SEED PHASE" for each cluster found.
 func expectClusters(t *testing.T, config *rest.Config, options reconcilers.Options, want ...string) {
 	t.Helper()
 	fleet := mustOpen(t, config, options)
-	got := fleet.Status().Errors
+	got := errorsOf(fleet)
 	for _, info := range fleet.Clusters() {
 		got = append(got, fmt.Sprintf("%s %s %s", info.Name, info.Seed, info.Phase))
 	}
@@ -32,7 +39,7 @@ func expectOpenError(t *testing.T, config *rest.Config, options reconcilers.Opti
 		expectLines(t, "error", []string{err.Error()}, []string{want})
 		return
 	}
-	expectLines(t, "errors", fleet.Status().Errors, []string{want})
+	expectLines(t, "errors", errorsOf(fleet), []string{want})
 }
 
 func TestDiscoveryFromEachTier(t *testing.T) {

@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kkp/api"
@@ -128,12 +131,61 @@ func TestForbiddenIsNeverAbsent(t *testing.T) {
 	}
 }
 
+func TestTamperingDoesNotSpreadPastAFailedReconciler(t *testing.T) {
+	t.Run("an argument", func(t *testing.T) {
+		c := syncedChain(t)
+		c.editCommand(t, person, `"-overwrite-registry",""`, `"-overwrite-registry","other.example"`)
+		c.Seed.Server.Delete(t, c.OnSeed("Secret", "internal-admin-kubeconfig"))
+		outcome := c.repair(t, everything)
+		c.expectWrites(t)
+		expectLines(t, "the refusal", []string{asJSON(t, outcome)}, []string{"*are not those that KKP would give it, and kkp-controller has failed*"})
+	})
+	t.Run("a key", func(t *testing.T) {
+		c := keyedChain(t)
+		expectProblems(t, c.repair(t, everything))
+		c.Seed.Server.Patch(t, person, seedKeys(c.Cluster), "{data: {key-bob: null}, stringData: {key-alice: swapped, backdoor: added}}")
+		c.toMaster.Intercept(testenv.Refuse(http.StatusForbidden).When(touching("/usersshkeys")))
+		expectProblems(t, c.repair(t, everything), demo+" error: listing usersshkeys: *")
+		expectEqual(t, "keys", keysIn(t, c.user, userKeys), map[string][]byte{"key-alice": []byte(alice)})
+	})
+}
+
+func TestPlanShowsWhatWaitsForAnObjectThatStays(t *testing.T) {
+	c := keyedChain(t)
+	c.Seed.Server.Patch(t, person, seedKeys(c.Cluster), "{immutable: true}")
+	c.Seed.AddKey(t, "key-bob", bob)
+	want := []string{
+		demo + " Modified on seed: Secret usersshkeys: an immutable field differs*",
+		demo + " Modified on user: Secret usersshkeys: it waits for Secret cluster-demo7xk2pq/usersshkeys*",
+	}
+	expectProblems(t, c.check(t, onlyKeys), want...)
+	expectProblems(t, c.repair(t, onlyKeys), want...)
+}
+
+func TestKubeconfigWithoutCredentialsIsOneError(t *testing.T) {
+	c := syncedChain(t)
+	config, err := clientcmd.Load(c.user.Kubeconfig())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, user := range config.AuthInfos {
+		// An unknown scheme of authorisation leaves the request anonymous.
+		*user = clientcmdapi.AuthInfo{Username: "nobody", Password: "none"}
+	}
+	anonymous, err := clientcmd.Write(*config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Seed.Server.Patch(t, person, c.OnSeed("Secret", "admin-kubeconfig"), fmt.Sprintf("{stringData: {kubeconfig: %q}}", anonymous))
+	expectProblems(t, c.check(t, everything), demo+" error: *finds no credentials in the request*")
+}
+
 func TestDeadWebhookFailsOneObject(t *testing.T) {
-	for server, name := range map[report.Server]string{report.Seed: api.ControllerDeployment, report.User: coreDNS.Name} {
+	for server, name := range map[report.Server]string{report.ServerSeed: api.ControllerDeployment, report.ServerUser: coreDNS.Name} {
 		t.Run(string(server), func(t *testing.T) {
 			c := syncedChain(t)
 			c.damage(t)
-			host := map[report.Server]*testenv.Cluster{report.Seed: c.Seed.Server, report.User: c.user}[server]
+			host := map[report.Server]*testenv.Cluster{report.ServerSeed: c.Seed.Server, report.ServerUser: c.user}[server]
 			// No such Service exists, so the server has nothing to dial.
 			host.Create(t, person, `
 apiVersion: admissionregistration.k8s.io/v1
@@ -201,8 +253,8 @@ func TestCredentialInPlaceOfItsReferenceIsMasked(t *testing.T) {
 
 	options := onlyController
 	options.Bodies = true
-	shown := objectIn(t, c.check(t, options), report.Seed, "Deployment", api.ControllerDeployment)
-	if text := asJSON(t, []any{shown, shown.Bodies}); shown.State != report.Modified || strings.Contains(text, "hunter2") {
+	shown := objectIn(t, c.check(t, options), report.ServerSeed, "Deployment", api.ControllerDeployment)
+	if text := asJSON(t, []any{shown, shown.Bodies}); shown.State != report.ObjectModified || strings.Contains(text, "hunter2") {
 		t.Errorf("got %s", text)
 	}
 }

@@ -37,7 +37,7 @@ func expectAssigned(t *testing.T, master *testenv.Cluster, name, want string) {
 
 func TestThePlanSaysWhatTheFinalizerDoes(t *testing.T) {
 	c := newChain(t, kkptest.Options{}, kkptest.ClusterOptions{})
-	cluster := objectIn(t, c.check(t, onlyKeys), report.Seed, "Cluster", demo)
+	cluster := objectIn(t, c.check(t, onlyKeys), report.ServerSeed, "Cluster", demo)
 	expectLines(t, "effect", []string{cluster.Effect}, []string{"*deletion wait*a later reconcile"})
 }
 

@@ -148,8 +148,8 @@ func repair(t testing.TB, config *rest.Config, options reconcilers.Options) *rep
 func expectProblems(t testing.TB, outcome *report.Report, want ...string) {
 	t.Helper()
 	var got []string
-	for _, text := range outcome.Errors {
-		got = append(got, "error: "+text)
+	for _, note := range outcome.Errors {
+		got = append(got, "error: "+note.Message)
 	}
 	for _, cluster := range outcome.Clusters {
 		for _, note := range cluster.Errors {
@@ -159,7 +159,7 @@ func expectProblems(t testing.TB, outcome *report.Report, want ...string) {
 			got = append(got, cluster.Name+" skipped: "+note.Message)
 		}
 		for _, o := range cluster.Objects {
-			if o.State != report.InSync {
+			if o.State != report.ObjectInSync {
 				got = append(got, strings.TrimSuffix(fmt.Sprintf("%s %s on %s: %s %s: %s", cluster.Name, o.State, o.Server, o.Kind, o.Name, o.Message), ": "))
 			}
 		}

@@ -89,7 +89,7 @@ func TestOneRepairRevokesOnBothHops(t *testing.T) {
 	c.Seed.AddKey(t, "key-bob", bob)
 	outcome := c.check(t, everything)
 	expectProblems(t, outcome, demo+" Modified on seed: Secret usersshkeys", demo+" Modified on user: Secret usersshkeys")
-	for _, server := range []report.Server{report.Seed, report.User} {
+	for _, server := range []report.Server{report.ServerSeed, report.ServerUser} {
 		expectLines(t, "changes", changesOf(t, objectIn(t, outcome, server, "Secret", api.SSHKeysSecret)), []string{"*key-bob*: * -> null by *-manager"})
 	}
 
@@ -112,7 +112,7 @@ func TestWithNoKeysTheSecretStaysEmpty(t *testing.T) {
 	c.expectKeys(t)
 
 	c.user.Patch(t, "k9s", userKeys, "{data: {backdoor: "+encoded(bob)+"}}")
-	expectLines(t, "changes", changesOf(t, objectIn(t, c.check(t, onlyKeys), report.User, "Secret", api.SSHKeysSecret)), []string{".data* by k9s"})
+	expectLines(t, "changes", changesOf(t, objectIn(t, c.check(t, onlyKeys), report.ServerUser, "Secret", api.SSHKeysSecret)), []string{".data* by k9s"})
 }
 
 func TestSmuggledKeysAreRemovedAndDoNotSpread(t *testing.T) {

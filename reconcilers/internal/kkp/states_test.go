@@ -157,7 +157,7 @@ func TestNewerPatchIsSkewButAPersonsEditIsDrift(t *testing.T) {
 	outcome := c.check(t, everything)
 	expectProblems(t, outcome)
 	expectWarning(t, outcome, "VersionSkew", "KKP v2.31.4 is compared with v2.31.0*")
-	expectEqual(t, "skewed fields", len(objectIn(t, outcome, report.Seed, "Deployment", api.ControllerDeployment).Skew), 1)
+	expectEqual(t, "skewed fields", len(objectIn(t, outcome, report.ServerSeed, "Deployment", api.ControllerDeployment).Skew), 1)
 
 	c.damage(t)
 	expectProblems(t, c.repair(t, everything))

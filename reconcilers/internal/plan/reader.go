@@ -74,6 +74,9 @@ type Reader interface {
 	// Prefetch starts reads and returns at once. Naming all inputs first makes
 	// them cost one round trip.
 	Prefetch(ctx context.Context, refs ...Ref)
+	// Failed reports whether an earlier reconciler ran and has no plan. What it
+	// keeps is then read as it is stored, and may have been tampered with.
+	Failed(reconciler string) bool
 	Now() time.Time
 	// Mint is for a secret that several objects of a plan share.
 	Mint() Minter

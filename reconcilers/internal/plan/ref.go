@@ -11,9 +11,9 @@ type Server = report.Server
 
 // The servers of a cluster.
 const (
-	Management = report.Management
-	Seed       = report.Seed
-	User       = report.User
+	Management = report.ServerManagement
+	Seed       = report.ServerSeed
+	User       = report.ServerUser
 )
 
 // A Kind is a type of object and where the API serves it. Stating it spares

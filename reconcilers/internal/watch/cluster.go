@@ -246,7 +246,7 @@ func (c *cluster) publish(found *report.Cluster, written []report.Object, since 
 	// A repair is an event. As a state, the object is simply in sync.
 	for i, object := range found.Objects {
 		if object.Repaired {
-			found.Objects[i] = report.Object{Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.InSync, Foreign: object.Foreign}
+			found.Objects[i] = report.Object{Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.ObjectInSync, Foreign: object.Foreign}
 		}
 	}
 	same := len(events) == 0 && reflect.DeepEqual(c.shown, &shown)

@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/watch/notify"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 const (
@@ -82,7 +83,10 @@ func (d *discovery) rediscover(ctx context.Context) {
 	err := survey.Select(d.Selection)
 	status := survey.Status()
 	if err != nil {
-		status.Errors = strings.Split(err.Error(), "\n")
+		status.Errors = nil
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			status.Errors = append(status.Errors, report.Note{Message: line})
+		}
 	}
 	d.outlet.setStatus(fromDiscovery, status)
 	d.arrange(func() { d.Roster.Replace(survey) })

@@ -44,7 +44,7 @@ func changes(last, next *report.Cluster, now time.Time) []report.Event {
 func objectChanges(last, next *report.Cluster) []report.Event {
 	troubled := map[report.ObjectID]report.Object{}
 	for _, object := range last.Objects {
-		if object.State != report.InSync {
+		if object.State != report.ObjectInSync {
 			troubled[object.ObjectID] = object
 		}
 	}
@@ -63,7 +63,7 @@ func objectChanges(last, next *report.Cluster) []report.Event {
 	}
 	for _, object := range last.Objects {
 		if _, gone := troubled[object.ObjectID]; gone {
-			resolved := report.Object{Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.InSync}
+			resolved := report.Object{Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.ObjectInSync}
 			events = append(events, report.Event{Type: report.EventResolved, Object: &resolved})
 		}
 	}
@@ -73,9 +73,9 @@ func objectChanges(last, next *report.Cluster) []report.Event {
 // transition is empty if there is nothing to tell. wasTroubled says whether before is set.
 func transition(before, after *report.Object, wasTroubled bool) report.EventType {
 	switch {
-	case after.State == report.InSync && wasTroubled && !after.Repaired:
+	case after.State == report.ObjectInSync && wasTroubled && !after.Repaired:
 		return report.EventResolved
-	case after.State == report.Error && (before.State != report.Error || before.Message != after.Message):
+	case after.State == report.ObjectError && (before.State != report.ObjectError || before.Message != after.Message):
 		return report.EventError
 	case !after.State.Drifted():
 		return ""

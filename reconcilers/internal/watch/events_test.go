@@ -10,13 +10,13 @@ import (
 
 func TestOnlyNewsIsTold(t *testing.T) {
 	with := func(objects ...report.Object) *report.Cluster { return &report.Cluster{Objects: objects} }
-	inSync := report.Object{State: report.InSync}
-	drifted := report.Object{State: report.Modified, Revision: 1}
-	driftedAgain := report.Object{State: report.Modified, Revision: 2}
-	contested := report.Object{State: report.Modified, Revision: 3, ContestedBy: "rival", Message: "for 10s"}
+	inSync := report.Object{State: report.ObjectInSync}
+	drifted := report.Object{State: report.ObjectModified, Revision: 1}
+	driftedAgain := report.Object{State: report.ObjectModified, Revision: 2}
+	contested := report.Object{State: report.ObjectModified, Revision: 3, ContestedBy: "rival", Message: "for 10s"}
 	contestedAgain := contested
 	contestedAgain.Revision++
-	failed := report.Object{State: report.Error, Message: "forbidden"}
+	failed := report.Object{State: report.ObjectError, Message: "forbidden"}
 	down := &report.Cluster{Errors: []report.Note{{Message: "cannot reach it"}}}
 	paused := &report.Cluster{State: report.ClusterSkipped, Skipped: []report.Note{{Message: "paused"}}}
 	warned := &report.Cluster{Warnings: []report.Warning{{ID: "Expiring"}}}
@@ -30,7 +30,7 @@ func TestOnlyNewsIsTold(t *testing.T) {
 		"the same drift":          {with(drifted), with(drifted), nil},
 		"other drift":             {with(drifted), with(driftedAgain), []report.EventType{report.EventDrifted}},
 		"mended by another":       {with(drifted), with(inSync), []report.EventType{report.EventResolved}},
-		"mended by us":            {with(drifted), with(report.Object{State: report.InSync, Repaired: true}), nil},
+		"mended by us":            {with(drifted), with(report.Object{State: report.ObjectInSync, Repaired: true}), nil},
 		"no longer wanted":        {with(drifted), with(), []report.EventType{report.EventResolved}},
 		"out of sight":            {with(drifted), down, []report.EventType{report.EventError}},
 		"out of sight by a pause": {with(drifted), paused, []report.EventType{report.EventSkipped}},

@@ -70,7 +70,7 @@ func (m *metrics) passed(cluster *report.Cluster, took time.Duration) {
 		m.errors.WithLabelValues(cluster.Name, note.Reconciler).Inc()
 	}
 	for i := range cluster.Objects {
-		if object := &cluster.Objects[i]; object.State == report.Error {
+		if object := &cluster.Objects[i]; object.State == report.ObjectError {
 			m.errors.WithLabelValues(cluster.Name, object.Reconciler).Inc()
 		}
 	}

@@ -51,7 +51,7 @@ func (o *outlet) send(update report.Update) {
 func (o *outlet) setError(from source, err error) {
 	var status report.FleetStatus
 	if err != nil {
-		status.Errors = []string{err.Error()}
+		status.Errors = []report.Note{{Message: err.Error()}}
 	}
 	o.setStatus(from, status)
 }
@@ -63,11 +63,11 @@ func (o *outlet) setStatus(from source, status report.FleetStatus) {
 	o.statuses[from] = status
 
 	var events []report.Event
-	for _, message := range added(last.Errors, status.Errors) {
-		events = append(events, report.Event{Type: report.EventError, Message: message})
+	for _, note := range added(last.Errors, status.Errors) {
+		events = append(events, report.Event{Type: report.EventError, Message: note.Message})
 	}
 	if len(last.Errors) > 0 && len(status.Errors) == 0 {
-		events = append(events, report.Event{Type: report.EventResolved, Message: last.Errors[0]})
+		events = append(events, report.Event{Type: report.EventResolved, Message: last.Errors[0].Message})
 	}
 	events = append(events, warningEvents(last.Warnings, status.Warnings)...)
 	for i := range events {

@@ -73,7 +73,7 @@ func (d *driver) RepairShown(_ context.Context, cluster string, shown []report.O
 		if d.outcome != nil {
 			object = d.outcome(object)
 		} else {
-			object.State, object.Repaired = report.InSync, true
+			object.State, object.Repaired = report.ObjectInSync, true
 		}
 		outcomes = append(outcomes, object)
 	}

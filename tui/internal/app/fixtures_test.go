@@ -9,15 +9,15 @@ import (
 
 var noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
 
-func object(kind, namespace, name string, state report.State, action report.Action, changes ...report.Change) report.Object {
+func object(kind, namespace, name string, state report.ObjectState, action report.Action, changes ...report.Change) report.Object {
 	return report.Object{
 		Reconciler: "kkp-resources", State: state, Action: action, Changes: changes, Revision: 1,
-		ObjectID: report.ObjectID{Server: report.User, APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name},
+		ObjectID: report.ObjectID{Server: report.ServerUser, APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name},
 	}
 }
 
 func coreDNS() report.Object {
-	o := object("Deployment", "kube-system", "coredns", report.Modified, report.ActionUpdate,
+	o := object("Deployment", "kube-system", "coredns", report.ObjectModified, report.ActionUpdate,
 		report.Change{
 			Path: ".spec.template.spec.containers[name=coredns].image", Manager: "kubectl-edit", Time: noon.Add(-5 * time.Minute),
 			Live: "registry.k8s.io/coredns:v1.9.3", Desired: "registry.k8s.io/coredns:v1.12.1",
@@ -28,18 +28,18 @@ func coreDNS() report.Object {
 }
 
 func sshKeys() report.Object {
-	return object("Secret", "kube-system", "usersshkeys", report.Modified, report.ActionUpdate, report.Change{
+	return object("Secret", "kube-system", "usersshkeys", report.ObjectModified, report.ActionUpdate, report.Change{
 		Path: ".data.alice", Live: report.MaskedBefore, Desired: report.MaskedAfter, Manager: "kubectl-patch", Time: noon.Add(-40 * time.Second),
 	})
 }
 
 func inSync() report.Object {
-	return object("ConfigMap", "kube-system", "cluster-info", report.InSync, "")
+	return object("ConfigMap", "kube-system", "cluster-info", report.ObjectInSync, "")
 }
 
 func cluster(name string, state report.ClusterState, objects ...report.Object) report.Update {
 	return report.Update{Cluster: &report.Cluster{
-		ClusterInfo: report.ClusterInfo{Name: name, System: report.KKP, Seed: "europe", Version: "1.33.4", Labels: map[string]string{"env": "prod"}},
+		ClusterInfo: report.ClusterInfo{Name: name, System: report.SystemKKP, Seed: "europe", Version: "1.33.4", Labels: map[string]string{"env": "prod"}},
 		State:       state, Objects: objects,
 	}}
 }
@@ -47,8 +47,8 @@ func cluster(name string, state report.ClusterState, objects ...report.Object) r
 // drifted is a fleet whose worst cluster, berlin, has drifted.
 func drifted() []report.Update {
 	berlin := cluster("berlin", report.ClusterDrifted, inSync(), coreDNS(), sshKeys(),
-		object("ClusterRole", "", "system:node-reader", report.Missing, report.ActionCreate),
-		object("ClusterRoleBinding", "", "dashboard", report.Unwanted, report.ActionDelete))
+		object("ClusterRole", "", "system:node-reader", report.ObjectMissing, report.ActionCreate),
+		object("ClusterRoleBinding", "", "dashboard", report.ObjectUnwanted, report.ActionDelete))
 	lisbon := cluster("lisbon", report.ClusterDrifted, inSync(), coreDNS())
 	lisbon.Cluster.Labels["env"] = "staging"
 	for _, o := range []report.Object{coreDNS(), sshKeys()} {
@@ -71,7 +71,7 @@ func troubled() []report.Update {
 	expiring.Cluster.Warnings = []report.Warning{{ID: "CertificateExpiring", Message: "the API server's certificate expires in 9 days"}}
 	expiring.Events = []report.Event{{Time: noon.Add(-time.Second), Type: report.EventWarning, Cluster: "rome", Warning: &expiring.Cluster.Warnings[0]}}
 
-	forbidden := object("Secret", "kube-system", "cloud-config", report.Error, "")
+	forbidden := object("Secret", "kube-system", "cloud-config", report.ObjectError, "")
 	forbidden.Message = `secrets "cloud-config" is forbidden: User "oncall" cannot get resource "secrets"`
 	failing := cluster("vienna", report.ClusterError, forbidden)
 	failing.Cluster.Reason = forbidden.Message
@@ -109,19 +109,19 @@ spec:
 func withDetails(o report.Object) report.Object {
 	body := fmt.Sprintf("kind: %s\nmetadata:\n  name: %s\n", o.Kind, o.Name)
 	switch {
-	case o.Kind == "Deployment" && o.State == report.Modified:
+	case o.Kind == "Deployment" && o.State == report.ObjectModified:
 		o.Bodies = &report.Bodies{Live: fmt.Sprintf(deployment, 0, "v1.9.3"), Desired: fmt.Sprintf(deployment, 2, "v1.12.1")}
 		o.Foreign = []report.Change{{
 			Path: `.metadata.annotations["deployment.kubernetes.io/revision"]`, Live: "4",
 			Manager: "kube-controller-manager", Time: noon.Add(-5 * time.Minute),
 		}}
-	case o.State == report.Modified:
+	case o.State == report.ObjectModified:
 		o.Bodies = &report.Bodies{Live: fmt.Sprintf("data:\n  key: '%v'\n%s", o.Changes[0].Live, body), Desired: fmt.Sprintf("data:\n  key: '%v'\n%s", o.Changes[0].Desired, body)}
-	case o.State == report.Missing:
+	case o.State == report.ObjectMissing:
 		o.Bodies = &report.Bodies{Desired: body}
-	case o.State == report.Unwanted:
+	case o.State == report.ObjectUnwanted:
 		o.Bodies = &report.Bodies{Live: body}
-	case o.State == report.InSync:
+	case o.State == report.ObjectInSync:
 		o.Bodies = &report.Bodies{Live: body, Desired: body}
 	}
 	return o

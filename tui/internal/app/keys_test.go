@@ -110,7 +110,7 @@ func TestDetailIsReadAgainForANewRevisionOnly(t *testing.T) {
 	edited := sshKeys()
 	edited.Revision, edited.Changes[0].Manager = 2, "lens"
 	d.emit(cluster("berlin", report.ClusterDrifted, edited)).shows("lens")
-	d.emit(cluster("berlin", report.ClusterInSync, object("Secret", "kube-system", "usersshkeys", report.InSync, ""))).shows("Nothing differs")
+	d.emit(cluster("berlin", report.ClusterInSync, object("Secret", "kube-system", "usersshkeys", report.ObjectInSync, ""))).shows("Nothing differs")
 
 	d.inspectErr = errors.New("connection reset")
 	d.press("ctrl+r").shows("connection reset")

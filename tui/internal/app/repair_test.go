@@ -48,11 +48,17 @@ func TestOnlyYConfirms(t *testing.T) {
 }
 
 func TestDriftThatStaysIsNotSent(t *testing.T) {
-	kept := object("ClusterRoleBinding", "", "dashboard", report.Unwanted, "")
+	kept := object("ClusterRoleBinding", "", "dashboard", report.ObjectUnwanted, "")
 	kept.Message = "deleted only with --prune"
 	d := newDriver(t, 80, 30).emit(cluster("oslo", report.ClusterDrifted, kept, sshKeys()))
 	d.press("r").shows("Repair 1 object", "Stays", kept.Message).hides("repair deletes").press("y").wrote("oslo usersshkeys")
 	d.press("enter", "G", "r").shows("Nothing to repair: " + kept.Message)
+}
+
+func TestCriticalWarningsAreShownBeforeARepair(t *testing.T) {
+	oslo := cluster("oslo", report.ClusterDrifted, coreDNS())
+	oslo.Cluster.Warnings = []report.Warning{{Level: report.LevelError, Message: "the key is unreadable"}, {Message: "it expires in 9 days"}}
+	newDriver(t, 80, 24).emit(oslo).press("r").shows("Confirm", "Critical oslo: the key is unreadable").hides("9 days")
 }
 
 func TestChangedObjectIsAskedAboutAgain(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 // The screens are compared without their styles, so they also show that nothing
 // is told by colour alone.
 func TestGoldenScreens(t *testing.T) {
-	seedDown := report.Update{Fleet: &report.FleetStatus{Errors: []string{"seed asia: listing clusters: context deadline exceeded"}}}
+	seedDown := report.Update{Fleet: &report.FleetStatus{Errors: []report.Note{{Message: "seed asia: listing clusters: context deadline exceeded"}}}}
 	screens := map[string]func(*driver){
 		"loading":           func(*driver) {},
 		"loading-clusters":  func(d *driver) { d.emit(cluster("oslo", report.ClusterPending), drifted()[1]) },
@@ -84,14 +84,14 @@ func TestGoldenScreens(t *testing.T) {
 // hostile is a fleet in which every text tries to take over the terminal.
 func hostile() []report.Update {
 	const text = "a\x1b]52;c;eA==\x07\x1b[2J\r\n\t\u009b\u202e\xff世界e\u0301"
-	o := object(text, text, text, report.Modified, report.ActionUpdate,
+	o := object(text, text, text, report.ObjectModified, report.ActionUpdate,
 		report.Change{Path: text, Live: text, Desired: map[string]any{text: text}, Manager: text}, report.Change{Path: text, Note: text})
 	o.Reconciler, o.Effect, o.Message, o.ContestedBy, o.Skew = text, text, text, text, o.Changes
 	update := cluster(text, report.ClusterDrifted, o)
 	c := update.Cluster
 	c.DisplayName, c.Seed, c.Version, c.Phase, c.Labels = text, text, text, text, map[string]string{text: text}
 	c.Warnings, c.Skipped = []report.Warning{{Message: text}}, []report.Note{{Reconciler: text, Message: text}}
-	update.Fleet = &report.FleetStatus{Errors: []string{text}}
+	update.Fleet = &report.FleetStatus{Errors: []report.Note{{Message: text}}}
 	update.Events = []report.Event{{Type: report.EventError, Message: text}, {Type: report.EventDrifted, Cluster: text, Object: &o}}
 	return []report.Update{update}
 }

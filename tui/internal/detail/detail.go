@@ -70,7 +70,7 @@ type Model struct {
 
 type version struct {
 	listed   bool
-	state    report.State
+	state    report.ObjectState
 	revision uint64
 }
 

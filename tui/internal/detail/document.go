@@ -100,7 +100,7 @@ func (v view) drawYAML(body diff.Outline, absent string) page {
 	switch {
 	case body.Text != "":
 		return page{lines: body.Lines(v.layout.Width)}
-	case v.item.State == report.Error || v.item.Bodies == nil:
+	case v.item.State == report.ObjectError || v.item.Bodies == nil:
 		return page{lines: show.ObjectNotes(v.item.Object, v.layout.Width)}
 	}
 	return page{lines: []ui.Line{ui.Dim.Text(absent)}}
@@ -136,7 +136,7 @@ func (v view) drawDiff() page {
 	case v.diff == nil:
 		section("")
 		return page{lines: append(lines, v.noBodies()...)}
-	case !hasDiff && v.item.State == report.InSync:
+	case !hasDiff && v.item.State == report.ObjectInSync:
 		section("")
 		return page{lines: append(lines, ui.Good.Text("✓ Nothing differs from what is wanted."))}
 	case !hasDiff:

@@ -68,6 +68,6 @@ func rankIDs(rows []row, nameFirst bool) []*int {
 	return ranks
 }
 
-func severity(s report.State) int {
-	return slices.Index([]report.State{report.InSync, report.Unwanted, report.Missing, report.Modified, report.Error}, s)
+func severity(s report.ObjectState) int {
+	return slices.Index([]report.ObjectState{report.ObjectInSync, report.ObjectUnwanted, report.ObjectMissing, report.ObjectModified, report.ObjectError}, s)
 }

@@ -30,7 +30,7 @@ func newPlan(items []state.Item) plan {
 	for _, item := range items {
 		if repairable(item) {
 			p.writes = append(p.writes, item)
-		} else if item.State != report.InSync {
+		} else if item.State != report.ObjectInSync {
 			p.stays = append(p.stays, item)
 		}
 	}
@@ -98,6 +98,8 @@ func (c canvas) drawPlan(p plan) drawing {
 		}
 		d.summary = append(d.summary, ui.Clip(lines, 4, "and more, listed below")...)
 	}
+	critical := show.Warnings(c.criticalWarnings(p), width)
+	d.summary = append(d.summary, ui.Clip(critical, 4, "and more, in the clusters' details")...)
 	if len(names) > 1 {
 		lines := ui.Hang(ui.Dim.Text("Clusters  "), ui.Plain.Text(strings.Join(names, ", ")), width)
 		d.summary = append(d.summary, ui.Clip(lines, 3, "and more, listed below")...)
@@ -108,6 +110,26 @@ func (c canvas) drawPlan(p plan) drawing {
 	}
 	d.details = append(d.details, c.drawStays(p.stays)...)
 	return d
+}
+
+// criticalWarnings may say that what is about to be delivered is broken.
+func (c canvas) criticalWarnings(p plan) []report.Warning {
+	var warnings []report.Warning
+	seen := map[string]bool{}
+	for _, item := range p.writes {
+		cluster := c.snapshot.Cluster(item.Cluster)
+		if cluster == nil || seen[item.Cluster] {
+			continue
+		}
+		seen[item.Cluster] = true
+		for _, warning := range cluster.Warnings {
+			if warning.Level == report.LevelError {
+				warning.Message = c.snapshot.Label(item.Cluster) + ": " + warning.Message
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	return warnings
 }
 
 func risk(item state.Item) int {
@@ -145,7 +167,7 @@ func (c canvas) drawStays(items []state.Item) []ui.Line {
 	var lines []ui.Line
 	for _, group := range state.Groups(items) {
 		label, role := ui.Dim.Text("Stays   "), ui.Plain
-		if group[0].State == report.Error {
+		if group[0].State == report.ObjectError {
 			label, role = ui.Bad.Text("✗ Error "), ui.Bad
 		}
 		lines = append(lines, ui.Hang(label, title(group), c.width)...)
@@ -160,7 +182,7 @@ func title(group []state.Item) ui.Line {
 	if len(group) > 1 {
 		id = group[0].CommonID()
 	}
-	if id.Server == report.User {
+	if id.Server == report.ServerUser {
 		return show.ID(id)
 	}
 	return ui.Cat(show.ID(id), ui.Dim.Textf(" (%s cluster)", id.Server))

@@ -73,7 +73,7 @@ func send(env *screen.Env, b batch) []report.Object {
 	if err != nil {
 		results = make([]report.Object, len(b.objects))
 		for i, object := range b.objects {
-			results[i] = report.Object{Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.Error, Message: err.Error()}
+			results[i] = report.Object{Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.ObjectError, Message: err.Error()}
 		}
 	}
 	env.Store.Record(b.cluster, results, started, env.Now())
@@ -83,9 +83,9 @@ func send(env *screen.Env, b batch) []report.Object {
 func (o *outcome) add(b batch, results []report.Object) {
 	for i := range results {
 		switch item := state.NewItem(b.cluster, &results[i]); {
-		case item.State == report.InSync && item.Repaired:
+		case item.State == report.ObjectInSync && item.Repaired:
 			o.repaired++
-		case item.State == report.InSync:
+		case item.State == report.ObjectInSync:
 			o.alreadyInSync++
 		case repairable(item) && (item.Revision != b.objects[i].Revision || item.Action != b.objects[i].Action):
 			o.changed = append(o.changed, item)

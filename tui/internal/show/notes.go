@@ -32,8 +32,8 @@ func ClusterNotes(cluster *report.Cluster, width int) []ui.Line {
 // FleetNotes draws what concerns no single cluster.
 func FleetNotes(status report.FleetStatus, width int) []ui.Line {
 	var lines []ui.Line
-	for _, message := range status.Errors {
-		lines = append(lines, ui.Hang(ui.Bad.Text("✗ Error    "), ui.Plain.Text(message), width)...)
+	for _, note := range status.Errors {
+		lines = append(lines, ui.Hang(ui.Bad.Text("✗ Error    "), ui.Plain.Text(note.Message), width)...)
 	}
 	return append(lines, Warnings(status.Warnings, width)...)
 }
@@ -81,7 +81,7 @@ func ObjectNotes(object *report.Object, width int) []ui.Line {
 	if object.Unconfirmed {
 		add(ui.Dim, "?", "Unconfirmed: the server refused a dry run.")
 	}
-	if object.State == report.Error {
+	if object.State == report.ObjectError {
 		add(ui.Bad, "✗", object.Message)
 	} else if object.Message != "" {
 		add(ui.Plain, "i", object.Message)

@@ -35,15 +35,15 @@ func Age(then, now time.Time) string {
 // ObjectState draws an object's state.
 func ObjectState(object *report.Object) ui.Line {
 	switch {
-	case object.State == report.Error:
+	case object.State == report.ObjectError:
 		return ui.Bad.Text("✗ Error")
-	case object.State == report.InSync && object.Repaired:
+	case object.State == report.ObjectInSync && object.Repaired:
 		return ui.Good.Text("✓ Repaired")
-	case object.State == report.InSync:
+	case object.State == report.ObjectInSync:
 		return ui.Good.Text("✓ InSync")
 	case object.ContestedBy != "":
 		return ui.Bad.Text("! Contested")
-	case object.State == report.Missing:
+	case object.State == report.ObjectMissing:
 		return ui.Warn.Text("○ Missing")
 	default:
 		return ui.Warn.Text("● " + string(object.State))
@@ -70,7 +70,7 @@ func ClusterState(cluster *report.Cluster) ui.Line {
 // Name is an object's name, with the subresource if there is one. A seed is
 // named too, since it has copies of a user cluster's objects.
 func Name(id report.ObjectID) ui.Line {
-	if id.Server == report.Seed {
+	if id.Server == report.ServerSeed {
 		return ui.Cat(bareName(id), ui.Dim.Text(" (seed)"))
 	}
 	return bareName(id)

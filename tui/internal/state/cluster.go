@@ -49,7 +49,7 @@ func newCluster(from *report.Cluster) *Cluster {
 	c := &Cluster{Cluster: from, Key: keyOf(from.Name), Counts: from.Summary(), Items: make([]Item, 0, len(from.Objects))}
 	add := func(inSync bool) {
 		for i := range from.Objects {
-			if (from.Objects[i].State == report.InSync) == inSync {
+			if (from.Objects[i].State == report.ObjectInSync) == inSync {
 				c.Items = append(c.Items, NewItem(from.Name, &from.Objects[i]))
 			}
 		}
@@ -70,7 +70,7 @@ func NewItem(cluster string, object *report.Object) Item {
 		drift string
 	}
 	same := group{id: item.CommonID()}
-	if object.State != report.InSync {
+	if object.State != report.ObjectInSync {
 		var drift strings.Builder
 		fmt.Fprintf(&drift, "%s %s %q %q %q", object.State, object.Action, object.Effect, object.Message, object.ContestedBy)
 		for _, change := range object.Changes {
@@ -89,7 +89,7 @@ func (i Item) Ref() Ref { return Ref{i.Cluster, i.ObjectID} }
 // a hosted control plane has a namespace to itself.
 func (i Item) CommonID() report.ObjectID {
 	id := i.ObjectID
-	if prefix, named := strings.CutSuffix(id.Namespace, i.Cluster); named && id.Server != report.User && strings.HasSuffix(prefix, "-") {
+	if prefix, named := strings.CutSuffix(id.Namespace, i.Cluster); named && id.Server != report.ServerUser && strings.HasSuffix(prefix, "-") {
 		id.Namespace = prefix + "*"
 	}
 	return id

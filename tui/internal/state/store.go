@@ -67,7 +67,7 @@ func (s *Store) Record(cluster string, outcomes []report.Object, started, ended 
 	for _, object := range outcomes {
 		event := report.Event{Time: ended, Cluster: cluster, Object: &object}
 		switch {
-		case object.State == report.Error:
+		case object.State == report.ObjectError:
 			event.Type = report.EventError
 		case object.Repaired:
 			event.Type = report.EventRepaired

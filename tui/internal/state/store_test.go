@@ -10,7 +10,7 @@ import (
 
 func TestOurRepairIsListedOnce(t *testing.T) {
 	now := time.Now()
-	object := report.Object{ObjectID: report.ObjectID{Kind: "Secret", Name: "keys"}, State: report.InSync, Repaired: true}
+	object := report.Object{ObjectID: report.ObjectID{Kind: "Secret", Name: "keys"}, State: report.ObjectInSync, Repaired: true}
 	watch := func(event report.EventType) func(*Store) {
 		return func(s *Store) {
 			s.Apply(report.Update{Events: []report.Event{{Time: now, Type: event, Cluster: "a", Object: &object}}})
@@ -49,8 +49,8 @@ func TestTimelineKeepsTheLatest(t *testing.T) {
 func TestOnlyEqualDriftIsGrouped(t *testing.T) {
 	item := func(cluster string, edit func(*report.Object)) Item {
 		object := report.Object{
-			ObjectID: report.ObjectID{Server: report.Seed, Kind: "Secret", Namespace: "cluster-" + cluster, Name: "keys"},
-			State:    report.Modified, Action: report.ActionUpdate,
+			ObjectID: report.ObjectID{Server: report.ServerSeed, Kind: "Secret", Namespace: "cluster-" + cluster, Name: "keys"},
+			State:    report.ObjectModified, Action: report.ActionUpdate,
 			Changes: []report.Change{{Path: ".a", Live: map[string]any{"x": "1", "y": 2}, Manager: "k9s"}},
 		}
 		edit(&object)

@@ -51,13 +51,16 @@ func TestAPlainRepairMendsEveryFault(t *testing.T) {
 }
 
 func problems(outcome *report.Report) []string {
-	lines := slices.Clone(outcome.Errors)
+	var lines []string
+	for _, note := range outcome.Errors {
+		lines = append(lines, note.Message)
+	}
 	for _, cluster := range outcome.Clusters {
 		for _, note := range slices.Concat(cluster.Errors, cluster.Skipped) {
 			lines = append(lines, cluster.DisplayName+" "+note.Message)
 		}
 		for _, o := range cluster.Objects {
-			if o.State != report.InSync {
+			if o.State != report.ObjectInSync {
 				lines = append(lines, fmt.Sprintf("%s %s %s %s%s", cluster.DisplayName, o.Reconciler, o.ObjectID, o.State, o.Message))
 			}
 		}

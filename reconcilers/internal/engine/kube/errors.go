@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -56,6 +57,8 @@ func statusError(response *http.Response, body []byte) error {
 	switch {
 	case response.StatusCode == http.StatusUnauthorized:
 		return &ServerError{Err: fmt.Errorf("%s rejects the credentials: %w", response.Request.URL.Host, err)}
+	case response.StatusCode == http.StatusForbidden && strings.Contains(status.Message, `User "system:anonymous" cannot`):
+		return &ServerError{Err: fmt.Errorf("%s finds no credentials in the request", response.Request.URL.Host)}
 	case response.StatusCode == http.StatusNotFound && (status.Details == nil || status.Details.Name == ""):
 		return plan.ErrNoAPI
 	default:

@@ -106,7 +106,7 @@ func wantOutOfSync(t *testing.T, outcome *report.Cluster, names ...string) {
 	}
 	var found []string
 	for _, row := range outcome.Objects {
-		if row.State == report.InSync {
+		if row.State == report.ObjectInSync {
 			continue
 		}
 		if found = append(found, row.String()); !slices.Contains(names, row.String()) {

@@ -29,7 +29,7 @@ const (
 type Reconciler struct {
 	Target api.Target
 	// Derive returns the arguments that KKP would start the usercluster-controller
-	// with. It is called only if that Deployment is absent.
+	// with. It is called only if that Deployment is absent or in doubt.
 	Derive func(ctx context.Context, read plan.Reader) ([]string, error)
 
 	files input.Files
@@ -66,6 +66,9 @@ func (r Reconciler) Plan(ctx context.Context, _ *plan.Cluster, read plan.Reader)
 	if sources.Settings, err = r.settings(ctx, read, controller); err != nil {
 		return result, fmt.Errorf("the arguments of %s: %w", ref, err)
 	}
+	if read.Failed(api.ControllerReconciler) && r.differsFromDerived(ctx, read, sources.Settings) {
+		result.Refusal = fmt.Sprintf("the arguments of %s are not those that KKP would give it, and %s has failed", ref, api.ControllerReconciler)
+	}
 	inputs, err := input.Read(ctx, read, sources)
 	if err != nil {
 		return result, err
@@ -91,4 +94,10 @@ func (r Reconciler) settings(ctx context.Context, read plan.Reader, controller *
 		return settings, err
 	}
 	return input.ParseSettings(args, r.Target.Cluster)
+}
+
+// differsFromDerived is false if there is no telling.
+func (r Reconciler) differsFromDerived(ctx context.Context, read plan.Reader, live input.Settings) bool {
+	derived, err := r.settings(ctx, read, nil)
+	return err == nil && derived != live
 }

@@ -22,14 +22,14 @@ const servingCert = "Secret kube-system/metrics-server-serving-cert"
 
 func TestOwnInstallationConvergesAndStaysQuiet(t *testing.T) {
 	w := newOwnWorld(t)
-	if row := rowOf(t, w.check(t), coreDNS); row.State != report.Missing || len(w.proxy.Writes()) > 0 {
+	if row := rowOf(t, w.check(t), coreDNS); row.State != report.ObjectMissing || len(w.proxy.Writes()) > 0 {
 		t.Fatalf("a check of an empty cluster made %d writes, and CoreDNS is %s", len(w.proxy.Writes()), row.State)
 	}
 	w.converge(t)
 
 	t.Run("the metrics API is dead", func(t *testing.T) {
 		_, err := w.user.Typed.Discovery().ServerResourcesForGroupVersion("metrics.k8s.io/v1beta1")
-		if row := rowOf(t, w.wantQuiet(t), "APIService v1beta1.metrics.k8s.io"); err == nil || row.State != report.InSync {
+		if row := rowOf(t, w.wantQuiet(t), "APIService v1beta1.metrics.k8s.io"); err == nil || row.State != report.ObjectInSync {
 			t.Errorf("discovery gave the error %v, and the APIService is %s", err, row.State)
 		}
 	})
@@ -155,7 +155,7 @@ func TestCloudCredentialsInAConfigMapAreMasked(t *testing.T) {
 	row := rowOf(t, w.check(t), name)
 	shown, err := json.Marshal([]any{row, row.Bodies})
 	must(t, err)
-	if row.State != report.Modified || strings.Contains(string(shown), "password") {
+	if row.State != report.ObjectModified || strings.Contains(string(shown), "password") {
 		t.Errorf("the ConfigMap is reported as %s", shown)
 	}
 

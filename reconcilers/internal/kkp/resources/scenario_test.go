@@ -69,13 +69,13 @@ spec: {type: NodePort, ports: [{name: secure, port: 1194, nodePort: 31194}]}`)
   clusterNetwork: {konnectivityEnabled: false, nodeLocalDNSCacheEnabled: false}, features: null, mla: null, opaIntegration: null}}`)
 	w.cluster.Patch(t, `{status: {address: {port: 30443, url: "https://demo7xk2pq.seed1.kkp.example.com:30443"}}}`, "status")
 
-	byState := map[report.State][]string{}
+	byState := map[report.ObjectState][]string{}
 	for _, row := range w.check(t).Objects {
 		byState[row.State] = append(byState[row.State], row.String())
 	}
-	wantSameNames(t, "missing", byState[report.Missing], recorded.Created)
-	wantSameNames(t, "modified", byState[report.Modified], recorded.Updated)
-	wantSameNames(t, "unwanted", byState[report.Unwanted], recorded.Deleted)
+	wantSameNames(t, "missing", byState[report.ObjectMissing], recorded.Created)
+	wantSameNames(t, "modified", byState[report.ObjectModified], recorded.Updated)
+	wantSameNames(t, "unwanted", byState[report.ObjectUnwanted], recorded.Deleted)
 
 	// Nothing is deleted unless that is asked for.
 	w.converge(t, recorded.Deleted...)

@@ -38,6 +38,16 @@ func (o *Object) Unverifiable(reason string) *Object {
 	return o.Initial(".data")
 }
 
+// NeverGrown lets a Secret lose keys, but gives it no value that it does not have.
+func (o *Object) NeverGrown() *Object {
+	return o.Adjust(func(body plan.Body, live *plan.Live, _ plan.Minter) error {
+		kept := plan.Body{}
+		copyFields(kept, plan.MapAt(live.Field("data")), slices.Collect(maps.Keys(plan.MapAt(body, "data")))...)
+		body["data"] = kept
+		return nil
+	})
+}
+
 // TokenSecret is filled in by the token controller.
 func TokenSecret(namespace, name, account string) *Object {
 	object := New(plan.Secret, namespace, name, &corev1.Secret{Type: corev1.SecretTypeServiceAccountToken})

@@ -21,7 +21,7 @@ func openVPN(c *input.Cluster) objects {
 			build.Unwanted(plan.Secret, kubeSystem, certificates))
 	}
 	const certDir = "/etc/openvpn/certs/"
-	directives := text.Directives(
+	directives := text.OpenVPN(
 		"client",
 		"proto tcp",
 		"dev kube",

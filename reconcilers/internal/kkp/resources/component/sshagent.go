@@ -40,6 +40,9 @@ func sshAgent(c *input.Cluster) objects {
 	if c.SSHKeys == nil && c.KeysOnMaster {
 		keys.Unverifiable("the seed has no Secret " + api.SSHKeysSecret + ", and only the master knows whether this key is revoked")
 	}
+	if c.KeysInDoubt {
+		keys.NeverGrown()
+	}
 	return append(build.Grant(kubeSystem, sshAgentName, build.Account("", sshAgentName), build.Allow(read, "", "secrets", api.SSHKeysSecret)),
 		account,
 		build.DaemonSet(agent).Whole(build.PodLabels),

@@ -40,6 +40,8 @@ type Cluster struct {
 	CRDFiles build.CRDFiles
 	// KeysOnMaster is set if SSH keys are kept on a master that we cannot reach.
 	KeysOnMaster bool
+	// KeysInDoubt is set if the seed's keys could not be compared with the master's.
+	KeysInDoubt bool
 
 	// KubernetesMinor is that of the running control plane.
 	KubernetesMinor uint
@@ -97,6 +99,7 @@ func Read(ctx context.Context, read plan.Reader, from Sources) (*Cluster, error)
 		CRDFiles: from.Files.crds,
 
 		KeysOnMaster: !from.Target.HasMaster && !from.Target.Configuration.SSHKeysDisabled(),
+		KeysInDoubt:  read.Failed(api.SSHKeysReconciler),
 	}
 	derive := c.deriveKubernetes
 	if c.OpenShift {

@@ -29,33 +29,38 @@ func (t Text) Over(live string) string {
 
 // Directives is a text of one directive a line, such as a Corefile. Spacing,
 // blank lines, comments and needless quotes mean nothing; order does.
-func Directives(lines ...string) Text {
+func Directives(lines ...string) Text { return spelledWith(`"`, lines) }
+
+// OpenVPN is Directives for a program that knows single quotes too.
+func OpenVPN(lines ...string) Text { return spelledWith(`"'`, lines) }
+
+func spelledWith(quotes string, lines []string) Text {
 	ours := strings.Join(lines, "\n") + "\n"
 	return Text{
 		spell: func() string { return ours },
-		means: func(live string) bool { return slices.Equal(directives(live), directives(ours)) },
+		means: func(live string) bool { return slices.Equal(directives(live, quotes), directives(ours, quotes)) },
 	}
 }
 
 // directives returns the words of a text, and a line break after each directive.
-func directives(text string) []string {
+func directives(text, quotes string) []string {
 	words := make([]string, 0, len(text)/4)
 	for line := range strings.Lines(text) {
 		before := len(words)
-		if words = appendWords(words, line); len(words) > before {
+		if words = appendWords(words, line, quotes); len(words) > before {
 			words = append(words, "\n")
 		}
 	}
 	return words
 }
 
-func appendWords(words []string, line string) []string {
+func appendWords(words []string, line, quotes string) []string {
 	for {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' {
 			return words
 		}
-		if quote := line[:1]; quote == `"` || quote == "'" {
+		if quote := line[:1]; strings.Contains(quotes, quote) {
 			if word, rest, closed := strings.Cut(line[1:], quote); closed {
 				words, line = append(words, word), rest
 				continue

@@ -7,7 +7,7 @@ import (
 )
 
 func TestTextsAreComparedByMeaning(t *testing.T) {
-	directives := Directives(".:53 {", "  cache 30", `  up '/bin/sh -c "x"'`, "}")
+	directives := OpenVPN(".:53 {", "  cache 30", `  up '/bin/sh -c "x"'`, "}")
 	document := YAML(Map{"server": "https://a<b", "ca": []byte("pem"), "ports": []Map{{"port": 1}, {"port": 2}}})
 	const spelt = "server: https://a<b\nca: cGVt\nports: [{port: 1}, {port: 2}]\n"
 	for _, test := range []struct {
@@ -22,6 +22,8 @@ func TestTextsAreComparedByMeaning(t *testing.T) {
 		{directives, ".:53 {\ncache 30\nup /bin/sh -c \"x\"\n}", false},
 		{directives, ".:53 {\ncache '30\n", false},
 		{directives, "", false},
+		{Directives("forward . /etc/resolv.conf"), `forward . "/etc/resolv.conf"`, true},
+		{Directives("forward . /etc/resolv.conf"), "forward . '/etc/resolv.conf'", false},
 		{document, spelt, true},
 		{document, spelt + "preferences: {}\nusers: null\ncontexts: []\ncurrent-context: ''", true},
 		{document, spelt + "users: [someone]", false},
