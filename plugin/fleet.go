@@ -180,12 +180,16 @@ func (s *session) contextNames() []string {
 }
 
 // unmatched is an error if --object picked nothing, so that a typo cannot pass
-// for a fleet in sync. What failed or was skipped might have held the objects.
+// for a fleet in sync. A run that failed says so itself.
 func (s *session) unmatched(r *report.Report) error {
-	if len(s.objects) == 0 || r.Summary.Objects+r.Summary.Errors+r.Summary.Skipped > 0 {
+	if len(s.objects) == 0 || r.Summary.Objects+r.Summary.Errors > 0 {
 		return nil
 	}
-	return fmt.Errorf("--object %s matches nothing in %s; '%s render -o name' lists the objects", strings.Join(s.objects, ","), s.where(), displayName)
+	where := s.where()
+	if r.Summary.Skipped > 0 {
+		where += ", of which some or all was skipped"
+	}
+	return fmt.Errorf("--object %s matches nothing in %s; '%s render -o name' lists the objects", strings.Join(s.objects, ","), where, displayName)
 }
 
 // where names what the session acts on.

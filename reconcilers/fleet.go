@@ -58,6 +58,9 @@ func Open(ctx context.Context, contexts []Context, options Options) (_ *Fleet, e
 	if err := f.chooseReconcilers(contexts); err != nil {
 		return nil, err
 	}
+	if err := f.checkKinds(); err != nil {
+		return nil, err
+	}
 	limits := kube.Limits{Requests: options.ServerConcurrency, Connect: options.ConnectTimeout}
 	for _, entry := range contexts {
 		pool, err := kube.NewPool(entry.Config, limits)

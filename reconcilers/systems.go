@@ -16,12 +16,15 @@ import (
 // A system is a way to run clusters, with the reconcilers that we have for it.
 type system struct {
 	reconcilers []string
-	finder      func(Options) (plan.Finder, error)
+	// kinds are those that its reconcilers want, besides Kubernetes' own.
+	kinds  []string
+	finder func(Options) (plan.Finder, error)
 }
 
 var systems = []system{
 	{
 		reconcilers: []string{api.SSHKeysReconciler, api.ControllerReconciler, api.ResourcesReconciler},
+		kinds:       []string{"Cluster", "UserSSHKey", "Infrastructure", "ClusterVersion", "OAuthClient"},
 		finder: func(o Options) (plan.Finder, error) {
 			return kkp.NewFinder(api.Options{
 				Namespace:                o.KKP.Namespace,
@@ -37,12 +40,14 @@ var systems = []system{
 	},
 	{
 		reconcilers: []string{hive.Name},
+		kinds:       []string{"ClusterDeployment", "SyncSet", "APIServer", "KubeAPIServer"},
 		finder: func(o Options) (plan.Finder, error) {
 			return hive.Finder{Options: hive.Options{IncludePaused: o.IncludePaused, Prune: o.Prune, ExpiryWarning: o.Hive.ExpiryWarning}}, nil
 		},
 	},
 	{
 		reconcilers: []string{crit.Name},
+		kinds:       []string{"CritConfig"},
 		finder: func(o Options) (plan.Finder, error) {
 			return crit.Finder{Options: crit.Options{IncludePaused: o.IncludePaused}}, nil
 		},
@@ -101,4 +106,27 @@ func (f *Fleet) checkOnly(survey *fleet.Survey) error {
 		return nil
 	}
 	return fmt.Errorf("--only %s applies to none of the selected clusters", strings.Join(f.options.Only, ","))
+}
+
+// checkKinds finds a mistyped kind before any server is contacted.
+func (f *Fleet) checkKinds() error {
+	var custom []string
+	if f.manifests != nil {
+		custom = f.manifests.set.Load().Kinds()
+	} else {
+		for _, s := range systems {
+			custom = append(custom, s.kinds...)
+		}
+	}
+	for _, filter := range f.engine.Objects {
+		if err := filter.CheckKind(custom); err != nil {
+			return fmt.Errorf("--object: %w", err)
+		}
+	}
+	for _, rule := range f.engine.Ignore {
+		if err := rule.CheckKind(custom); err != nil {
+			return fmt.Errorf("--ignore: %w", err)
+		}
+	}
+	return nil
 }

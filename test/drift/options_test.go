@@ -1,6 +1,11 @@
 package drift_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 func TestWhoseAdditionsCount(t *testing.T) {
 	t.Parallel()
@@ -64,4 +69,49 @@ func TestIgnoreWithinListsThatChangeWhole(t *testing.T) {
 	s.options.Ignore = []string{"Gadget:.spec.steps[*].timeout", "Gadget:.spec.steps[run=theirs]"}
 	s.repair()
 	wantText(t, body(s.get("Gadget", "app")), `[{"run":"a","timeout":1},{"run":"theirs","timeout":60},{"run":"b","timeout":2}]`)
+}
+
+func TestIgnoreThatCanMatchNothingWritesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, configMap("app", "ca.crt: wanted")+deployment(""))
+	s.repair()
+	s.patch(person, "ConfigMap", "app", "data: {ca.crt: theirs}")
+	s.patch(person, "Deployment", "app", "spec: {replicas: 5}")
+	proxy := s.proxied()
+	for rule, reason := range map[string]string{
+		"cm:.data.ca.crt":  "leads into a single value",
+		"cm:/data/ca.crt":  "there is no field",
+		"cm:{.data.ca}":    "there is no field",
+		"deploy:.spec[0]":  ".spec is not a list",
+		"deploy:.replicas": "there is no field",
+		"deploy:.spec.template.spec.containers.app.image":      ".containers is a list",
+		"deploy:.spec.template.spec.containers[0].args[1].key": "leads into a single value",
+	} {
+		kind, _, _ := strings.Cut(rule, ":")
+		s.options.Objects, s.options.Ignore = []string{kind}, []string{rule}
+		wantText(t, s.tryRepair(), "--ignore "+rule+" can match nothing", reason)
+	}
+	wantNoWrites(t, proxy)
+}
+
+func TestIgnoreTakesASecretsKeyAsTheManifestSpellsIt(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {password: initial}}")
+	s.options.Ignore = []string{"Secret/app:.stringData.password"}
+	s.repair()
+	s.patch(person, "Secret", "app", "stringData: {password: rotated}")
+	s.wantDrift(s.diff())
+}
+
+func TestObjectThatIsBeingDeletedIsDrift(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: app, finalizers: [example.com/hold]}}")
+	s.repair()
+	if err := s.cluster.Typed.CoreV1().ConfigMaps(s.namespace).Delete(t.Context(), "app", metav1.DeleteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	s.wantDrift(s.diff(), ".metadata.deletionTimestamp")
+	s.wantDrift(s.tryRepair(), ".metadata.deletionTimestamp")
+	s.patch(controller, "ConfigMap", "app", "metadata: {finalizers: null}")
+	s.wantDrift(s.diff(), "Missing ConfigMap app")
 }

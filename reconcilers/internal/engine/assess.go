@@ -132,6 +132,9 @@ func (p *pass) judge(ctx context.Context, it *item, lastAttempt bool) error {
 	if err != nil {
 		return err
 	}
+	if err := p.checkIgnores(it.Object, c); err != nil {
+		return err
+	}
 	var differences []compare.Difference
 	switch {
 	case it.live == nil:

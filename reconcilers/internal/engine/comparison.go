@@ -116,7 +116,7 @@ func (p *pass) rules(it *item) (rules compare.Rules, err error) {
 		return rules, err
 	}
 	rules.Ignore, err = fieldpath.NewSet(it.Initial)
-	rules.Ignore = slices.Concat(rules.Ignore, p.ignored(it.Ref), it.admitted)
+	rules.Ignore = slices.Concat(rules.Ignore, p.ignored(it.Object), it.admitted)
 	return rules, err
 }
 

@@ -70,23 +70,25 @@ func changesOf(differences []compare.Difference, owners *compare.Owners, secrets
 }
 
 func (p *pass) audit(it *item) {
+	var audit plan.Audit
+	if it.Audit != nil {
+		audit = it.Audit(it.live.Live)
+	}
 	if it.live.GetDeletionTimestamp() != nil && it.Intent == plan.Own {
-		it.warnings = append(it.warnings, report.Warning{
-			ID:      "Terminating",
-			Message: it.String() + " is being deleted, and can be created again only when it is gone",
+		audit.Flaws = append(audit.Flaws, plan.Flaw{
+			Path: ".metadata.deletionTimestamp", Reason: "it is being deleted, and can be created again only when it is gone",
 		})
 	}
-	if it.Audit == nil {
+	it.warnings = append(it.warnings, audit.Warnings...)
+	if len(audit.Flaws) == 0 {
 		return
 	}
-	audit := it.Audit(it.live.Live)
-	it.warnings = append(it.warnings, audit.Warnings...)
 	owners := compare.NewOwners(it.live.ManagedFields)
 	for _, flaw := range audit.Flaws {
 		change := report.Change{Path: flaw.Path, Note: flaw.Reason}
 		if pattern, err := fieldpath.Parse(flaw.Path); err == nil {
 			path, found := pattern.Find(it.live.Object)
-			if found && p.ignored(it.Ref).Covers(path) {
+			if found && p.ignored(it.Object).Covers(path) {
 				continue
 			}
 			if writer := owners.LastWriter(path); found && writer != nil {

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 )
 
 // shortNames are kubectl's, for the kinds that people type most.
@@ -20,8 +23,12 @@ var shortNames = map[string]string{
 
 // An ObjectFilter picks objects by kind and, optionally, name.
 type ObjectFilter struct {
-	kind, name string
+	// name is empty for any. group counts only if grouped is set, since the core group is empty.
+	kind, group, name string
+	grouped           bool
 }
+
+var leadingVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^v\d+((alpha|beta)\d+)?(\.|$)`) })
 
 // ParseObjectFilter reads KIND or KIND/NAME. KIND is spelt as for kubectl, or *.
 func ParseObjectFilter(text string) (ObjectFilter, error) {
@@ -29,53 +36,47 @@ func ParseObjectFilter(text string) (ObjectFilter, error) {
 	if kind == "" || named && (name == "" || strings.Contains(name, "/")) {
 		return ObjectFilter{}, fmt.Errorf("%q is neither KIND nor KIND/NAME", text)
 	}
-	if long, ok := shortNames[strings.ToLower(kind)]; ok {
-		kind = long
+	var f ObjectFilter
+	if name != "*" {
+		f.name = name
 	}
-	return ObjectFilter{kind: kind, name: name}, nil
+	if f.kind, f.group, f.grouped = strings.Cut(kind, "."); f.grouped {
+		f.group = leadingVersion().ReplaceAllString(f.group, "")
+	}
+	f.kind = cmp.Or(shortNames[strings.ToLower(f.kind)], f.kind)
+	return f, nil
 }
 
 func (f ObjectFilter) matches(ref plan.Ref) bool {
-	kind, group, grouped := strings.Cut(f.kind, ".")
-	return (f.name == "" || f.name == ref.Name) && (!grouped || group == ref.Kind.Group()) &&
-		(kind == "*" || strings.EqualFold(kind, ref.Kind.Name) || strings.EqualFold(kind, ref.Kind.Resource))
+	return (f.name == "" || f.name == ref.Name) && (!f.grouped || f.group == ref.Kind.Group()) &&
+		(f.kind == "*" || strings.EqualFold(f.kind, ref.Kind.Name) || strings.EqualFold(f.kind, ref.Kind.Resource))
 }
 
-// An IgnoreRule leaves a field of some objects to somebody else.
-type IgnoreRule struct {
-	objects ObjectFilter
-	path    fieldpath.Pattern
-}
-
-// ParseIgnoreRule reads KIND[/NAME]:PATH.
-func ParseIgnoreRule(text string) (IgnoreRule, error) {
-	// Names of RBAC objects hold colons, so a path that starts with a dot tells where it begins.
-	cut := strings.Index(text, ":.")
-	if cut < 0 {
-		head, _, _ := strings.Cut(text, "[")
-		cut = strings.LastIndex(head, ":")
+// CheckKind refuses a kind that is neither Kubernetes' own nor one of custom. A
+// typo would otherwise pass for objects in sync, or protect no field.
+func (f ObjectFilter) CheckKind(custom []string) error {
+	// Only a server knows the kinds of somebody else's group.
+	if f.kind == "*" || strings.Contains(f.group, ".") {
+		return nil
 	}
-	if cut < 0 {
-		return IgnoreRule{}, fmt.Errorf("%q is not KIND[/NAME]:PATH, such as Deployment/web:.spec.replicas", text)
+	isNamed := func(kind string) bool {
+		spellings := []string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}
+		return slices.ContainsFunc(spellings, func(spelling string) bool { return strings.EqualFold(spelling, f.kind) })
 	}
-	objects, err := ParseObjectFilter(text[:cut])
-	if err != nil {
-		return IgnoreRule{}, err
+	for _, kind := range schema.BuiltinKinds() {
+		if isNamed(kind.Kind) && (!f.grouped || f.group == kind.Group) {
+			return nil
+		}
 	}
-	path, err := fieldpath.Parse(text[cut+1:])
-	return IgnoreRule{objects: objects, path: path}, err
+	if f.grouped {
+		return fmt.Errorf("the group %q has no kind %q", f.group, f.kind)
+	}
+	if !slices.ContainsFunc(custom, isNamed) {
+		return fmt.Errorf("%q is no kind of Kubernetes or of the wanted objects; write any other as KIND.GROUP", f.kind)
+	}
+	return nil
 }
 
 func (e *Engine) selects(ref plan.Ref) bool {
 	return len(e.Objects) == 0 || slices.ContainsFunc(e.Objects, func(f ObjectFilter) bool { return f.matches(ref) })
-}
-
-func (e *Engine) ignored(ref plan.Ref) fieldpath.Set {
-	var paths fieldpath.Set
-	for _, rule := range e.Ignore {
-		if rule.objects.matches(ref) {
-			paths = append(paths, rule.path)
-		}
-	}
-	return paths
 }

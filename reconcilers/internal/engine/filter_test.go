@@ -10,6 +10,7 @@ func TestKindsAreSpeltAsForKubectl(t *testing.T) {
 	web := plan.Deployment.On(plan.User, "default", "web")
 	for text, want := range map[string]bool{
 		"Deployment": true, "deployment/web": true, "deployments.apps": true, "deploy/web": true, "*/web": true,
+		"deployments.v1.apps": true, "deploy.apps/*": true, "deployments.v1.": false,
 		"Deployment/other": false, "deployments.example.com": false, "Service/web": false,
 	} {
 		if filter, err := ParseObjectFilter(text); err != nil || filter.matches(web) != want {
@@ -23,10 +24,26 @@ func TestKindsAreSpeltAsForKubectl(t *testing.T) {
 	}
 }
 
+func TestAMistypedKindIsRefused(t *testing.T) {
+	for text, known := range map[string]bool{
+		"*": true, "cm": true, "ingresses": true, "networkpolicies": true, "endpoints": true, "crd": true, "pods.v1.": true,
+		"Gateway": true, "gateways/a": true, "things.example.com": true,
+		"ConfgMap": false, "gw": false, "Deployment.app": false, "Gateway.apps": false,
+	} {
+		filter, err := ParseObjectFilter(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := filter.CheckKind([]string{"Gateway"}); (err == nil) != known {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
 func TestAnIgnoreRuleMayNameAnObjectWithColons(t *testing.T) {
 	role := plan.ClusterRole.On(plan.User, "", "system:reader")
 	for _, text := range []string{"ClusterRole/system:reader:.rules", "ClusterRole/system:reader:rules", `ClusterRole:metadata.annotations["a:b"]`} {
-		if rule, err := ParseIgnoreRule(text); err != nil || !rule.objects.matches(role) {
+		if rule, err := ParseIgnoreRule(text); err != nil || !rule.matches(role) {
 			t.Errorf("%s: got %+v and %v", text, rule, err)
 		}
 	}

@@ -61,7 +61,7 @@ func guardsUse(finalizer string) bool {
 // recreate deletes an object only once the server has shown that it would accept the new one.
 func (p *pass) recreate(ctx context.Context, client *kube.Client, it *item, c *comparison, dryRun bool) (*kube.Object, error) {
 	body := compare.Creation(c.want)
-	if ignored := p.ignored(it.Ref); len(ignored) > 0 {
+	if ignored := p.ignored(it.Object); len(ignored) > 0 {
 		body, _ = compare.Target(c.live, c.want, compare.Rules{Schema: c.rules.Schema, Whole: wholeBody(c.live), Ignore: ignored})
 		body = compare.WithoutServerFields(body, false)
 	}

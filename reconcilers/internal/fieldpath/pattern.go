@@ -203,6 +203,26 @@ func (p Pattern) Find(root any) (Path, bool) {
 	return nil, false
 }
 
+// Stem returns the steps up to the first wildcard for fields. Items have no identity.
+func (p Pattern) Stem() Path {
+	var stem Path
+	for _, s := range p {
+		if s.anyField {
+			break
+		}
+		stem = append(stem, Step{Field: s.field, IsItem: s.isItem})
+	}
+	return stem
+}
+
+// Renamed returns the pattern with another name for its first field, if that is from.
+func (p Pattern) Renamed(from, to string) Pattern {
+	if len(p) == 0 || p[0].field != from {
+		return p
+	}
+	return append(FieldPattern(to), p[1:]...)
+}
+
 // FieldPattern matches a chain of fields, in which * is any.
 func FieldPattern(names ...string) Pattern {
 	pattern := make(Pattern, len(names))

@@ -210,7 +210,7 @@ func (s *applySet) checkParent(parent *plan.Live) error {
 }
 
 func (s *applySet) wantParent(needed, searched extent) plan.Object {
-	return plan.Object{Ref: s.parent, Irreplaceable: true, Want: func(live *plan.Live, _ plan.Minter) (plan.Body, error) {
+	return plan.Object{Ref: s.parent, Irreplaceable: true, NeverIgnored: true, Want: func(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 		if err := s.checkParent(live); err != nil {
 			return nil, err
 		}

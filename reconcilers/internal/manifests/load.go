@@ -79,6 +79,15 @@ func load(input Input, streams map[string][]byte) (*Set, error) {
 	}, nil
 }
 
+// Kinds lists the names of the objects' kinds.
+func (s *Set) Kinds() []string {
+	names := make([]string, len(s.types))
+	for i, t := range s.types {
+		names[i] = t.kind.Name
+	}
+	return names
+}
+
 // decodeFiles decodes documents in parallel, and returns objects in the input's order.
 func decodeFiles(files []file) ([]*object, problems) {
 	type job struct {

@@ -158,7 +158,11 @@ func (o *object) checkTypes() problems {
 	}
 	node := schema.Builtin(o.apiVersion, o.kind)
 	for _, path := range node.Mistyped(o.body) {
-		found = append(found, o.problem(path, "%s must be %s: check its quotes", path, node.TypeAt(path)))
+		expected, hint := node.TypeAt(path), ": check its quotes"
+		if expected == schema.Quantity {
+			hint = ""
+		}
+		found = append(found, o.problem(path, "%s must be %s%s", path, expected, hint))
 	}
 	return found
 }

@@ -138,6 +138,8 @@ type Object struct {
 	// Optional passes over the object while its API is not served or, for
 	// Amend, while it does not exist. Otherwise that is drift or an error.
 	Optional bool
+	// NeverIgnored exempts a record of ours from --ignore.
+	NeverIgnored bool
 	// Irreplaceable refuses --recreate.
 	Irreplaceable bool
 	// Effect is what a repair does besides the write, such as "restarts the

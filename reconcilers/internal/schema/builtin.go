@@ -15,12 +15,18 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
+// The kinds that client-go's scheme lacks.
+var (
+	definitionKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
+	apiServiceKind = runtimeschema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"}
+)
+
 // Builtin describes a kind that Kubernetes itself serves. It is nil for any other.
 func Builtin(apiVersion, kind string) *Node {
 	switch gvk := runtimeschema.FromAPIVersionAndKind(apiVersion, kind); gvk {
-	case apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"):
+	case definitionKind:
 		return describe(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())
-	case runtimeschema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"}:
+	case apiServiceKind:
 		return describe(reflect.TypeFor[apiService]())
 	default:
 		if goType, ok := scheme.Scheme.AllKnownTypes()[gvk]; ok {
@@ -28,6 +34,15 @@ func Builtin(apiVersion, kind string) *Node {
 		}
 		return nil
 	}
+}
+
+// BuiltinKinds lists what Builtin describes, with repeats.
+func BuiltinKinds() []runtimeschema.GroupKind {
+	kinds := []runtimeschema.GroupKind{definitionKind.GroupKind(), apiServiceKind.GroupKind()}
+	for gvk := range scheme.Scheme.AllKnownTypes() {
+		kinds = append(kinds, gvk.GroupKind())
+	}
+	return kinds
 }
 
 // Generic describes an object of which only the metadata is known.
@@ -77,9 +92,9 @@ func describeLocked(goType reflect.Type) *Node {
 	}
 	switch goType {
 	case reflect.TypeFor[resource.Quantity]():
-		return &Node{scalar: quantity}
+		return &Node{scalar: quantity, holds: Quantity}
 	case reflect.TypeFor[corev1.ResourceList]():
-		return &Node{elem: &Node{scalar: roundedQuantity}}
+		return &Node{elem: &Node{scalar: roundedQuantity, holds: Quantity}}
 	case reflect.TypeFor[[]byte]():
 		return &Node{scalar: binary}
 	case reflect.TypeFor[metav1.Time]():

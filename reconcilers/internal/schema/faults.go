@@ -1,8 +1,12 @@
 package schema
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 )
@@ -12,12 +16,17 @@ type Type string
 
 // The types.
 const (
-	Text    Type = "a string"
-	Number  Type = "a number"
-	Boolean Type = "true or false"
+	Text     Type = "a string"
+	Number   Type = "a number"
+	Boolean  Type = "true or false"
+	Quantity Type = "a quantity, such as 500m or 1Gi"
 )
 
 func (t Type) accepts(value any) bool {
+	if text, isScalar := spell(value); isScalar && t == Quantity {
+		_, err := resource.ParseQuantity(strings.TrimSpace(text))
+		return err == nil
+	}
 	switch value.(type) {
 	case nil:
 		return true
@@ -47,7 +56,27 @@ func (n *Node) Mistyped(value any) []fieldpath.Path {
 	})
 }
 
-// TypeAt is empty unless path leads to a scalar of a built-in kind that has one type.
+// Reach says why no object can have a value at path; it is nil if one may.
+func (n *Node) Reach(path fieldpath.Path) error {
+	for i, step := range path {
+		switch {
+		case n == nil:
+			return nil
+		case n.holds != "" || n.scalar != plain:
+			return errors.New(`it leads into a single value; ignore all of that, and write a key with a dot as ["a.b"]`)
+		case step.IsItem && n.IsStruct():
+			return fmt.Errorf("%s is not a list", path[max(i-1, 0):i])
+		case !step.IsItem && len(n.keys) > 0:
+			return fmt.Errorf("%s is a list, whose items are written as [%s=VALUE]", path[i-1], n.keys[0])
+		case n.IsStruct() && !n.open && n.fields[step.Field] == nil:
+			return fmt.Errorf("there is no field %q", step.Field)
+		}
+		n = n.Field(step.Field)
+	}
+	return nil
+}
+
+// TypeAt is empty unless path leads to a scalar that is known to have one type.
 func (n *Node) TypeAt(path fieldpath.Path) Type {
 	for _, step := range path {
 		n = n.Field(step.Field)

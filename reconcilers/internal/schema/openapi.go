@@ -99,6 +99,9 @@ func (d *Document) fill(node *Node, source map[string]any) {
 	node.open = source["x-kubernetes-preserve-unknown-fields"] == true
 	node.atomic = source["x-kubernetes-map-type"] == "atomic"
 	node.set = source["x-kubernetes-list-type"] == "set"
+	if source["type"] == "string" {
+		node.holds = Text
+	}
 	node.frozen = freezingMessages(source)
 	if union := alternatives(source); union != nil {
 		node.unions = append(node.unions, union)
