@@ -49,7 +49,7 @@ for one cluster, if that has a critical warning. It deletes nothing without
 --prune or --recreate.
 
 The exit code is 0 if nothing failed and no drift is left, 1 if drift is left,
-and 2 if anything failed. A dry run exits as the repair would.`,
+and 2 if anything failed. A dry run exits with 0 if it would repair all drift.`,
 		Example: `
 			# Show the plan for every cluster, ask, and repair
 			kubectl usercluster reconcile

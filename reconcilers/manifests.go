@@ -24,9 +24,16 @@ func loadManifests(options Options, contexts []Context) (*manifestSource, error)
 	for _, entry := range contexts {
 		source.namespaces[entry.Name] = entry.Namespace
 	}
-	set, err := manifests.Load(manifests.Input(*options.Manifests))
+	set, err := source.accept(manifests.Load(manifests.Input(*options.Manifests)))
 	source.set.Store(set)
 	return source, err
+}
+
+func (s *manifestSource) accept(set *manifests.Set, err error) (*manifests.Set, error) {
+	if err == nil && s.options.Prune {
+		err = set.CheckComplete()
+	}
+	return set, err
 }
 
 // How long files must be left alone before they are read again. One that is
@@ -41,7 +48,7 @@ func (s *manifestSource) files() *watch.Files {
 		Paths:   func() []string { return s.set.Load().Paths() },
 		Concern: func(path string) bool { return s.set.Load().Concerns(path) },
 		Reload: func() (bool, error) {
-			set, err := s.set.Load().Reload()
+			set, err := s.accept(s.set.Load().Reload())
 			return err == nil && s.set.Swap(set) != set, err
 		},
 		Quiet: quietFiles,

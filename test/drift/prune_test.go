@@ -185,3 +185,13 @@ func TestObjectTakenOutOfTheSetAfterTheListStays(t *testing.T) {
 	s.repair()
 	s.wantExisting(true, "ConfigMap", "saved")
 }
+
+func TestIgnoreDoesNotReachTheSetsRecord(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, configMap("app", ""))
+	s.options.Ignore = []string{"*:.metadata.annotations"}
+	s.manifest += deployment("")
+	s.repair()
+	s.manifest = configMap("app", "")
+	s.wantDrift(s.diff(), "Unwanted Deployment app")
+}

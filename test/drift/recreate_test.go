@@ -2,11 +2,14 @@ package drift_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
@@ -17,6 +20,10 @@ func TestRecreateRefusals(t *testing.T) {
 	const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: app}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
 	const binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: app}, roleRef: {kind: Role, name: old}}"
 	const protected = "{apiVersion: v1, kind: ConfigMap, metadata: {name: app, finalizers: [example.com/in-use-protection]}, immutable: true, data: {a: old}}"
+	gadget := func(spec string) string {
+		return "{apiVersion: example.com/v1, kind: Gadget, metadata: {name: app}, spec: {" + spec + "}}"
+	}
+	server(t).LoadCRDs(t, "testdata/gadgets.yaml")
 	otherSelector := strings.ReplaceAll(deployment(""), "app: app", "app: other")
 	for name, test := range map[string]struct {
 		live, wanted string
@@ -25,6 +32,7 @@ func TestRecreateRefusals(t *testing.T) {
 	}{
 		"holds data":             {live: claim, wanted: strings.Replace(claim, "ReadWriteOnce", "ReadWriteMany", 1)},
 		"protected while in use": {live: protected, wanted: strings.Replace(protected, "old", "new", 1)},
+		"may only grow":          {live: gadget("capacity: 10"), wanted: gadget("capacity: 5")},
 		"invalid but mutable":    {live: deployment(""), wanted: deployment("ports: [{containerPort: 99999}]")},
 		"invalid and immutable":  {live: otherSelector, wanted: deployment("ports: [{containerPort: 99999}]")},
 		"may not create":         {live: otherSelector, wanted: deployment(""), verbs: "get,list,patch,update,delete"},
@@ -63,6 +71,88 @@ func TestVolumeAttributesClassIsNeverRecreated(t *testing.T) {
 	s.wantDrift(refused, ".driverName")
 	wantText(t, refused, "kubernetes.io/vac-protection")
 	wantNoText(t, s.get("VolumeAttributesClass", "fast"), "deletionTimestamp")
+}
+
+func TestRuleThatIgnoresTheOldValueFreezesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "{apiVersion: example.com/v1, kind: Gadget, metadata: {name: app}, spec: {image: 'app:1'}}")
+	s.cluster.LoadCRDs(t, "testdata/gadgets.yaml")
+	s.repair()
+	s.manifest = strings.Replace(s.manifest, "app:1", "app:latest", 1)
+	refused := s.tryRepair()
+	wantText(t, refused, "tags must be immutable")
+	wantNoText(t, refused, "--recreate")
+}
+
+func TestRecreateLosesNoKeyOfAController(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, secret("", "stringData: {user: a}"))
+	s.repair()
+	s.patch(controller, "Secret", "app", "{immutable: true, data: {password: eA==}}")
+	s.manifest, s.options.Recreate = secret("", "stringData: {user: b}"), true
+	wantText(t, s.tryRepair(), "would lack the keys that others have added")
+	wantText(t, s.get("Secret", "app"), `"data":{"password":"eA==","user":"YQ=="}`)
+
+	s.options.Ignore = []string{"Secret:.data.password"}
+	s.repair()
+	wantText(t, s.get("Secret", "app"), `"data":{"password":"eA==","user":"Yg=="}`)
+}
+
+func TestPlanShowsWhatARecreationLoses(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, deployment(""))
+	s.repair()
+	s.patch(controller, "Deployment", "app", "{metadata: {labels: {backup: daily}}, spec: {replicas: 20}}")
+	s.manifest = strings.ReplaceAll(s.manifest, "app: app", "app: other")
+	drift := []string{".spec.selector.matchLabels.app", ".spec.template.metadata.labels.app"}
+	s.wantDrift(s.diff(), drift...)
+	wantText(t, s.diff(), "an immutable field differs (spec.selector)")
+	s.options.Recreate = true
+	s.wantDrift(s.diff(), append(drift, ".metadata.labels.backup", ".spec.replicas")...)
+}
+
+func TestRecreateCarriesOverOnlyWhatIsIgnored(t *testing.T) {
+	t.Parallel()
+	const manifest = "{apiVersion: batch/v1, kind: Job, metadata: {name: app}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: 'app:%d'}]}}}}\n" +
+		"---\n{apiVersion: v1, kind: Service, metadata: {name: app}, spec: {%sports: [{port: 80}]}}"
+	s := newSubject(t, fmt.Sprintf(manifest, 1, ""))
+	s.repair()
+	s.patch(person, "Job", "app", "spec: {parallelism: 3}")
+	former := s.get("Job", "app").GetUID()
+	s.manifest = fmt.Sprintf(manifest, 2, "clusterIP: None, ")
+	s.options.Recreate, s.options.Ignore = true, []string{"Job:.spec.parallelism", "*:.metadata.annotations"}
+	s.repair()
+	wantText(t, s.get("Job", "app"), `"parallelism":3`, "app:2")
+	wantNoText(t, s.get("Job", "app"), string(former))
+}
+
+func TestRefusedReplacementPutsTheObjectBack(t *testing.T) {
+	t.Parallel()
+	service := func(name, spec string) string {
+		return "{apiVersion: v1, kind: Service, metadata: {name: " + name + "}, spec: {" + spec + "ports: [{port: 80}]}}"
+	}
+	s := newSubject(t, service("app", ""))
+	s.repair()
+	s.patch(controller, "Service", "app", "metadata: {labels: {theirs: a}}")
+	s.create(person, service("other", ""))
+	before := s.get("Service", "app")
+	taken, _, _ := unstructured.NestedString(s.get("Service", "other").Object, "spec", "clusterIP")
+
+	s.manifest, s.options.Recreate = service("app", "clusterIP: "+taken+", "), true
+	wantText(t, s.tryRepair(), "has been put back", "already allocated")
+	s.manifest = service("app", "")
+	s.wantDrift(s.diff())
+	if after := s.get("Service", "app"); asJSON(body(after)) != asJSON(body(before)) || after.GetLabels()["theirs"] != "a" {
+		t.Errorf("got %s, want %s", asJSON(after), asJSON(before))
+	}
+}
+
+func TestRecreateTellsOfAccessThatWentWithTheObject(t *testing.T) {
+	t.Parallel()
+	s, proxy := newFrozen(t)
+	var deleted atomic.Bool
+	proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(func(r testenv.Request) bool { return deleted.Swap(deleted.Load() || isDeletion(r)) }))
+	wantText(t, s.tryRepair(), "it was deleted but not created again")
 }
 
 // newFrozen has drift that only --recreate can repair.

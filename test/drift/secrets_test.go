@@ -118,3 +118,15 @@ func TestCopyIsMaskedWhenItsSecretIsLeftOut(t *testing.T) {
 	s.wantDrift(got, ".data.a")
 	wantNoSecret(t, got)
 }
+
+func TestCopyIsMaskedWhenItIsPrunedWithItsSecret(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, secret("", "stringData: {a: "+liveSecret+"}")+"\n"+configMap("app", "a: "+liveSecret))
+	s.manifest, s.options.Bodies = configMap("other", ""), true
+	var shown []any
+	for _, object := range s.diff().Clusters[0].Objects {
+		shown = append(shown, object.Bodies)
+	}
+	wantText(t, shown, "a: '***'")
+	wantNoSecret(t, shown)
+}

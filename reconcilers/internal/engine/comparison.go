@@ -128,19 +128,23 @@ func (p *pass) mask(it *item, forms ...plan.Body) *mask.Mask {
 	return mask.New(it.Object, forms...).With(it.job.secrets())
 }
 
-// secretValues gathers the Secrets among a job's manifests, as wanted and as
-// live, since a person may have pasted one into any other object.
+// secretValues gathers the Secrets among a job's manifests and those that have
+// left them, as wanted and as live, since a person may have pasted one into any
+// other object.
 func (j *job) secretValues(ctx context.Context) mask.Values {
 	var forms []plan.Body
 	var names []kube.Name
 	var server *read.Server
 	for _, it := range j.items {
-		if it.Kind != plan.Secret || !it.NoAdditions {
+		formerMember := it.Intent == plan.Absent && j.plan.Scope != ""
+		if it.Kind != plan.Secret || !it.NoAdditions && !formerMember {
 			continue
 		}
-		// If this fails, it has no values to hide.
-		want, _ := it.Want(nil, plan.Minter{})
-		forms = append(forms, want, compare.Normalize(it.Object, want, nil))
+		if !formerMember {
+			// If this fails, it has no values to hide.
+			want, _ := it.Want(nil, plan.Minter{})
+			forms = append(forms, want, compare.Normalize(it.Object, want, nil))
+		}
 		if it.server != nil {
 			server, names = it.server, append(names, it.name())
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -26,8 +24,12 @@ func (p *pass) confirm(ctx context.Context, it *item, c *comparison, lastAttempt
 	if _, failed := errors.AsType[*kube.ServerError](err); failed {
 		return nil, err
 	}
+	immutable := immutableField(c.rules.Schema, err)
+	if err == nil && staysHeadless(it, c.target, result) {
+		immutable = "spec.clusterIP"
+	}
 	switch {
-	case isImmutable(c.rules.Schema, err) || err == nil && staysHeadless(it, c.target, result):
+	case immutable != "":
 		if it.admitted == nil && it.NoAdditions {
 			if it.admitted = p.setByAdmission(ctx, it, c, expected); it.admitted != nil {
 				c.rules.Ignore = slices.Concat(c.rules.Ignore, it.admitted)
@@ -38,9 +40,12 @@ func (p *pass) confirm(ctx context.Context, it *item, c *comparison, lastAttempt
 			}
 		}
 		it.needs(report.ObjectModified, report.ActionRecreate)
-		if reason := p.refuseRecreation(it); reason != "" {
-			it.leave(reason)
+		if reason := p.refuseRecreation(it, c); reason != "" {
+			it.leave("an immutable field differs (" + immutable + ")" + reason)
+			break
 		}
+		c.target = withoutForeign(c)
+		return compare.Diff(c.rules.Schema, opaque, c.live, c.target), nil
 	case err == nil:
 		shown := compare.Confirmed(expected, compare.Diff(c.rules.Schema, opaque, c.live, result.Object))
 		if c.target = c.live; len(shown) > 0 {
@@ -84,41 +89,4 @@ func (p *pass) setByAdmission(ctx context.Context, it *item, c *comparison, expe
 		return nil
 	}
 	return compare.Unconfirmed(expected, compare.Diff(c.rules.Schema, nil, c.live, trial.Object))
-}
-
-// immutability lists, in lower case, how servers and CRDs' rules say that a field cannot be changed.
-var immutability = []string{
-	"immutable", "self == oldself", "oldself == self", "cannot change roleref", "may not change once set",
-	"may not be changed", "cannot be changed", "can't be changed", "cannot be modified", "can not be modified",
-	"updates to statefulset spec for fields other than",
-	"pod updates may not", "must not update from a positive integer to nil", "only deletion is allowed", "only additions to",
-	"updates to parameters are forbidden", "updates to provisioner are forbidden", "updates to reclaimpolicy are forbidden",
-	"updates to drivername are forbidden", "can only be modified in tandem with",
-}
-
-// isImmutable asks for exact evidence, since it can lead to a deletion.
-func isImmutable(kind *schema.Node, err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
-		return false
-	}
-	for _, cause := range status.ErrStatus.Details.Causes {
-		if kind.Freezes(cause.Field, cause.Message) {
-			return true
-		}
-		// A rejected value is quoted first, and may hold any word.
-		reason := strings.ToLower(cause.Message)
-		switch fault, _, _ := strings.Cut(reason, ":"); fault {
-		case "invalid value":
-			reason = reason[strings.LastIndex(reason, ": ")+1:]
-		case "forbidden":
-		default:
-			continue
-		}
-		says := func(phrase string) bool { return strings.Contains(reason, phrase) }
-		if cause.Field != "" && cause.Field != "patch" && slices.ContainsFunc(immutability, says) {
-			return true
-		}
-	}
-	return false
 }

@@ -14,31 +14,66 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
 const (
 	// deletionTimeout is how long finalizers may hold an object that is being replaced.
-	deletionTimeout = time.Minute
-	creationTimeout = 30 * time.Second
+	deletionTimeout    = time.Minute
+	creationTimeout    = 30 * time.Second
+	restorationTimeout = 10 * time.Second
 )
 
-// refuseRecreation returns why an object with drift in an immutable field stays as it is.
-func (p *pass) refuseRecreation(it *item) string {
-	const immutable = "an immutable field differs"
+// refuseRecreation ends the sentence on why an object with drift in an immutable field stays as it is.
+func (p *pass) refuseRecreation(it *item, c *comparison) string {
 	finalizers := it.live.GetFinalizers()
 	switch guard := slices.IndexFunc(finalizers, guardsUse); {
 	case holdsData(it):
-		return immutable + ", and a " + it.Kind.Name + " that holds data is never re-created"
+		return ", and a " + it.Kind.Name + " that holds data is never re-created"
 	case guard >= 0:
-		return immutable + ", and an object with the finalizer " + finalizers[guard] + " is never re-created"
+		return ", and an object with the finalizer " + finalizers[guard] + " is never re-created"
 	case it.Irreplaceable || it.Intent != plan.Own:
-		return immutable + ", and this object is never re-created"
+		return ", and this object is never re-created"
+	case p.losesKeys(it, c):
+		return ", and a new " + it.Kind.Name + " would lack the keys that others have added; --ignore carries them over"
 	case !p.Recreate:
-		return immutable + "; --recreate deletes the object and creates it again"
+		return "; --recreate deletes the object and creates it again"
 	default:
 		return ""
 	}
+}
+
+// losesKeys reports data that an update would keep. It may be the only copy of a generated password.
+func (p *pass) losesKeys(it *item, c *comparison) bool {
+	if it.Kind != plan.Secret && it.Kind != plan.ConfigMap {
+		return false
+	}
+	fresh := p.replacement(it, c)
+	return slices.ContainsFunc([]string{"data", "binaryData"}, func(part string) bool {
+		return len(plan.MapAt(c.target, part)) > len(plan.MapAt(fresh, part))
+	})
+}
+
+// replacement is what is wanted, with the live values of the ignored fields.
+func (p *pass) replacement(it *item, c *comparison) plan.Body {
+	ignored := p.ignored(it.Object)
+	if len(ignored) == 0 {
+		return compare.Creation(c.want)
+	}
+	whole := append(wholeBody(c.live), fieldpath.FieldPattern("metadata"))
+	body, _ := compare.Target(c.live, c.want, compare.Rules{Schema: c.rules.Schema, Whole: whole, Ignore: ignored, Bare: true})
+	return compare.WithoutServerFields(body, false)
+}
+
+// withoutForeign is the target less what others have added, so that a plan shows all that a re-creation loses.
+func withoutForeign(c *comparison) plan.Body {
+	finding, losing := c.rules, c.rules
+	losing.Whole = slices.Clone(losing.Whole)
+	finding.Foreign = func(path fieldpath.Path, _ any) { losing.Whole = append(losing.Whole, path.Pattern()) }
+	compare.Target(c.live, c.want, finding)
+	target, _ := compare.Target(c.live, c.want, losing)
+	return target
 }
 
 func holdsData(it *item) bool {
@@ -60,11 +95,7 @@ func guardsUse(finalizer string) bool {
 
 // recreate deletes an object only once the server has shown that it would accept the new one.
 func (p *pass) recreate(ctx context.Context, client *kube.Client, it *item, c *comparison, dryRun bool) (*kube.Object, error) {
-	body := compare.Creation(c.want)
-	if ignored := p.ignored(it.Object); len(ignored) > 0 {
-		body, _ = compare.Target(c.live, c.want, compare.Rules{Schema: c.rules.Schema, Whole: wholeBody(c.live), Ignore: ignored})
-		body = compare.WithoutServerFields(body, false)
-	}
+	body := p.replacement(it, c)
 	trial := body
 	if it.Kind == plan.Service {
 		trial = compare.WithoutHeldPorts(body, c.live)
@@ -100,6 +131,9 @@ func deleteAndWait(ctx context.Context, client *kube.Client, it *item) error {
 	}
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		switch current, err := client.Get(ctx, it.Kind, it.name()); {
+		case apierrors.IsForbidden(err) && unanswered == nil:
+			// It may have been what gave us access. Creating it will tell.
+			return true, nil
 		case err != nil:
 			return false, nil //nolint:nilerr // The server may come back.
 		case current == nil || current.GetUID() != it.live.GetUID():
@@ -122,10 +156,29 @@ func createAgain(ctx context.Context, client *kube.Client, it *item, body plan.B
 		result, err = createOnce(ctx, client, it, body, false)
 		return !mayHaveArrived(err), nil
 	})
-	if err != nil {
+	switch {
+	case err == nil:
+		return result, nil
+	case restore(ctx, client, it):
+		return nil, fmt.Errorf("it was deleted, and has been put back as it was, since the new one was refused: %w", err)
+	default:
 		return nil, fmt.Errorf("it was deleted but not created again: %w", err)
 	}
-	return result, nil
+}
+
+// restore is for what a dry run cannot foresee, such as a Service's address being taken.
+func restore(ctx context.Context, client *kube.Client, it *item) (restored bool) {
+	if it.Kind == plan.Job || it.Kind == plan.Pod {
+		// That would run the old work again.
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, restorationTimeout)
+	defer cancel()
+	write := it.write(false)
+	// Under the plan's own manager, the next repair would remove what others had added.
+	write.Manager = compare.ManagerPrefix + "-restore"
+	_, err := client.Create(ctx, write, compare.WithoutServerFields(it.live.Object, false))
+	return err == nil
 }
 
 // mayHaveArrived reports a failure that says nothing of what became of the request.

@@ -42,6 +42,8 @@ func (o *object) dropServerFields() {
 			deleteKeys(plan.MapAt(o.body, "spec", "claimRef"), "uid", "resourceVersion")
 		}
 		deleteKeys(annotations, controllerAnnotations...)
+		// Where no object has the owner's UID, the garbage collector deletes this one.
+		delete(metadata, "ownerReferences")
 	}
 	delete(annotations, lastApplied)
 	if len(annotations) == 0 && annotations != nil {

@@ -50,6 +50,8 @@ func readInput(in Input, read *trail) ([]file, problems, error) {
 	for _, path := range in.Files {
 		r.argument(path)
 	}
+	// Nothing is missed if a link's directory was read some other way.
+	read.doubts = slices.DeleteFunc(read.doubts, func(doubt problem) bool { return r.hasEntered(doubt.file) })
 	if r.size > maxInput {
 		return nil, nil, r.problems.err()
 	}
@@ -63,6 +65,7 @@ type fileReader struct {
 
 	size     int64
 	files    []file
+	entered  []fs.FileInfo
 	problems problems
 }
 
@@ -104,8 +107,17 @@ func expand(path string) []string {
 	return []string{path}
 }
 
+// hasEntered reports whether path leads to a directory that was read, under any name.
+func (r *fileReader) hasEntered(path string) bool {
+	target, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(r.entered, func(dir fs.FileInfo) bool { return os.SameFile(dir, target) })
+}
+
 func (r *fileReader) directory(dir string) {
 	r.paths = append(r.paths, filepath.Clean(dir))
+	if info, err := os.Stat(dir); err == nil {
+		r.entered = append(r.entered, info)
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		r.fail(dir, err)
@@ -120,6 +132,10 @@ func (r *fileReader) directory(dir string) {
 			}
 		case hasManifestExtension(path):
 			r.file(path)
+		case r.recursive && entry.Type()&fs.ModeSymlink != 0 && !strings.HasPrefix(entry.Name(), ".."):
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				r.doubts = append(r.doubts, problem{file: path, cause: "-R does not follow a link to a directory; name it with -f"})
+			}
 		}
 	}
 }
@@ -139,6 +155,9 @@ func (r *fileReader) add(name string, data []byte, err error) {
 	if err != nil {
 		r.fail(name, err)
 		return
+	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		r.doubts = append(r.doubts, problem{file: name, cause: "it is empty, as after a command that failed; leave it out, or put a comment in it"})
 	}
 	r.files = append(r.files, file{name, data})
 }

@@ -77,7 +77,7 @@ func withoutContent(message string) string {
 		}
 	}
 	end := len(message)
-	for _, start := range []string{"\n", "{", "`", "map[", "[patch", "patch: \"", "from [", "sources [", "unknown anchor", "invalid literal", "is not a valid key", "testing value"} {
+	for _, start := range []string{"\n", "{", "`", "map[", "[patch", "patch: \"", "from [", "sources [", "line [", "unknown anchor", "invalid literal", "is not a valid key", "testing value"} {
 		if i := strings.Index(message, start); i >= 0 {
 			end = min(end, i+len(strings.TrimRight(start, "\n{`[\"")))
 		}

@@ -85,6 +85,31 @@ func TestSources(t *testing.T) {
 	wantError(t, Input{Files: []string{"app"}, ApplySet: "deployments/x"}, "Secret or a ConfigMap")
 }
 
+func TestInputThatMayLackObjectsIsNotComplete(t *testing.T) {
+	enterTree(t, map[string]string{
+		"app/a.yaml": configMap("a"), "elsewhere/b.yaml": configMap("b"), "truncated.yaml": "\n", "disabled.yaml": "# nothing\n",
+	})
+	if err := os.Symlink("../elsewhere", "app/link"); err != nil {
+		t.Skip(err)
+	}
+	for _, test := range []struct {
+		input Input
+		want  string
+	}{
+		{Input{Files: []string{"app", "disabled.yaml"}}, ""},
+		{Input{Files: []string{"app", "truncated.yaml"}}, "truncated.yaml: it is empty"},
+		{Input{Files: []string{"app", "-"}, Stdin: strings.NewReader("")}, "stdin: it is empty"},
+		{Input{Files: []string{"app"}, Recursive: true}, "app/link: -R does not follow"},
+		{Input{Files: []string{"app", "app/link"}, Recursive: true}, ""},
+		{Input{Files: []string{"app", "elsewhere"}, Recursive: true}, ""},
+	} {
+		err := mustLoad(t, test.input).CheckComplete()
+		if (err == nil) != (test.want == "") || !strings.Contains(filepath.ToSlash(fmt.Sprint(err)), test.want) {
+			t.Errorf("%+v: got %v, want %q", test.input, err, test.want)
+		}
+	}
+}
+
 func TestAllFaultsAreReportedAtOnce(t *testing.T) {
 	enterTree(t, map[string]string{
 		"a.yaml": configMap("a") + "---\n" + secretHead + "stringData:\n  a: \"hunter2\n",
@@ -125,11 +150,13 @@ spec:
   containers:
   - args: [--port, 80]
     env: [{name: A, value: true}]
+    resources: {limits: {memory: 1GB, cpu: 0.5}}
 `),
 		"stdin:5: Pod a: .spec.priority must be a number",
 		"stdin:6: Pod a: .spec.hostNetwork must be true or false",
 		"stdin:8: Pod a: .spec.containers[0].args[1] must be a string",
-		"stdin:9: Pod a: .spec.containers[0].env[0].value must be a string")
+		"stdin:9: Pod a: .spec.containers[0].env[0].value must be a string",
+		"stdin:10: Pod a: .spec.containers[0].resources.limits.memory must be a quantity")
 }
 
 func TestMasksAreRefused(t *testing.T) {
@@ -150,7 +177,7 @@ func TestMasksAreRefused(t *testing.T) {
 }
 
 func TestExportsLoadAsCleanManifests(t *testing.T) {
-	const server = "uid: u, resourceVersion: '7', generation: 2, creationTimestamp: 2026-01-01T00:00:00Z"
+	const server = "uid: u, resourceVersion: '7', ownerReferences: [{kind: Pod, name: a, uid: o}], generation: 2, creationTimestamp: 2026-01-01T00:00:00Z"
 	const service, job = "apiVersion: v1\nkind: Service\n", "apiVersion: batch/v1\nkind: Job\n"
 	const volume = "apiVersion: v1\nkind: PersistentVolume\n"
 	for exported, clean := range map[string]string{
@@ -188,6 +215,7 @@ func TestKustomizeErrorsQuoteNoSecret(t *testing.T) {
 		{resource, secretHead + "a: &a [*a]\n", "r.yaml:4: the nesting is deeper"},
 		{"resources: [absent.yaml]\n", "", "absent.yaml"},
 		{"secretGenerator: [{name: s, literals: [hunter2]}]\n", "", "literal sources"},
+		{"secretGenerator: [{name: s, envs: [r.yaml]}]\n", "PASSWORD=\xfchunter2\n", "r.yaml"},
 		{resource + "patches: [{patch: 'k: hunter2'}]\n", secretHead, "patch"},
 		{resource + "patches: [{patch: '[{\"op\": \"add\", \"path\": \"/a\", \"value\": \"hunter2\"}]'}]\n", secretHead, "target"},
 		{resource + "patches: [{target: {kind: Secret}, patch: '[{\"op\": \"test\", \"path\": \"/stringData/k\", \"value\": \"hunter2x\"}]'}]\n", secretHead + data, "testing value"},

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"fmt"
 	"hash/maphash"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,17 @@ type trail struct {
 	paths []string
 	// streams holds what can be read only once: standard input and pipes.
 	streams map[string][]byte
+	// doubts are the places where objects may have been left out by accident.
+	doubts problems
+}
+
+// CheckComplete is an error if the input may lack objects by accident, which
+// pruning would delete.
+func (s *Set) CheckComplete() error {
+	if err := s.trail.doubts.err(); err != nil {
+		return fmt.Errorf("--prune would delete whatever the input lacks:\n%w", err)
+	}
+	return nil
 }
 
 // Paths lists the files and directories that the set was read from.
@@ -25,7 +37,7 @@ func (s *Set) Concerns(path string) bool {
 // Reload reads the input again. It returns s itself if nothing has changed.
 func (s *Set) Reload() (*Set, error) {
 	next, err := load(s.input, s.trail.streams)
-	if err == nil && next.digest == s.digest && slices.Equal(next.trail.paths, s.trail.paths) {
+	if err == nil && next.digest == s.digest && len(next.trail.doubts) == len(s.trail.doubts) && slices.Equal(next.trail.paths, s.trail.paths) {
 		return s, nil
 	}
 	return next, err

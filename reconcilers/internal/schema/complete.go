@@ -19,6 +19,7 @@ func (n *Node) Complete(wanted map[string]any) map[string]any {
 // completions goes by Go type.
 var completions = map[string]func(object) object{
 	"LimitRangeItem":            completeLimits,
+	"NetworkPolicySpec":         completePolicyTypes,
 	"Pod":                       completePod,
 	"PodSpec":                   completeServiceAccount,
 	"ReplicationControllerSpec": completeSelector,
@@ -35,6 +36,15 @@ func completeServiceAccount(spec object) object {
 	default:
 		return with(spec, "serviceAccount", spec["serviceAccountName"])
 	}
+}
+
+// completePolicyTypes makes egress rules count. The server derives the types
+// only once, and ignores rules that are added later.
+func completePolicyTypes(spec object) object {
+	if !isZero(spec["policyTypes"]) || isZero(spec["egress"]) {
+		return spec
+	}
+	return with(spec, "policyTypes", []any{"Ingress", "Egress"})
 }
 
 func completeVolume(volume object) object {

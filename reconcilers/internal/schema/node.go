@@ -27,8 +27,7 @@ type Node struct {
 	// variants maps the fields that only one value of "type" allows to that value.
 	variants map[string]string
 	complete func(wanted map[string]any) map[string]any
-	// frozen holds the messages of the rules that make the value, or a part of it, immutable.
-	frozen []string
+	rules    []rule
 	// published is set if the node comes from a schema, which states every default.
 	published bool
 }
@@ -105,6 +104,11 @@ func (n *Node) IsDefault(name string, value any, parent map[string]any) bool {
 func (n *Node) Drops(name string, value any) bool {
 	field := n.field(name)
 	return field != nil && field.zeroIsAbsent && isZero(value)
+}
+
+// IsZero reports whether value is the empty string, or for a quantity, zero.
+func (n *Node) IsZero(value any) bool {
+	return value == "" || value == "0" && n != nil && n.holds == Quantity
 }
 
 // IsPlaceholder reports whether a wanted value only marks the place for one that

@@ -102,7 +102,7 @@ func (d *Document) fill(node *Node, source map[string]any) {
 	if source["type"] == "string" {
 		node.holds = Text
 	}
-	node.frozen = freezingMessages(source)
+	node.rules = rulesOf(source)
 	if union := alternatives(source); union != nil {
 		node.unions = append(node.unions, union)
 	}

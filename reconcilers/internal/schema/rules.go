@@ -14,36 +14,65 @@ var comparison = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:self([\w.]*)==oldSelf([\w.]*)|oldSelf([\w.]*)==self([\w.]*))$`)
 })
 
-// freezingMessages returns the messages of the rules that allow no change at all.
-func freezingMessages(source object) []string {
-	var messages []string
-	rules, _ := source["x-kubernetes-validations"].([]any)
-	for _, item := range rules {
-		fields, _ := item.(object)
-		rule, _ := fields["rule"].(string)
-		message, _ := fields["message"].(string)
-		sides := comparison().FindStringSubmatch(strings.Join(strings.Fields(rule), ""))
-		if sides != nil && sides[1] == sides[2] && sides[3] == sides[4] {
-			messages = append(messages, cmp.Or(strings.TrimSpace(message), "failed rule: "+strings.TrimSpace(rule)))
-		}
-	}
-	return messages
+// A rule is one of a CRD's validation rules.
+type rule struct {
+	message string
+	verdict Verdict
 }
 
-// Freezes reports whether a server's complaint about a field comes from a rule
-// that makes it immutable, however that is worded. field is as in spec.ports[0].name.
-func (n *Node) Freezes(field, complaint string) bool {
-	says := func(message string) bool { return strings.HasSuffix(complaint, ": "+message) }
+// A Verdict is what a failed rule says of a field.
+type Verdict int
+
+// The verdicts.
+const (
+	// Unclear leaves it to the wording of the complaint.
+	Unclear Verdict = iota
+	// Frozen is for a rule that allows no change at all.
+	Frozen
+	// Changeable is for a rule that allows some change, however it is worded.
+	Changeable
+)
+
+func rulesOf(source object) []rule {
+	var rules []rule
+	items, _ := source["x-kubernetes-validations"].([]any)
+	for _, item := range items {
+		fields, _ := item.(object)
+		expression, _ := fields["rule"].(string)
+		message, _ := fields["message"].(string)
+		rules = append(rules, rule{
+			message: cmp.Or(strings.TrimSpace(message), "failed rule: "+strings.TrimSpace(expression)),
+			verdict: judge(strings.Join(strings.Fields(expression), "")),
+		})
+	}
+	return rules
+}
+
+func judge(expression string) Verdict {
+	switch sides := comparison().FindStringSubmatch(expression); {
+	case sides != nil && sides[1] == sides[2] && sides[3] == sides[4]:
+		return Frozen
+	case !strings.Contains(expression, "oldSelf") || strings.ContainsAny(expression, "<>"):
+		return Changeable
+	default:
+		return Unclear
+	}
+}
+
+// Judge finds the rule behind a server's complaint about a field, which is
+// spelt as in spec.ports[0].name.
+func (n *Node) Judge(field, complaint string) Verdict {
+	says := func(r rule) bool { return strings.HasSuffix(complaint, ": "+r.message) }
 	steps := strings.FieldsFunc(field, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
 	for ; n != nil; n, steps = n.Field(steps[0]), steps[1:] {
-		if slices.ContainsFunc(n.frozen, says) {
-			return true
+		if i := slices.IndexFunc(n.rules, says); i >= 0 {
+			return n.rules[i].verdict
 		}
 		if len(steps) == 0 {
 			break
 		}
 	}
-	return false
+	return Unclear
 }
 
 // alternatives returns the fields of which a schema requires exactly one.

@@ -35,6 +35,12 @@ spec:
               zone:
                 type: string
                 x-kubernetes-validations: [{rule: self == oldSelf}]
+              capacity:
+                type: integer
+                x-kubernetes-validations: [{rule: self >= oldSelf, message: capacity cannot be changed to a smaller value}]
+              image:
+                type: string
+                x-kubernetes-validations: [{rule: "!self.endsWith(':latest')", message: tags must be immutable}]
               disk:
                 type: object
                 oneOf: [{required: [path]}, {required: [url]}]

@@ -32,6 +32,8 @@ type Rules struct {
 	Firm    fieldpath.Set
 	// EmptyIsAbsent equates an empty list with none where the schema does not.
 	EmptyIsAbsent bool
+	// Bare keeps nothing that is not wanted or ignored, not even defaults and allocated values.
+	Bare bool
 	// Foreign, if set, is told of each field that another manager set and that stays.
 	Foreign func(path fieldpath.Path, value any)
 }
@@ -69,10 +71,10 @@ func (p place) mentions(want Body, name string) bool {
 	return value != nil && !p.node.IsPlaceholder(name, value)
 }
 
-// isBlank reports whether value is what the server makes of a wanted null in a map of strings.
+// isBlank reports whether value is what the server makes of a wanted null in a map of scalars.
 func (p place) isBlank(want Body, name string, value any) bool {
 	wanted, listed := want[name]
-	return listed && wanted == nil && value == "" && p.node != nil && !p.node.IsStruct()
+	return listed && wanted == nil && p.node != nil && !p.node.IsStruct() && p.node.Item().IsZero(value)
 }
 
 // enter descends one step; leave undoes it.
@@ -153,6 +155,8 @@ func (w *walk) mergeMap(at place, live, want Body) (Body, bool) {
 		case at.node.Excludes(want, name) && !w.deferred():
 			target.set(name, nil)
 			restoreDisplaced(at, &target, want, name)
+		case w.Bare && len(below.ignores) == 0:
+			target.set(name, nil)
 		case at.node.Implies(name, value, live) || target.changed && at.node.IsDefault(name, value, withWanted):
 		default:
 			if rest, changed := w.prune(below, value); changed {

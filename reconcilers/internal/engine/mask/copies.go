@@ -2,8 +2,10 @@ package mask
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -19,6 +21,9 @@ const (
 
 // maxEncoded is the length up to which a value is also looked for within base64.
 const maxEncoded = 256
+
+// minBlockLine is below the width at which PEM and base64 wrap.
+const minBlockLine = 60
 
 // credential finds the passwords within a file or a URL, by what precedes them.
 var credential = sync.OnceValue(func() *regexp.Regexp {
@@ -38,7 +43,7 @@ func ValuesOf(secrets ...plan.Body) Values {
 	}
 	values = slices.DeleteFunc(values, func(value string) bool { return !isTelling(value) })
 	for _, value := range values {
-		values = append(values, encodings(value)...)
+		values = append(values, slices.Concat(encodings(value), escapes(value), blockLines(value))...)
 	}
 	slices.Sort(values)
 	return Values{slices.Compact(values)}
@@ -68,6 +73,33 @@ func encodings(value string) []string {
 	return forms
 }
 
+// escapes returns what value looks like within quotes, in JSON or YAML.
+func escapes(value string) []string {
+	if len(value) > maxEncoded || !strings.ContainsAny(value, "\"'\\<>&") {
+		return nil
+	}
+	// A string always encodes.
+	inJSON, _ := json.Marshal(value)
+	quoted := strconv.Quote(value)
+	return []string{string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1], strings.ReplaceAll(value, "'", "''")}
+}
+
+// blockLines returns one line of each block of base64, as in PEM, by which a
+// copy is known however it is indented. The first may be the same in any key.
+func blockLines(value string) []string {
+	var lines []string
+	length := 0
+	for line := range strings.Lines(value) {
+		line = strings.TrimSpace(line)
+		if length++; len(line) < minBlockLine || strings.ContainsAny(line, " -") {
+			length = 0
+		} else if length <= 2 {
+			lines = append(lines[:len(lines)-(length-1)], line)
+		}
+	}
+	return lines
+}
+
 func isTelling(value string) bool {
 	isWord := !strings.ContainsFunc(value, func(r rune) bool { return r < 'a' || r > 'z' })
 	return len(value) >= minTelling && (!isWord || len(value) >= minWord)
@@ -80,8 +112,9 @@ func (m *Mask) With(others Values) *Mask {
 }
 
 // holdsCopy spares names, which a report shows anyway.
-func (m *Mask) holdsCopy(field, text string) bool {
-	if len(text) < minTelling || field == "name" || field == "namespace" || field == "kind" || field == "apiVersion" {
+func (m *Mask) holdsCopy(at place, text string) bool {
+	isName := at.top[0] != "data" && (at.field == "name" || at.field == "namespace" || at.field == "kind" || at.field == "apiVersion")
+	if len(text) < minTelling || isName {
 		return false
 	}
 	held := func(secret string) bool { return strings.Contains(text, secret) && isTelling(secret) }

@@ -176,7 +176,7 @@ func (m *Mask) side(at place, value, other any, mark string) any {
 
 func (m *Mask) hidesWhole(at place, text string) bool {
 	// A Secret whose data is not even a map is still secret.
-	if at.paths.Matched() || m.isSecret && (at.top[0] == "data" || at.top[0] == "stringData") || m.holdsCopy(at.field, text) {
+	if at.paths.Matched() || m.isSecret && (at.top[0] == "data" || at.top[0] == "stringData") || m.holdsCopy(at, text) {
 		return true
 	}
 	if at.top != [2]string{"metadata", "annotations"} || !m.isSecret && len(m.values) == 0 {

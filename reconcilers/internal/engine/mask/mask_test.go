@@ -58,6 +58,28 @@ func TestWordsAndNamesAreNoCopies(t *testing.T) {
 	}
 }
 
+func TestCopiesInOtherSpellings(t *testing.T) {
+	line := func(letter string) string { return strings.Repeat(letter+"0", 32) }
+	key := func(first, second string) string {
+		return "-----BEGIN PRIVATE KEY-----\n" + line(first) + "\n" + line(second) + "\nZQ==\n-----END PRIVATE KEY-----\n"
+	}
+	values := ValuesOf(plan.Body{"stringData": plan.Body{"key": key("a", "b"), "password": `it's "<open>"`}})
+	for text, hidden := range map[string]bool{
+		strings.ReplaceAll(key("a", "b"), "\n", "\n    "): true,
+		strings.ReplaceAll(key("a", "b"), "\n", `\n`):     true,
+		key("a", "c"):                        false,
+		`{"p": "it's \"<open>\""}`:           true,
+		`{"p": "it's \"\u003copen\u003e\""}`: true,
+		`p: 'it''s "<open>"'`:                true,
+	} {
+		// A key of a ConfigMap is no name, whatever it is called.
+		shown := New(configMap).With(values).Body(plan.Body{"data": plan.Body{"name": text}})
+		if got := plan.MapAt(shown, "data")["name"]; (got != text) != hidden {
+			t.Errorf("%q is shown as %q", text, got)
+		}
+	}
+}
+
 func TestError(t *testing.T) {
 	invalid := func(name, path string, value any, detail string) error {
 		return apierrors.NewInvalid(schema.GroupKind{Kind: "Secret"}, name, field.ErrorList{field.Invalid(field.NewPath(path), value, detail)})

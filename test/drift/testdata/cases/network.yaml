@@ -114,3 +114,8 @@ cases:
   older: {spec: {loadBalancerClass: example.com/b}}
   drift: [.spec.loadBalancerClass]
   recreate: true
+- name: egress-rules-that-are-not-enforced
+  object: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {podSelector: {}, egress: [{ports: [{port: 53}]}]}}
+  older: {spec: {egress: null}}
+  kept: [{by: kubectl-client-side-apply, patch: {spec: {egress: [{ports: [{port: 53}]}]}}}]
+  drift: [".spec.policyTypes[1]"]

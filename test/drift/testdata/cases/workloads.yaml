@@ -272,3 +272,6 @@ cases:
   kept: [{by: kube-controller-manager, patch: {spec: {claimRef: {uid: retired}}}}]
   drift: [.spec.claimRef.name, .spec.claimRef.uid]
   gone: [retired]
+- name: blank-quantity-by-kubectl
+  object: {<<: *daemons, spec: {selector: *selector, template: {<<: *template, spec: {containers: [{<<: *app, resources: {requests: {cpu: null, memory: 1Gi}}}]}}}}
+  madeBy: kubectl-create

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
+)
+
+// immutability lists, in lower case, how servers and CRDs' rules say that a field cannot be changed.
+var immutability = []string{
+	"immutable", "self == oldself", "oldself == self", "cannot change roleref", "may not change once set",
+	"may not be changed", "cannot be changed", "can't be changed", "cannot be modified", "can not be modified",
+	"updates to statefulset spec for fields other than",
+	"pod updates may not", "must not update from a positive integer to nil", "only deletion is allowed", "only additions to",
+	"updates to parameters are forbidden", "updates to provisioner are forbidden", "updates to reclaimpolicy are forbidden",
+	"updates to drivername are forbidden", "can only be modified in tandem with",
+}
+
+// immutableField names the field for whose immutability an update was rejected;
+// it is empty if there is none. It asks for exact evidence, since it can lead to a deletion.
+func immutableField(kind *schema.Node, err error) string {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
+		return ""
+	}
+	for _, cause := range status.ErrStatus.Details.Causes {
+		if verdict := kind.Judge(cause.Field, cause.Message); verdict == schema.Frozen || verdict == schema.Unclear && saysImmutable(cause) {
+			return cmp.Or(cause.Field, "the object")
+		}
+	}
+	return ""
+}
+
+func saysImmutable(cause metav1.StatusCause) bool {
+	// A rejected value is quoted first, and may hold any word.
+	reason := strings.ToLower(cause.Message)
+	switch fault, _, _ := strings.Cut(reason, ":"); fault {
+	case "invalid value":
+		reason = reason[strings.LastIndex(reason, ": ")+1:]
+	case "forbidden":
+	default:
+		return false
+	}
+	says := func(phrase string) bool { return strings.Contains(reason, phrase) }
+	return cause.Field != "" && cause.Field != "patch" && slices.ContainsFunc(immutability, says)
+}
