@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/crit"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/hive"
@@ -24,7 +26,10 @@ type system struct {
 var systems = []system{
 	{
 		reconcilers: []string{api.SSHKeysReconciler, api.ControllerReconciler, api.ResourcesReconciler},
-		kinds:       []string{"Cluster", "UserSSHKey", "Infrastructure", "ClusterVersion", "OAuthClient"},
+		kinds: []string{
+			"Cluster.kubermatic.k8c.io", "UserSSHKey.kubermatic.k8c.io",
+			"Infrastructure.config.openshift.io", "ClusterVersion.config.openshift.io", "OAuthClient.oauth.openshift.io",
+		},
 		finder: func(o Options) (plan.Finder, error) {
 			return kkp.NewFinder(api.Options{
 				Namespace:                o.KKP.Namespace,
@@ -40,14 +45,17 @@ var systems = []system{
 	},
 	{
 		reconcilers: []string{hive.Name},
-		kinds:       []string{"ClusterDeployment", "SyncSet", "APIServer", "KubeAPIServer"},
+		kinds: []string{
+			"ClusterDeployment.hive.openshift.io", "SyncSet.hive.openshift.io",
+			"APIServer.config.openshift.io", "KubeAPIServer.operator.openshift.io",
+		},
 		finder: func(o Options) (plan.Finder, error) {
 			return hive.Finder{Options: hive.Options{IncludePaused: o.IncludePaused, Prune: o.Prune, ExpiryWarning: o.Hive.ExpiryWarning}}, nil
 		},
 	},
 	{
 		reconcilers: []string{crit.Name},
-		kinds:       []string{"CritConfig"},
+		kinds:       []string{"CritConfig.bootstrap.cluster.x-k8s.io"},
 		finder: func(o Options) (plan.Finder, error) {
 			return crit.Finder{Options: crit.Options{IncludePaused: o.IncludePaused}}, nil
 		},
@@ -110,21 +118,23 @@ func (f *Fleet) checkOnly(survey *fleet.Survey) error {
 
 // checkKinds finds a mistyped kind before any server is contacted.
 func (f *Fleet) checkKinds() error {
-	var custom []string
+	var wanted []schema.GroupKind
 	if f.manifests != nil {
-		custom = f.manifests.set.Load().Kinds()
+		wanted = f.manifests.set.Load().Kinds()
 	} else {
 		for _, s := range systems {
-			custom = append(custom, s.kinds...)
+			for _, kind := range s.kinds {
+				wanted = append(wanted, schema.ParseGroupKind(kind))
+			}
 		}
 	}
 	for _, filter := range f.engine.Objects {
-		if err := filter.CheckKind(custom); err != nil {
+		if err := filter.CheckKind(wanted); err != nil {
 			return fmt.Errorf("--object: %w", err)
 		}
 	}
 	for _, rule := range f.engine.Ignore {
-		if err := rule.CheckKind(custom); err != nil {
+		if err := rule.CheckKind(wanted); err != nil {
 			return fmt.Errorf("--ignore: %w", err)
 		}
 	}

@@ -79,10 +79,13 @@ func TestIgnoreThatCanMatchNothingWritesNothing(t *testing.T) {
 	s.patch(person, "Deployment", "app", "spec: {replicas: 5}")
 	proxy := s.proxied()
 	for rule, reason := range map[string]string{
-		"cm:.data.ca.crt":  "leads into a single value",
-		"cm:/data/ca.crt":  "there is no field",
-		"cm:{.data.ca}":    "there is no field",
-		"deploy:.spec[0]":  ".spec is not a list",
+		"cm:.data.ca.crt":            "leads into a single value",
+		"cm:/data/ca.crt":            "there is no field",
+		"cm:{.data.ca}":              "there is no field",
+		"deploy:.spec[0]":            ".spec is not a list",
+		"deploy:.metadata.labels[*]": ".labels is not a list",
+		"deploy:.spec.template.spec.containers.*.image":   ".containers is a list",
+		"deploy:.spec.template.spec.containers[nmae=app]": "have no field",
 		"deploy:.replicas": "there is no field",
 		"deploy:.spec.template.spec.containers.app.image":      ".containers is a list",
 		"deploy:.spec.template.spec.containers[0].args[1].key": "leads into a single value",
@@ -101,6 +104,10 @@ func TestIgnoreTakesASecretsKeyAsTheManifestSpellsIt(t *testing.T) {
 	s.repair()
 	s.patch(person, "Secret", "app", "stringData: {password: rotated}")
 	s.wantDrift(s.diff())
+	wantNoText(t, s.diff(), "IgnoreUnused")
+
+	s.options.Ignore = []string{"Secret/other:.stringData.password"}
+	wantText(t, s.diff(), "IgnoreUnused")
 }
 
 func TestObjectThatIsBeingDeletedIsDrift(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 const partOf = "applyset.kubernetes.io/part-of"
@@ -194,4 +195,18 @@ func TestIgnoreDoesNotReachTheSetsRecord(t *testing.T) {
 	s.repair()
 	s.manifest = configMap("app", "")
 	s.wantDrift(s.diff(), "Unwanted Deployment app")
+}
+
+func TestNothingIsPrunedWhileAMemberIsBeingDeleted(t *testing.T) {
+	t.Parallel()
+	const held = "held, finalizers: [example.com/hold]"
+	s := newSet(t, configMap(held, "a: old")+configMap("former", ""))
+	if err := s.cluster.Typed.CoreV1().ConfigMaps(s.namespace).Delete(t.Context(), "held", metav1.DeleteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	s.manifest = configMap(held, "a: new")
+	for _, got := range []*report.Report{s.diff(), s.tryRepair()} {
+		s.wantDrift(got, ".data.a", ".metadata.deletionTimestamp", "Unwanted ConfigMap former")
+		wantText(t, got, "it waits for ConfigMap "+s.namespace+"/held")
+	}
 }

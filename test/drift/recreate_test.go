@@ -32,6 +32,8 @@ func TestRecreateRefusals(t *testing.T) {
 	}{
 		"holds data":             {live: claim, wanted: strings.Replace(claim, "ReadWriteOnce", "ReadWriteMany", 1)},
 		"protected while in use": {live: protected, wanted: strings.Replace(protected, "old", "new", 1)},
+		"may only gain items":    {live: gadget("zones: [a, b]"), wanted: gadget("zones: [a]")},
+		"may only move on":       {live: gadget("release: 16"), wanted: gadget("release: 15")},
 		"may only grow":          {live: gadget("capacity: 10"), wanted: gadget("capacity: 5")},
 		"invalid but mutable":    {live: deployment(""), wanted: deployment("ports: [{containerPort: 99999}]")},
 		"invalid and immutable":  {live: otherSelector, wanted: deployment("ports: [{containerPort: 99999}]")},
@@ -109,6 +111,10 @@ func TestPlanShowsWhatARecreationLoses(t *testing.T) {
 	wantText(t, s.diff(), "an immutable field differs (spec.selector)")
 	s.options.Recreate = true
 	s.wantDrift(s.diff(), append(drift, ".metadata.labels.backup", ".spec.replicas")...)
+
+	// The server records no writer for this.
+	s.cluster.Patch(t, person, s.ref("Deployment", "app"), "spec: {replicas: 0}", "scale")
+	s.wantDrift(s.diff(), append(drift, ".metadata.labels.backup", ".spec.replicas")...)
 }
 
 func TestRecreateCarriesOverOnlyWhatIsIgnored(t *testing.T) {
@@ -126,24 +132,24 @@ func TestRecreateCarriesOverOnlyWhatIsIgnored(t *testing.T) {
 	wantNoText(t, s.get("Job", "app"), string(former))
 }
 
-func TestRefusedReplacementPutsTheObjectBack(t *testing.T) {
+func TestServiceIsNotRecreatedOnAnAddressThatMayBeTaken(t *testing.T) {
 	t.Parallel()
 	service := func(name, spec string) string {
 		return "{apiVersion: v1, kind: Service, metadata: {name: " + name + "}, spec: {" + spec + "ports: [{port: 80}]}}"
 	}
 	s := newSubject(t, service("app", ""))
 	s.repair()
-	s.patch(controller, "Service", "app", "metadata: {labels: {theirs: a}}")
 	s.create(person, service("other", ""))
-	before := s.get("Service", "app")
+	before := s.get("Service", "app").GetResourceVersion()
 	taken, _, _ := unstructured.NestedString(s.get("Service", "other").Object, "spec", "clusterIP")
 
 	s.manifest, s.options.Recreate = service("app", "clusterIP: "+taken+", "), true
-	wantText(t, s.tryRepair(), "has been put back", "already allocated")
-	s.manifest = service("app", "")
-	s.wantDrift(s.diff())
-	if after := s.get("Service", "app"); asJSON(body(after)) != asJSON(body(before)) || after.GetLabels()["theirs"] != "a" {
-		t.Errorf("got %s, want %s", asJSON(after), asJSON(before))
+	wantText(t, s.diff(), "gives up the addresses")
+	wantText(t, s.tryRepair(), "not deleted", "belongs to Service "+s.namespace+"/other")
+	confined := s.cluster.UserIn(t, s.namespace, testenv.Rule("*", "*", "*"))
+	wantText(t, s.as(confined.Config()).tryRepair(), "not deleted", "forbidden")
+	if after := s.get("Service", "app"); after == nil || after.GetResourceVersion() != before {
+		t.Errorf("the object was touched: %s", asJSON(after))
 	}
 }
 

@@ -130,3 +130,22 @@ func TestCopyIsMaskedWhenItIsPrunedWithItsSecret(t *testing.T) {
 	wantText(t, shown, "a: '***'")
 	wantNoSecret(t, shown)
 }
+
+func TestFormerValueOfASecretStaysMasked(t *testing.T) {
+	t.Parallel()
+	holding := func(value string) string {
+		return secret("", "stringData: {a: "+value+"}") + "\n" + deployment("env: [{name: A, value: "+value+"}]")
+	}
+	t.Run("dropped from an ApplySet", func(t *testing.T) {
+		s := newSet(t, holding(liveSecret))
+		s.manifest = secret("", "") + "\n" + deployment("")
+		wantNoSecret(t, s.repair())
+	})
+	t.Run("rotated by an earlier run", func(t *testing.T) {
+		s := newSubject(t, holding(liveSecret))
+		s.repair()
+		s.patch(person, "Secret", "app", "stringData: {a: "+wantedSecret+"}")
+		s.manifest = holding(wantedSecret)
+		wantNoSecret(t, s.repair())
+	})
+}

@@ -158,6 +158,12 @@ func (j *job) secretValues(ctx context.Context) mask.Values {
 			forms = append(forms, live.Object)
 		}
 	}
+	// An earlier plan of this repair may have replaced a value that other objects still hold.
+	for _, it := range j.written {
+		if it.Kind == plan.Secret && it.before != nil && j.plan.Scope != "" {
+			forms = append(forms, it.before.Object)
+		}
+	}
 	return mask.ValuesOf(forms...)
 }
 

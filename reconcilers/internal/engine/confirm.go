@@ -24,7 +24,7 @@ func (p *pass) confirm(ctx context.Context, it *item, c *comparison, lastAttempt
 	if _, failed := errors.AsType[*kube.ServerError](err); failed {
 		return nil, err
 	}
-	immutable := immutableField(c.rules.Schema, err)
+	immutable := immutableField(it.Kind, c.rules.Schema, err)
 	if err == nil && staysHeadless(it, c.target, result) {
 		immutable = "spec.clusterIP"
 	}
@@ -44,7 +44,10 @@ func (p *pass) confirm(ctx context.Context, it *item, c *comparison, lastAttempt
 			it.leave("an immutable field differs (" + immutable + ")" + reason)
 			break
 		}
-		c.target = withoutForeign(c)
+		if it.Kind == plan.Service && it.row.Effect == "" {
+			it.row.Effect = "gives up the addresses and node ports that it was allocated"
+		}
+		c.target = afresh(c)
 		return compare.Diff(c.rules.Schema, opaque, c.live, c.target), nil
 	case err == nil:
 		shown := compare.Confirmed(expected, compare.Diff(c.rules.Schema, opaque, c.live, result.Object))

@@ -32,7 +32,7 @@ func (p *pass) describe(it *item, c *comparison, differences []compare.Differenc
 		if len(c.rules.DeferTo) > 0 {
 			row.Skew = p.skew(it, c)
 		}
-		if it.NoAdditions {
+		if it.NoAdditions && row.Action != report.ActionRecreate {
 			p.warnOfUntracked(it, c)
 		}
 		if p.Details.Foreign {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 )
@@ -40,6 +42,9 @@ func ParseObjectFilter(text string) (ObjectFilter, error) {
 	if name != "*" {
 		f.name = name
 	}
+	if strings.Contains(f.name, "*") {
+		return f, fmt.Errorf("%q: a name is matched whole, and cannot hold a *", text)
+	}
 	if f.kind, f.group, f.grouped = strings.Cut(kind, "."); f.grouped {
 		f.group = leadingVersion().ReplaceAllString(f.group, "")
 	}
@@ -52,29 +57,40 @@ func (f ObjectFilter) matches(ref plan.Ref) bool {
 		(f.kind == "*" || strings.EqualFold(f.kind, ref.Kind.Name) || strings.EqualFold(f.kind, ref.Kind.Resource))
 }
 
-// CheckKind refuses a kind that is neither Kubernetes' own nor one of custom. A
-// typo would otherwise pass for objects in sync, or protect no field.
-func (f ObjectFilter) CheckKind(custom []string) error {
-	// Only a server knows the kinds of somebody else's group.
-	if f.kind == "*" || strings.Contains(f.group, ".") {
+// CheckKind refuses a kind that is neither Kubernetes' own nor wanted. A typo
+// would otherwise pass for objects in sync, or protect no field.
+func (f ObjectFilter) CheckKind(wanted []runtimeschema.GroupKind) error {
+	known := slices.Concat(wanted, schema.BuiltinKinds())
+	inGroup := func(kind runtimeschema.GroupKind) bool { return !f.grouped || kind.Group == f.group }
+	isNamed := func(kind runtimeschema.GroupKind) bool {
+		return strings.EqualFold(f.kind, kind.Kind) || strings.EqualFold(f.kind, plural(kind.Kind))
+	}
+	switch {
+	case f.kind == "*" || slices.ContainsFunc(known, func(kind runtimeschema.GroupKind) bool { return inGroup(kind) && isNamed(kind) }):
 		return nil
-	}
-	isNamed := func(kind string) bool {
-		spellings := []string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}
-		return slices.ContainsFunc(spellings, func(spelling string) bool { return strings.EqualFold(spelling, f.kind) })
-	}
-	for _, kind := range schema.BuiltinKinds() {
-		if isNamed(kind.Kind) && (!f.grouped || f.group == kind.Group) {
-			return nil
-		}
-	}
-	if f.grouped {
-		return fmt.Errorf("the group %q has no kind %q", f.group, f.kind)
-	}
-	if !slices.ContainsFunc(custom, isNamed) {
+	case !f.grouped:
 		return fmt.Errorf("%q is no kind of Kubernetes or of the wanted objects; write any other as KIND.GROUP", f.kind)
+	case strings.Contains(f.group, ".") && !slices.ContainsFunc(known, inGroup) && !slices.ContainsFunc(wanted, isNamed):
+		// Only a server knows the kinds of somebody else's group.
+		return nil
+	default:
+		return fmt.Errorf("no kind %q is known in the group %q", f.kind, f.group)
 	}
-	return nil
+}
+
+// plural guesses the name of a kind's resource.
+func plural(kind string) string {
+	endsIn := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(kind, ending) })
+	}
+	switch {
+	case endsIn("s", "x", "ch", "sh"):
+		return kind + "es"
+	case endsIn("y") && !endsIn("ay", "ey", "oy"):
+		return strings.TrimSuffix(kind, "y") + "ies"
+	default:
+		return kind + "s"
+	}
 }
 
 func (e *Engine) selects(ref plan.Ref) bool {

@@ -3,6 +3,8 @@ package engine
 import (
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -17,7 +19,7 @@ func TestKindsAreSpeltAsForKubectl(t *testing.T) {
 			t.Errorf("%s: match is %t with error %v", text, !want, err)
 		}
 	}
-	for _, text := range []string{"", "/web", "Deployment/", "Deployment/default/web"} {
+	for _, text := range []string{"", "/web", "Deployment/", "Deployment/default/web", "Deployment/w*"} {
 		if _, err := ParseObjectFilter(text); err == nil {
 			t.Errorf("%q is accepted", text)
 		}
@@ -27,14 +29,15 @@ func TestKindsAreSpeltAsForKubectl(t *testing.T) {
 func TestAMistypedKindIsRefused(t *testing.T) {
 	for text, known := range map[string]bool{
 		"*": true, "cm": true, "ingresses": true, "networkpolicies": true, "endpoints": true, "crd": true, "pods.v1.": true,
-		"Gateway": true, "gateways/a": true, "things.example.com": true,
-		"ConfgMap": false, "gw": false, "Deployment.app": false, "Gateway.apps": false,
+		"Gateway": true, "gateways/a": true, "gateways.v1.example.com": true, "things.other.example": true,
+		"ConfgMap": false, "gw": false, "Deployment.app": false, "Gateway.apps": false, "Gatewayes": false,
+		"Gatway.example.com": false, "Gateway.exmaple.com": false, "Ingres.networking.k8s.io": false,
 	} {
 		filter, err := ParseObjectFilter(text)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := filter.CheckKind([]string{"Gateway"}); (err == nil) != known {
+		if err := filter.CheckKind([]schema.GroupKind{{Group: "example.com", Kind: "Gateway"}}); (err == nil) != known {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 func (p *pass) closedGate(ctx context.Context, gates []*item, mended func(*item) bool) *item {
 	p.forEach(ctx, slices.DeleteFunc(slices.Clone(gates), func(it *item) bool { return it.assessed }), p.assess)
 	for _, it := range gates {
-		if it.row.State != report.ObjectInSync && !mended(it) {
+		if it.row.State != report.ObjectInSync && (it.flaw != "" || !mended(it)) {
 			return it
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // An IgnoreRule leaves a field of some objects to somebody else.
@@ -62,9 +63,25 @@ func (e *Engine) checkIgnores(object *plan.Object, c *comparison) error {
 		if _, exists := rule.path.Find(c.live); exists {
 			continue
 		}
-		if err := c.rules.Schema.Reach(rule.path.Stem()); err != nil {
+		if err := c.rules.Schema.Reach(rule.path.Outline()); err != nil {
 			return fmt.Errorf("--ignore %s can match nothing: %w", rule.text, err)
 		}
 	}
 	return nil
+}
+
+// unusedIgnores tells of the rules that name no manifest. They are no error,
+// since one list of rules may serve several applications.
+func (p *pass) unusedIgnores(j *job) []report.Warning {
+	var notes []report.Warning
+	for _, rule := range p.Ignore {
+		manifests, used := false, false
+		for _, it := range j.items {
+			manifests, used = manifests || it.NoAdditions, used || rule.appliesTo(it.Object)
+		}
+		if manifests && !used {
+			notes = append(notes, report.Warning{ID: "IgnoreUnused", Level: report.LevelInfo, Message: "--ignore " + rule.text + " matches no object"})
+		}
+	}
+	return notes
 }

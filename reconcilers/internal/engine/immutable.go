@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 )
 
@@ -24,20 +25,25 @@ var immutability = []string{
 
 // immutableField names the field for whose immutability an update was rejected;
 // it is empty if there is none. It asks for exact evidence, since it can lead to a deletion.
-func immutableField(kind *schema.Node, err error) string {
+func immutableField(kind plan.Kind, node *schema.Node, err error) string {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
 		return ""
 	}
 	for _, cause := range status.ErrStatus.Details.Causes {
-		if verdict := kind.Judge(cause.Field, cause.Message); verdict == schema.Frozen || verdict == schema.Unclear && saysImmutable(cause) {
+		verdict, phrases := node.Judge(cause.Field, cause.Message), immutability
+		if verdict == schema.NoRule && schema.Builtin(kind.APIVersion, kind.Name) == nil {
+			// A webhook can word any refusal so. Only these words are a convention.
+			phrases = []string{"field is immutable"}
+		}
+		if verdict == schema.Frozen || verdict != schema.Changeable && saysAny(cause, phrases) {
 			return cmp.Or(cause.Field, "the object")
 		}
 	}
 	return ""
 }
 
-func saysImmutable(cause metav1.StatusCause) bool {
+func saysAny(cause metav1.StatusCause, phrases []string) bool {
 	// A rejected value is quoted first, and may hold any word.
 	reason := strings.ToLower(cause.Message)
 	switch fault, _, _ := strings.Cut(reason, ":"); fault {
@@ -48,5 +54,5 @@ func saysImmutable(cause metav1.StatusCause) bool {
 		return false
 	}
 	says := func(phrase string) bool { return strings.Contains(reason, phrase) }
-	return cause.Field != "" && cause.Field != "patch" && slices.ContainsFunc(immutability, says)
+	return cause.Field != "" && cause.Field != "patch" && slices.ContainsFunc(phrases, says)
 }

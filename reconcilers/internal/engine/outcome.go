@@ -29,6 +29,7 @@ func (p *pass) outcome(info report.ClusterInfo) Outcome {
 	g.Objects = make([]report.Object, 0, listed)
 	for _, j := range p.jobs {
 		g.addJob(j)
+		g.warn(j.reconciler.Name(), p.unusedIgnores(j))
 		for _, it := range j.written {
 			if p.Mode == Repair {
 				g.Written = append(g.Written, it.row)
@@ -106,8 +107,8 @@ func (g *gathering) addJob(j *job) {
 			g.skip(name, hold)
 		}
 		for _, it := range stage {
-			// What an earlier round repaired, the last one finds in sync.
-			if done := written[it.id()]; done != nil && (!it.listed || it.row.State == report.ObjectInSync) {
+			// What an earlier round repaired, the last one finds in sync, but for its flaws.
+			if done := written[it.id()]; done != nil && (!it.listed || it.row.State == report.ObjectInSync || it.isOnlyFlawed()) {
 				it = done
 			}
 			delete(written, it.id())
@@ -120,6 +121,8 @@ func (g *gathering) addJob(j *job) {
 		}
 	}
 }
+
+func (it *item) isOnlyFlawed() bool { return it.flaw != "" && it.row.Message == it.flaw }
 
 func (g *gathering) addItem(it *item) {
 	if !it.selected || !it.assessed {

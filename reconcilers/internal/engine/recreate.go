@@ -20,9 +20,8 @@ import (
 
 const (
 	// deletionTimeout is how long finalizers may hold an object that is being replaced.
-	deletionTimeout    = time.Minute
-	creationTimeout    = 30 * time.Second
-	restorationTimeout = 10 * time.Second
+	deletionTimeout = time.Minute
+	creationTimeout = 30 * time.Second
 )
 
 // refuseRecreation ends the sentence on why an object with drift in an immutable field stays as it is.
@@ -36,7 +35,7 @@ func (p *pass) refuseRecreation(it *item, c *comparison) string {
 	case it.Irreplaceable || it.Intent != plan.Own:
 		return ", and this object is never re-created"
 	case p.losesKeys(it, c):
-		return ", and a new " + it.Kind.Name + " would lack the keys that others have added; --ignore carries them over"
+		return ", and a new " + it.Kind.Name + " would lack the keys that others have added; an --ignore for them, in every run from now on, keeps them"
 	case !p.Recreate:
 		return "; --recreate deletes the object and creates it again"
 	default:
@@ -61,19 +60,20 @@ func (p *pass) replacement(it *item, c *comparison) plan.Body {
 	if len(ignored) == 0 {
 		return compare.Creation(c.want)
 	}
-	whole := append(wholeBody(c.live), fieldpath.FieldPattern("metadata"))
-	body, _ := compare.Target(c.live, c.want, compare.Rules{Schema: c.rules.Schema, Whole: whole, Ignore: ignored, Bare: true})
+	body, _ := compare.Target(c.live, c.want, compare.Rules{Schema: c.rules.Schema, Whole: wholeObject(c.live), Ignore: ignored, Bare: true})
 	return compare.WithoutServerFields(body, false)
 }
 
-// withoutForeign is the target less what others have added, so that a plan shows all that a re-creation loses.
-func withoutForeign(c *comparison) plan.Body {
-	finding, losing := c.rules, c.rules
-	losing.Whole = slices.Clone(losing.Whole)
-	finding.Foreign = func(path fieldpath.Path, _ any) { losing.Whole = append(losing.Whole, path.Pattern()) }
-	compare.Target(c.live, c.want, finding)
-	target, _ := compare.Target(c.live, c.want, losing)
+// afresh is the target less all that is not wanted, so that a plan shows what a re-creation loses.
+func afresh(c *comparison) plan.Body {
+	rules := c.rules
+	rules.Whole = wholeObject(c.live)
+	target, _ := compare.Target(c.live, c.want, rules)
 	return target
+}
+
+func wholeObject(live plan.Body) fieldpath.Set {
+	return append(wholeBody(live), fieldpath.FieldPattern("metadata"))
 }
 
 func holdsData(it *item) bool {
@@ -98,6 +98,9 @@ func (p *pass) recreate(ctx context.Context, client *kube.Client, it *item, c *c
 	body := p.replacement(it, c)
 	trial := body
 	if it.Kind == plan.Service {
+		if err := checkAllocations(ctx, it, body); err != nil {
+			return nil, fmt.Errorf("not deleted, since the new object might be refused: %w", err)
+		}
 		trial = compare.WithoutHeldPorts(body, c.live)
 	}
 	// The name is checked last, after validation and admission.
@@ -156,29 +159,10 @@ func createAgain(ctx context.Context, client *kube.Client, it *item, body plan.B
 		result, err = createOnce(ctx, client, it, body, false)
 		return !mayHaveArrived(err), nil
 	})
-	switch {
-	case err == nil:
-		return result, nil
-	case restore(ctx, client, it):
-		return nil, fmt.Errorf("it was deleted, and has been put back as it was, since the new one was refused: %w", err)
-	default:
+	if err != nil {
 		return nil, fmt.Errorf("it was deleted but not created again: %w", err)
 	}
-}
-
-// restore is for what a dry run cannot foresee, such as a Service's address being taken.
-func restore(ctx context.Context, client *kube.Client, it *item) (restored bool) {
-	if it.Kind == plan.Job || it.Kind == plan.Pod {
-		// That would run the old work again.
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, restorationTimeout)
-	defer cancel()
-	write := it.write(false)
-	// Under the plan's own manager, the next repair would remove what others had added.
-	write.Manager = compare.ManagerPrefix + "-restore"
-	_, err := client.Create(ctx, write, compare.WithoutServerFields(it.live.Object, false))
-	return err == nil
+	return result, nil
 }
 
 // mayHaveArrived reports a failure that says nothing of what became of the request.

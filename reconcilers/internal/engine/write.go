@@ -96,7 +96,7 @@ func (p *pass) patch(ctx context.Context, it *item, c *comparison, dryRun bool) 
 		return nil, err
 	}
 	result, err := client.Patch(ctx, it.write(dryRun), it.live, it.tracking(compare.MergePatch(c.live, c.target)))
-	if it.Kind == plan.Pod && immutableField(c.rules.Schema, err) != "" {
+	if it.Kind == plan.Pod && immutableField(it.Kind, c.rules.Schema, err) != "" {
 		return resize(ctx, client, it, c, dryRun, err)
 	}
 	return result, err

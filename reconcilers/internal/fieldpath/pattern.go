@@ -3,6 +3,8 @@ package fieldpath
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -111,6 +113,9 @@ func parseBracket(text string) (s selector, rest string, err error) {
 }
 
 func parseWord(text string) (word, rest string, err error) {
+	if strings.HasPrefix(text, "'") {
+		return "", "", errors.New(`only " quotes a word`)
+	}
 	if !strings.HasPrefix(text, `"`) {
 		end := strings.IndexAny(text+"]", "=,]")
 		return text[:end], text[end:], nil
@@ -203,16 +208,13 @@ func (p Pattern) Find(root any) (Path, bool) {
 	return nil, false
 }
 
-// Stem returns the steps up to the first wildcard for fields. Items have no identity.
-func (p Pattern) Stem() Path {
-	var stem Path
-	for _, s := range p {
-		if s.anyField {
-			break
-		}
-		stem = append(stem, Step{Field: s.field, IsItem: s.isItem})
+// Outline returns the pattern's steps. A wildcard is the field *, and an item has only the names of its keys.
+func (p Pattern) Outline() Path {
+	outline := make(Path, len(p))
+	for i, s := range p {
+		outline[i] = Step{Field: s.field, IsItem: s.isItem, Keys: slices.Sorted(maps.Keys(s.keys))}
 	}
-	return stem
+	return outline
 }
 
 // Renamed returns the pattern with another name for its first field, if that is from.

@@ -50,8 +50,11 @@ func readInput(in Input, read *trail) ([]file, problems, error) {
 	for _, path := range in.Files {
 		r.argument(path)
 	}
-	// Nothing is missed if a link's directory was read some other way.
-	read.doubts = slices.DeleteFunc(read.doubts, func(doubt problem) bool { return r.hasEntered(doubt.file) })
+	for _, link := range r.links {
+		if !r.hasEntered(link) {
+			r.doubt(link, "-R does not follow this link; name it with -f, or remove it")
+		}
+	}
 	if r.size > maxInput {
 		return nil, nil, r.problems.err()
 	}
@@ -63,8 +66,10 @@ type fileReader struct {
 	recursive bool
 	stdin     io.Reader
 
-	size     int64
-	files    []file
+	size  int64
+	files []file
+	// links are those that may lead to a directory, and entered the directories that were read.
+	links    []string
 	entered  []fs.FileInfo
 	problems problems
 }
@@ -89,7 +94,10 @@ func (r *fileReader) argument(path string) {
 	default:
 		for _, match := range expand(path) {
 			if info, err := os.Stat(match); err == nil && info.IsDir() {
-				r.directory(match)
+				before := len(r.files)
+				if r.directory(match); len(r.files) == before {
+					r.doubt(match, "it has no manifests")
+				}
 			} else {
 				r.file(match)
 			}
@@ -133,8 +141,8 @@ func (r *fileReader) directory(dir string) {
 		case hasManifestExtension(path):
 			r.file(path)
 		case r.recursive && entry.Type()&fs.ModeSymlink != 0 && !strings.HasPrefix(entry.Name(), ".."):
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
-				r.doubts = append(r.doubts, problem{file: path, cause: "-R does not follow a link to a directory; name it with -f"})
+			if info, err := os.Stat(path); err != nil || info.IsDir() {
+				r.links = append(r.links, path)
 			}
 		}
 	}
@@ -155,9 +163,6 @@ func (r *fileReader) add(name string, data []byte, err error) {
 	if err != nil {
 		r.fail(name, err)
 		return
-	}
-	if len(bytes.TrimSpace(data)) == 0 {
-		r.doubts = append(r.doubts, problem{file: name, cause: "it is empty, as after a command that failed; leave it out, or put a comment in it"})
 	}
 	r.files = append(r.files, file{name, data})
 }

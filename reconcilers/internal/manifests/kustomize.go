@@ -50,8 +50,10 @@ func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	d.broken = nil
+	empty := hasManifestExtension(path)
 	for _, text := range document.Split(data) {
-		_, errs := d.decoder.Decode(text)
+		documents, errs := d.decoder.Decode(text)
+		empty = empty && len(documents)+len(errs) == 0
 		for _, err := range errs {
 			fault := problem{file: path, line: err.Line, cause: err.Cause}
 			if err.IsLimit {
@@ -63,6 +65,9 @@ func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 	}
 	if d.refused != nil {
 		return nil, d.refused.err()
+	}
+	if empty {
+		d.reader.doubtEmpty(file{path, data})
 	}
 	return data, nil
 }

@@ -9,6 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/manifests/document"
 )
 
@@ -67,6 +70,15 @@ func load(input Input, streams map[string][]byte) (*Set, error) {
 	if len(objects) == 0 {
 		return nil, errors.New("no objects in " + input.describe())
 	}
+	hasObjects := sets.New[string]()
+	for _, o := range objects {
+		hasObjects.Insert(o.file)
+	}
+	for _, f := range files {
+		if !hasObjects.Has(f.name) {
+			read.doubtEmpty(f)
+		}
+	}
 	return &Set{
 		objects:   objects,
 		types:     groupByType(objects),
@@ -79,13 +91,13 @@ func load(input Input, streams map[string][]byte) (*Set, error) {
 	}, nil
 }
 
-// Kinds lists the names of the objects' kinds.
-func (s *Set) Kinds() []string {
-	names := make([]string, len(s.types))
+// Kinds lists the objects' kinds.
+func (s *Set) Kinds() []runtimeschema.GroupKind {
+	kinds := make([]runtimeschema.GroupKind, len(s.types))
 	for i, t := range s.types {
-		names[i] = t.kind.Name
+		kinds[i] = runtimeschema.GroupKind{Group: t.kind.Group(), Kind: t.kind.Name}
 	}
-	return names
+	return kinds
 }
 
 // decodeFiles decodes documents in parallel, and returns objects in the input's order.

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -88,8 +89,10 @@ func TestSources(t *testing.T) {
 func TestInputThatMayLackObjectsIsNotComplete(t *testing.T) {
 	enterTree(t, map[string]string{
 		"app/a.yaml": configMap("a"), "elsewhere/b.yaml": configMap("b"), "truncated.yaml": "\n", "disabled.yaml": "# nothing\n",
+		"marks.yaml": "\ufeff---\nnull\n", "list.yaml": "kind: List\nitems: []\n", "bare/notes.txt": "", "broken/c.yaml": configMap("c"),
+		"built/kustomization.yaml": "resources: [a.yaml, b.yaml]\n", "built/a.yaml": configMap("a"), "built/b.yaml": "",
 	})
-	if err := os.Symlink("../elsewhere", "app/link"); err != nil {
+	if err := errors.Join(os.Symlink("../elsewhere", "app/link"), os.Symlink("../gone", "broken/link")); err != nil {
 		t.Skip(err)
 	}
 	for _, test := range []struct {
@@ -97,8 +100,13 @@ func TestInputThatMayLackObjectsIsNotComplete(t *testing.T) {
 		want  string
 	}{
 		{Input{Files: []string{"app", "disabled.yaml"}}, ""},
-		{Input{Files: []string{"app", "truncated.yaml"}}, "truncated.yaml: it is empty"},
-		{Input{Files: []string{"app", "-"}, Stdin: strings.NewReader("")}, "stdin: it is empty"},
+		{Input{Files: []string{"app", "truncated.yaml"}}, "truncated.yaml: it has no objects"},
+		{Input{Files: []string{"app", "-"}, Stdin: strings.NewReader("")}, "stdin: it has no objects"},
+		{Input{Files: []string{"app", "marks.yaml"}}, "marks.yaml: it has no objects"},
+		{Input{Files: []string{"app", "list.yaml"}}, "list.yaml: it has no objects"},
+		{Input{Files: []string{"app", "bare"}}, "bare: it has no manifests"},
+		{Input{Kustomize: "built"}, "built/b.yaml: it has no objects"},
+		{Input{Files: []string{"broken"}, Recursive: true}, "broken/link: -R does not follow"},
 		{Input{Files: []string{"app"}, Recursive: true}, "app/link: -R does not follow"},
 		{Input{Files: []string{"app", "app/link"}, Recursive: true}, ""},
 		{Input{Files: []string{"app", "elsewhere"}, Recursive: true}, ""},

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"bytes"
 	"fmt"
 	"hash/maphash"
 	"path/filepath"
@@ -15,6 +16,17 @@ type trail struct {
 	streams map[string][]byte
 	// doubts are the places where objects may have been left out by accident.
 	doubts problems
+}
+
+func (t *trail) doubt(name, cause string) {
+	t.doubts = append(t.doubts, problem{file: name, cause: cause})
+}
+
+// doubtEmpty takes a file without objects. A comment shows that somebody meant it so.
+func (t *trail) doubtEmpty(f file) {
+	if !bytes.ContainsRune(f.data, '#') {
+		t.doubt(f.name, "it has no objects, as after a command that failed; leave it out, or put a comment in it")
+	}
 }
 
 // CheckComplete is an error if the input may lack objects by accident, which

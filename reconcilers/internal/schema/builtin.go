@@ -111,7 +111,7 @@ func describeLocked(goType reflect.Type) *Node {
 		// Its JSON is not that of its fields.
 		return nil
 	case kind == reflect.Slice || kind == reflect.Map:
-		return &Node{elem: describeLocked(goType.Elem())}
+		return &Node{elem: describeLocked(goType.Elem()), list: kind == reflect.Slice}
 	case kind == reflect.Struct:
 		node := &Node{fields: map[string]*Field{}, atomic: atomicTypes[goType.Name()], complete: completions[goType.Name()]}
 		// Known before its fields are, since a type may contain itself.
@@ -197,5 +197,5 @@ func describeList(id string, goField reflect.StructField, item *Node) *Node {
 		merges = true
 		keys = strings.Fields(goField.Tag.Get("patchMergeKey"))
 	}
-	return &Node{elem: item, keys: keys, set: merges && len(keys) == 0}
+	return &Node{elem: item, list: true, keys: keys, set: merges && len(keys) == 0}
 }

@@ -44,7 +44,7 @@ func (t Type) accepts(value any) bool {
 // Unknown returns the fields of value that the schema does not have.
 func (n *Node) Unknown(value any) []fieldpath.Path {
 	return n.search(value, func(parent *Node, step fieldpath.Step, _ any) bool {
-		return parent.fields != nil && !parent.open && !step.IsItem && parent.fields[step.Field] == nil
+		return !step.IsItem && parent.lacks(step.Field)
 	})
 }
 
@@ -56,25 +56,33 @@ func (n *Node) Mistyped(value any) []fieldpath.Path {
 	})
 }
 
-// Reach says why no object can have a value at path; it is nil if one may.
-func (n *Node) Reach(path fieldpath.Path) error {
-	for i, step := range path {
+// Reach says why no object can have a value at the outline of a pattern; it is nil if one may.
+func (n *Node) Reach(outline fieldpath.Path) error {
+	for i, step := range outline {
+		parent := outline[max(i-1, 0):i]
 		switch {
 		case n == nil:
 			return nil
 		case n.holds != "" || n.scalar != plain:
 			return errors.New(`it leads into a single value; ignore all of that, and write a key with a dot as ["a.b"]`)
-		case step.IsItem && n.IsStruct():
-			return fmt.Errorf("%s is not a list", path[max(i-1, 0):i])
-		case !step.IsItem && len(n.keys) > 0:
-			return fmt.Errorf("%s is a list, whose items are written as [%s=VALUE]", path[i-1], n.keys[0])
-		case n.IsStruct() && !n.open && n.fields[step.Field] == nil:
+		case step.IsItem && !n.list && (n.IsStruct() || n.elem != nil):
+			return fmt.Errorf("%s is not a list", parent)
+		case !step.IsItem && n.list:
+			return fmt.Errorf("%s is a list, whose items are written as [*], [0] or [key=value]", parent)
+		case step.Field == "*":
+			return nil
+		case n.lacks(step.Field):
 			return fmt.Errorf("there is no field %q", step.Field)
 		}
 		n = n.Field(step.Field)
+		if k := slices.IndexFunc(step.Keys, n.lacks); k >= 0 {
+			return fmt.Errorf("the items of %s have no field %q", parent, step.Keys[k])
+		}
 	}
 	return nil
 }
+
+func (n *Node) lacks(field string) bool { return n.IsStruct() && !n.open && n.fields[field] == nil }
 
 // TypeAt is empty unless path leads to a scalar that is known to have one type.
 func (n *Node) TypeAt(path fieldpath.Path) Type {

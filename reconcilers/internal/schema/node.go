@@ -15,6 +15,7 @@ type Node struct {
 	fields map[string]*Field
 	// elem describes a list's items or a map's values.
 	elem *Node
+	list bool
 	// open is set if a struct keeps fields that it does not declare.
 	open bool
 

@@ -96,6 +96,7 @@ func (d *Document) describe(source map[string]any) *Node {
 
 func (d *Document) fill(node *Node, source map[string]any) {
 	node.published = true
+	node.list = source["type"] == "array"
 	node.open = source["x-kubernetes-preserve-unknown-fields"] == true
 	node.atomic = source["x-kubernetes-map-type"] == "atomic"
 	node.set = source["x-kubernetes-list-type"] == "set"

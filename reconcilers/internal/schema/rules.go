@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -11,13 +10,15 @@ import (
 // What a custom resource's validation says about how it may be updated.
 
 var comparison = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:self([\w.]*)==oldSelf([\w.]*)|oldSelf([\w.]*)==self([\w.]*))$`)
+	return regexp.MustCompile(`self([\w.]*)==oldSelf([\w.]*)|oldSelf([\w.]*)==self([\w.]*)`)
 })
 
 // A rule is one of a CRD's validation rules.
 type rule struct {
 	message string
-	verdict Verdict
+	// computed is set if the server words the message itself.
+	computed bool
+	verdict  Verdict
 }
 
 // A Verdict is what a failed rule says of a field.
@@ -25,11 +26,13 @@ type Verdict int
 
 // The verdicts.
 const (
-	// Unclear leaves it to the wording of the complaint.
-	Unclear Verdict = iota
+	// NoRule is for a complaint that comes from the server's own code or from a webhook.
+	NoRule Verdict = iota
 	// Frozen is for a rule that allows no change at all.
 	Frozen
-	// Changeable is for a rule that allows some change, however it is worded.
+	// MaybeFrozen is for a rule that forbids a change under some condition.
+	MaybeFrozen
+	// Changeable is for any other rule, however it is worded.
 	Changeable
 )
 
@@ -41,8 +44,9 @@ func rulesOf(source object) []rule {
 		expression, _ := fields["rule"].(string)
 		message, _ := fields["message"].(string)
 		rules = append(rules, rule{
-			message: cmp.Or(strings.TrimSpace(message), "failed rule: "+strings.TrimSpace(expression)),
-			verdict: judge(strings.Join(strings.Fields(expression), "")),
+			message:  cmp.Or(strings.TrimSpace(message), "failed rule: "+strings.TrimSpace(expression)),
+			computed: fields["messageExpression"] != nil,
+			verdict:  judge(strings.Join(strings.Fields(expression), "")),
 		})
 	}
 	return rules
@@ -50,29 +54,35 @@ func rulesOf(source object) []rule {
 
 func judge(expression string) Verdict {
 	switch sides := comparison().FindStringSubmatch(expression); {
-	case sides != nil && sides[1] == sides[2] && sides[3] == sides[4]:
-		return Frozen
-	case !strings.Contains(expression, "oldSelf") || strings.ContainsAny(expression, "<>"):
+	case sides == nil || sides[1] != sides[2] || sides[3] != sides[4]:
 		return Changeable
+	case sides[0] == expression:
+		return Frozen
 	default:
-		return Unclear
+		return MaybeFrozen
 	}
 }
 
 // Judge finds the rule behind a server's complaint about a field, which is
 // spelt as in spec.ports[0].name.
 func (n *Node) Judge(field, complaint string) Verdict {
-	says := func(r rule) bool { return strings.HasSuffix(complaint, ": "+r.message) }
+	verdict := NoRule
 	steps := strings.FieldsFunc(field, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
 	for ; n != nil; n, steps = n.Field(steps[0]), steps[1:] {
-		if i := slices.IndexFunc(n.rules, says); i >= 0 {
-			return n.rules[i].verdict
+		for _, r := range n.rules {
+			if strings.HasSuffix(complaint, ": "+r.message) {
+				return r.verdict
+			}
+			if r.computed {
+				// It may be any such rule's, so the mildest counts.
+				verdict = max(verdict, r.verdict, MaybeFrozen)
+			}
 		}
 		if len(steps) == 0 {
 			break
 		}
 	}
-	return Unclear
+	return verdict
 }
 
 // alternatives returns the fields of which a schema requires exactly one.

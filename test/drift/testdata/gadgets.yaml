@@ -38,6 +38,17 @@ spec:
               capacity:
                 type: integer
                 x-kubernetes-validations: [{rule: self >= oldSelf, message: capacity cannot be changed to a smaller value}]
+              release:
+                type: integer
+                x-kubernetes-validations: [{rule: self >= oldSelf, messageExpression: "'the release cannot be changed to an older one'"}]
+              zones:
+                type: array
+                maxItems: 8
+                items: {type: string, maxLength: 8}
+                x-kubernetes-validations: [{rule: "oldSelf.all(zone, zone in self)", message: existing zones are immutable}]
+              region:
+                type: string
+                x-kubernetes-validations: [{rule: "size(oldSelf) > 0 ? self == oldSelf : true", message: the region is immutable once set}]
               image:
                 type: string
                 x-kubernetes-validations: [{rule: "!self.endsWith(':latest')", message: tags must be immutable}]

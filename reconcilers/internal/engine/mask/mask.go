@@ -159,11 +159,13 @@ func (m *Mask) side(at place, value, other any, mark string) any {
 		}
 		return masked
 	case string:
-		if m.hidesWhole(at, value) {
+		otherText, isText := other.(string)
+		// What a secret replaces, or is replaced by, is likely to be one too.
+		if m.hidesWhole(at, value) || m.holdsCopy(at, otherText) {
 			return hidden()
 		}
 		text := hidePasswords(value, report.Masked)
-		if otherText, ok := other.(string); ok && otherText != value && hidePasswords(otherText, report.Masked) == text {
+		if isText && otherText != value && hidePasswords(otherText, report.Masked) == text {
 			return hidePasswords(value, mark)
 		}
 		return text

@@ -142,3 +142,8 @@ cases:
   object: *disk
   undone: [{by: operator, patch: {spec: {disk: {path: null, url: b}}}}]
   drift: [.spec.disk.path, .spec.disk.url]
+- name: immutable-once-set
+  object: {apiVersion: example.com/v1, kind: Gadget, spec: {region: new}}
+  older: {spec: {region: old}}
+  drift: [.spec.region]
+  recreate: true
