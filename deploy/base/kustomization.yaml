@@ -1,7 +1,7 @@
-# Watch mode with no rights on any cluster. Apply one of the directories beside this one.
+# Watch mode with no rights on any cluster. Apply one of the directories beside this one:
+# each takes a namespace of its own, so that they can run side by side.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-namespace: usercluster-system
 resources:
 - namespace.yaml
 - identity.yaml

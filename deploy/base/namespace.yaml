@@ -1,6 +1,6 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: usercluster-system
+  name: usercluster
   labels:
     pod-security.kubernetes.io/enforce: restricted

@@ -1,6 +1,7 @@
 # Watch mode on a Hive hub: kubectl apply -k deploy/hive
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
+namespace: usercluster-hive
 resources:
 - ../base
 - roles.yaml

@@ -1,6 +1,7 @@
 # Watch mode on a KKP master: kubectl apply -k deploy/kkp
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
+namespace: usercluster-kkp
 resources:
 - ../base
 - roles.yaml
