@@ -59,11 +59,15 @@ func syntaxError(err error) error {
 	return errors.New("spec.config is not valid YAML")
 }
 
-// encode returns original if that means the same, and so keeps its comments.
+// encode changes as little of original as it can.
 func (d document) encode(original string) (string, error) {
 	if d.spelt(original) {
 		return original, nil
 	}
+	if text, err := d.edit(original); err == nil && d.spelt(text) {
+		return text, nil
+	}
+	// An edit under an anchor would reach its aliases too.
 	text, err := yaml.Marshal(d)
 	if err != nil || !d.spelt(string(text)) {
 		return "", errors.New("spec.config cannot be written back without changing its meaning")

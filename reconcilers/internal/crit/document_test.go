@@ -115,10 +115,42 @@ func TestCompleteDocumentKeepsItsSpelling(t *testing.T) {
 	}
 }
 
+func TestFillingADocumentKeepsTheRestAsWritten(t *testing.T) {
+	c := &cluster{ObjectMeta: metav1.ObjectMeta{Name: "demo"}}
+	c.Spec.Endpoint.Host, c.Spec.Endpoint.Port = "api", 443
+	const endpoint = "controlPlaneEndpoint:\n  host: api\n  port: 443\n"
+	for name, test := range map[string]struct{ given, want string }{
+		"comments, order and scalars": {
+			given: "# Ours.\nz: [1.10, 0600, yes, 1e3]\nclusterName: '' # Filled in.\nkubeAPIServer:\n  extraSans:\n  - lb # Old.\n",
+			want:  "# Ours.\nz: [1.10, 0600, yes, 1e3]\nclusterName: demo # Filled in.\nkubeAPIServer:\n  extraSans:\n  - lb # Old.\n  - api\n" + endpoint,
+		},
+		"an alias": {
+			given: "z: &names [lb]\nkubeAPIServer:\n  extraSans: *names\n",
+			want:  "z: &names [lb]\nkubeAPIServer:\n  extraSans:\n  - lb\n  - api\nclusterName: demo\n" + endpoint,
+		},
+		"an anchor": {
+			given: "kubeAPIServer:\n  extraSans: &names [lb]\nz: *names\n",
+			want:  "clusterName: demo\n" + endpoint + "kubeAPIServer:\n  extraSans:\n  - lb\n  - api\nz:\n- lb\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			doc := mustParse(t, test.given)
+			if err := doc.inject(c, owner{controlPlane: true}, nil); err != nil {
+				t.Fatal(err)
+			}
+			got, err := doc.encode(test.given)
+			if diff := cmp.Diff(test.want, got); diff != "" || err != nil {
+				t.Errorf("%v (-want +got):\n%s", err, diff)
+			}
+		})
+	}
+}
+
 func TestAnyStringSurvivesInTheDocument(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		text := awkwardString().Draw(t, "text")
-		encoded, err := document{"value": text, "labels": map[string]any{"key " + text: "a"}}.encode("")
+		original := rapid.SampledFrom([]string{"", "value: old # A comment.\n", "{labels: {}}"}).Draw(t, "original")
+		encoded, err := document{"value": text, "labels": map[string]any{"key " + text: "a"}}.encode(original)
 		if err != nil {
 			t.Fatal(err)
 		}
