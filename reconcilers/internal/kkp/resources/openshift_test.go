@@ -99,11 +99,13 @@ func TestOpenShiftSecretsAreGeneratedOnce(t *testing.T) {
 	w.options.Objects, w.options.Bodies = []string{"Secret/kubeadmin", "OAuthClient", "ConfigMap/cluster-config-v1"}, true
 	must(t, w.user.InstallCRDs(t.Context(), []byte(openCRD(input.ConsoleClient.Kind, ""))))
 	w.user.Create(t, "openshift", `{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-config-v1, namespace: kube-system},
-  data: {install-config: '{"size": 12345678901234567, "controlPlane": {"name": "master"}}'}}`)
+  data: {install-config: '{"size": 12345678901234567, "controlPlane": {"name": "master"}, "pullSecret": "hush"}'}}`)
+	const installConfig = "ConfigMap kube-system/cluster-config-v1"
+	wantModifiedAndMasked(t, rowOf(t, w.check(t), installConfig), "hush")
 	w.converge(t)
 
-	const completed = `{"apiVersion":"v1","controlPlane":{"name":"master","platform":{"aws":{}}},"size":12345678901234567}`
-	if got := w.stored(t, "ConfigMap kube-system/cluster-config-v1").Text("data", "install-config"); got != completed {
+	const completed = `{"apiVersion":"v1","controlPlane":{"name":"master","platform":{"aws":{}}},"pullSecret":"hush","size":12345678901234567}`
+	if got := w.stored(t, installConfig).Text("data", "install-config"); got != completed {
 		t.Errorf("the installer's configuration is %s, want %s", got, completed)
 	}
 

@@ -35,8 +35,11 @@ type Reconciler struct {
 	files input.Files
 }
 
-// New reads the files that the options name.
+// New checks the options, and reads the files that they name.
 func New(options api.Options) (Reconciler, error) {
+	if err := input.CheckConsoleCallback(options.OpenShiftConsoleCallback); err != nil {
+		return Reconciler{}, err
+	}
 	files, err := input.LoadFiles(options)
 	return Reconciler{files: files}, err
 }

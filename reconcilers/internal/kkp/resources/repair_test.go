@@ -145,6 +145,15 @@ func TestLoggingConfigurationIsLeftToKKP(t *testing.T) {
 	w.converge(t, loggingConfig)
 }
 
+func wantModifiedAndMasked(t *testing.T, row report.Object, secret string) {
+	t.Helper()
+	shown, err := json.Marshal([]any{row, row.Bodies})
+	must(t, err)
+	if row.State != report.ObjectModified || strings.Contains(string(shown), secret) {
+		t.Errorf("the object is reported as %s", shown)
+	}
+}
+
 func TestCloudCredentialsInAConfigMapAreMasked(t *testing.T) {
 	w := newOwnWorld(t)
 	w.options.Objects, w.options.Bodies = []string{"ConfigMap/vcloud-csi-configmap"}, true
@@ -152,12 +161,7 @@ func TestCloudCredentialsInAConfigMapAreMasked(t *testing.T) {
 	w.converge(t)
 	const name = "ConfigMap kube-system/vcloud-csi-configmap"
 	w.user.Patch(t, person, ref(name), "{data: {vcloud-csi-config.yaml: 'password: another'}}")
-	row := rowOf(t, w.check(t), name)
-	shown, err := json.Marshal([]any{row, row.Bodies})
-	must(t, err)
-	if row.State != report.ObjectModified || strings.Contains(string(shown), "password") {
-		t.Errorf("the ConfigMap is reported as %s", shown)
-	}
+	wantModifiedAndMasked(t, rowOf(t, w.check(t), name), "password")
 
 	// A copy that KKP let go stale is no version skew.
 	w.runController(t, "v2.31.9", "-cloud-provider-name=vmwareclouddirector")

@@ -127,7 +127,7 @@ func installConfig(platform string) *build.Object {
 		}
 		build.Child(body, "data")[key] = completed
 		return nil
-	})
+	}).Masked(`.data["install-config"]`) // It holds the pull secret.
 }
 
 // completeInstallConfig returns a text that lacks nothing as it is spelt.

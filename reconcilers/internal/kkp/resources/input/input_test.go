@@ -61,3 +61,15 @@ func TestTraitsChangeAtTheirPatch(t *testing.T) {
 		}
 	}
 }
+
+func TestAConsoleCallbackIsAnAbsoluteURL(t *testing.T) {
+	for given, valid := range map[string]bool{
+		"": true, "https://console.example.com/auth/callback": true, "http://localhost:9000/cb?a=b": true,
+		"not a uri": false, "console.example.com/cb": false, "/cb": false, "https:///cb": false,
+		"ftp://example.com": false, "https://example.com/#cb": false, "https://exam ple.com": false,
+	} {
+		if err := CheckConsoleCallback(given); (err == nil) != valid {
+			t.Errorf("%q: got %v, want it valid: %t", given, err, valid)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -78,6 +79,18 @@ func (c *Cluster) deriveOpenShift(from Sources) error {
 	var err error
 	c.Platform.ConsoleCallback, err = consoleCallback(from.Target)
 	return err
+}
+
+// CheckConsoleCallback refuses a redirect URI that would lock everybody out of the console.
+func CheckConsoleCallback(given string) error {
+	if given == "" {
+		return nil
+	}
+	uri, err := url.Parse(given)
+	if err != nil || uri.Scheme != "https" && uri.Scheme != "http" || uri.Host == "" || uri.Fragment != "" {
+		return fmt.Errorf("the OpenShift console's callback %q is not an http or https URL without a fragment", given)
+	}
+	return nil
 }
 
 func consoleCallback(target api.Target) (string, error) {
