@@ -78,6 +78,11 @@ func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
 		d.output.request(&d.fleet.options)
 	}
 	ctx := cmd.Context()
+	stopServing, err := d.watch.serve(ctx, d.console)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
 	s, err := d.fleet.open(ctx, names)
 	if err != nil {
 		return err

@@ -108,6 +108,11 @@ func (r *reconcileCommand) run(cmd *cobra.Command, names []string) error {
 		r.output.request(&r.fleet.options)
 	}
 	ctx := cmd.Context()
+	stopServing, err := r.watch.serve(ctx, r.console)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
 	s, err := r.fleet.open(ctx, names)
 	if err != nil {
 		return err

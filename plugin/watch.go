@@ -28,6 +28,7 @@ type watchFlags struct {
 	metricsAddress string
 	healthAddress  string
 	sharding       reconcilers.Sharding
+	served         *endpoints.Endpoints
 }
 
 func newWatchFlags(cmd *cobra.Command, usage string) *watchFlags {
@@ -38,7 +39,7 @@ func newWatchFlags(cmd *cobra.Command, usage string) *watchFlags {
 		flags.StringVar(&w.healthAddress, "health-address", "", "Serve /healthz and /readyz on `HOST:PORT`; ready means that a first pass has finished")
 	})
 	addFlags(cmd, sectionReplicas, func(flags *pflag.FlagSet) {
-		flags.IntVar(&w.sharding.Shards, "shards", 0, "Share the clusters with other replicas through `N` Leases; all must give the same number")
+		flags.IntVar(&w.sharding.Shards, "shards", 0, "Share the clusters with other replicas through `N` Leases; all must run the same command")
 		flags.StringVar(&w.sharding.Namespace, "lease-namespace", "", "`NAMESPACE` of the Leases; that of the context or pod if not given")
 		flags.StringVar(&w.sharding.Name, "lease-name", reconcilers.DefaultLeaseName, "Name the Leases `NAME`-0, NAME-1 and so on")
 		flags.DurationVar(&w.sharding.LeaseDuration, "lease-duration", reconcilers.DefaultLeaseDuration, "Take over from a replica that has been silent for `DURATION`")
@@ -67,18 +68,20 @@ func (w *watchFlags) validate(cmd *cobra.Command, out *output, onePassFlags ...s
 	return nil
 }
 
-// run watches until ctx ends.
-func (w *watchFlags) run(ctx context.Context, s *session, out *output, mode watchMode) (err error) {
-	served, err := endpoints.Serve(ctx, w.metricsAddress, w.healthAddress)
-	if err != nil {
-		return err
+// serve comes before discovery, which may take longer than a liveness probe waits.
+func (w *watchFlags) serve(ctx context.Context, c console) (stop func(), err error) {
+	if w.served, err = endpoints.Serve(ctx, w.metricsAddress, w.healthAddress); err != nil {
+		return nil, err
 	}
-	defer func() { err = errors.Join(err, served.Close()) }()
-	if len(served.URLs) > 0 {
-		out.console.notef("Serving %s", strings.Join(served.URLs, ", "))
+	if len(w.served.URLs) > 0 {
+		c.notef("Serving %s", strings.Join(w.served.URLs, ", "))
 	}
+	return w.served.Close, nil
+}
 
-	options := reconcilers.WatchOptions{Repair: mode != watchReports, Metrics: served.Metrics, Ready: served.SetReady}
+// run watches until ctx ends.
+func (w *watchFlags) run(ctx context.Context, s *session, out *output, mode watchMode) error {
+	options := reconcilers.WatchOptions{Repair: mode != watchReports, Metrics: w.served.Metrics, Ready: w.served.SetReady}
 	if w.sharding.Shards > 0 {
 		options.Sharding = &w.sharding
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -33,7 +35,9 @@ type WatchOptions struct {
 }
 
 // Sharding shares a fleet among replicas, through the Leases NAME-0, NAME-1 and
-// so on in the first context. All replicas must agree on Name and Shards.
+// so on in the first context. A replica waits, with an error, while an older one
+// with the same Name differs in Shards, in WatchOptions.Repair, or in the
+// clusters, reconcilers or objects that it selects.
 type Sharding struct {
 	// Namespace defaults to that of the context.
 	Namespace string
@@ -66,6 +70,7 @@ func (f *Fleet) Watch(ctx context.Context, options WatchOptions, emit func(repor
 	}
 	if options.Sharding != nil {
 		config.Sharding = options.Sharding.complete(f.home)
+		config.Sharding.Job = f.job(options.Repair)
 		if err := config.Sharding.Validate(); err != nil {
 			return err
 		}
@@ -84,4 +89,39 @@ func (s *Sharding) complete(home Context) *shard.Config {
 		Shards:        s.Shards,
 		LeaseDuration: cmp.Or(s.LeaseDuration, DefaultLeaseDuration),
 	}
+}
+
+// job spells, as a command line, the options that say which objects are looked after.
+func (f *Fleet) job(repair bool) string {
+	o := f.options
+	words := []string{"diff"}
+	if repair {
+		words[0] = "reconcile"
+	}
+	words = append(words, slices.Sorted(slices.Values(o.Names))...)
+	flag := func(name string, values ...string) {
+		if list := strings.Join(slices.Sorted(slices.Values(values)), ","); list != "" {
+			words = append(words, name+"="+list)
+		}
+	}
+	// The name of a lone context matters only where it is the cluster's.
+	if len(f.entries) > 1 || len(f.finders) == 0 {
+		var contexts []string
+		for _, entry := range f.entries {
+			contexts = append(contexts, entry.Name)
+		}
+		flag("--contexts", contexts...)
+	}
+	flag("--selector", o.Selector)
+	flag("--only", o.Only...)
+	flag("--object", o.Objects...)
+	flag("--kkp-namespace", o.KKP.Namespace)
+	flag("--worker-name", o.KKP.WorkerName)
+	if m := o.Manifests; m != nil {
+		flag("--filename", m.Files...)
+		flag("--kustomize", m.Kustomize)
+		flag("--namespace", m.Namespace)
+		flag("--applyset", m.ApplySet)
+	}
+	return strings.Join(words, " ")
 }

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/goleak"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/envtest"
@@ -181,16 +183,40 @@ func TestClustersOutliveTheirSeedsOutage(t *testing.T) {
 	name := s.addCluster(t, s.user.Kubeconfig())
 	proxy := testenv.NewProxy(t, s.Config())
 	options := reconcilers.Options{Names: []string{name}}
-	w := start(t, []reconcilers.Context{{Name: "master", Config: proxy.Config()}}, options, repairing).awaitReady(t)
+	registry := prometheus.NewRegistry()
+	watch := reconcilers.WatchOptions{Repair: true, Metrics: registry}
+	w := start(t, []reconcilers.Context{{Name: "master", Config: proxy.Config()}}, options, watch).awaitReady(t)
 
 	proxy.Intercept(testenv.Drop())
 	proxy.DropConnections()
 	w.awaitState(t, name, report.ClusterUnreachable)
 	w.await(t, report.EventWarning, "", 1)
+	awaitGauge(t, registry, "usercluster_fleet_warnings", 1)
 	s.user.Delete(t, coreDNS)
 	proxy.Intercept(nil)
+	awaitGauge(t, registry, "usercluster_fleet_warnings", 0)
 	awaitField(t, s.user, coreDNS, "coredns", "metadata", "name")
 	if removed := w.find(report.EventRemoved, ""); len(removed) > 0 {
 		t.Errorf("the cluster was dropped: %s", removed[0].Message)
 	}
+}
+
+func TestASilentContextDelaysNoDiscovery(t *testing.T) {
+	s := newSite(t)
+	s.addCluster(t, s.user.Kubeconfig())
+	silent := testenv.NewProxy(t, s.user.Config())
+	silent.Intercept(testenv.Drop())
+	contexts := []reconcilers.Context{{Name: "master", Config: s.Config()}, {Name: "silent", Config: silent.Config()}}
+	// A discovery that waited for it would outlast the test.
+	options := reconcilers.Options{Selector: "test=" + s.label, Only: []string{"kkp-ssh-keys"}, ConnectTimeout: time.Hour, Timeout: time.Hour}
+	registry := prometheus.NewRegistry()
+	w := start(t, contexts, options, reconcilers.WatchOptions{Repair: true, Metrics: registry}).awaitReady(t)
+	awaitGauge(t, registry, "usercluster_fleet_errors", 1)
+
+	silent.Intercept(testenv.Hang())
+	w.awaitState(t, s.addCluster(t, s.user.Kubeconfig()), report.ClusterInSync)
+
+	silent.Intercept(nil)
+	silent.DropConnections()
+	awaitGauge(t, registry, "usercluster_fleet_errors", 0)
 }

@@ -3,6 +3,7 @@ package watch_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
@@ -195,4 +197,21 @@ func writeFile(t *testing.T, path, text string) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// awaitGauge waits for the sum of a gauge's series.
+func awaitGauge(t *testing.T, registry *prometheus.Registry, name string, want float64) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		families, err := registry.Gather()
+		var sum float64
+		for _, family := range families {
+			for _, metric := range family.GetMetric() {
+				if family.GetName() == name {
+					sum += metric.GetGauge().GetValue()
+				}
+			}
+		}
+		return errors.Join(err, unless(sum == want, fmt.Sprintf("%s is %v, want %v", name, sum, want)))
+	})
 }

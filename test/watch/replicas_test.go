@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,10 +24,9 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/kkpdemo"
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
-
-const deployNamespace = "usercluster-system"
 
 // deploy applies a directory of deploy/, and returns its Deployment.
 func deploy(t *testing.T, server *testenv.Cluster, system string) *appsv1.Deployment {
@@ -41,7 +42,7 @@ func deploy(t *testing.T, server *testenv.Cluster, system string) *appsv1.Deploy
 		t.Fatal(err)
 	}
 	server.Apply(t, "kubectl", string(manifests))
-	deployment, err := server.Typed.AppsV1().Deployments(deployNamespace).Get(t.Context(), "usercluster", metav1.GetOptions{})
+	deployment, err := server.Typed.AppsV1().Deployments("usercluster-"+system).Get(t.Context(), "usercluster", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +52,7 @@ func deploy(t *testing.T, server *testenv.Cluster, system string) *appsv1.Deploy
 // podKubeconfig has the credentials and namespace that the Deployment's pods get.
 func podKubeconfig(t *testing.T, server *testenv.Cluster, deployment *appsv1.Deployment) string {
 	t.Helper()
-	token, err := server.Typed.CoreV1().ServiceAccounts(deployNamespace).CreateToken(t.Context(),
+	token, err := server.Typed.CoreV1().ServiceAccounts(deployment.Namespace).CreateToken(t.Context(),
 		deployment.Spec.Template.Spec.ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	if err != nil {
 		t.Fatal(err)
@@ -61,7 +62,7 @@ func podKubeconfig(t *testing.T, server *testenv.Cluster, deployment *appsv1.Dep
 		t.Fatal(err)
 	}
 	current := config.Contexts[config.CurrentContext]
-	current.Namespace = deployNamespace
+	current.Namespace = deployment.Namespace
 	config.AuthInfos[current.AuthInfo] = &clientcmdapi.AuthInfo{Token: token.Status.Token}
 	path := filepath.Join(t.TempDir(), "kubeconfig")
 	if err := clientcmd.WriteToFile(*config, path); err != nil {
@@ -121,7 +122,7 @@ func (r *replica) repairs(cluster string) int { return len(r.find(report.EventRe
 func awaitShares(t *testing.T, server *testenv.Cluster, replicas map[string]*replica, clusters []string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
-		leases, err := server.Typed.CoordinationV1().Leases(deployNamespace).List(t.Context(), metav1.ListOptions{LabelSelector: "!usercluster.dev/replica-of"})
+		leases, err := server.Typed.CoordinationV1().Leases("usercluster-kkp").List(t.Context(), metav1.ListOptions{LabelSelector: "!usercluster.dev/replica-of"})
 		if err != nil {
 			return err
 		}
@@ -210,16 +211,37 @@ func TestReplicasShareTheFleetAndTakeOver(t *testing.T) {
 func TestEveryDeploymentIsAcceptedAndItsRolesExist(t *testing.T) {
 	server := userServer(t)
 	for _, system := range []string{"kkp", "hive", "cluster-api"} {
-		template := deploy(t, server, system).Spec.Template
+		deployment := deploy(t, server, system)
 		for _, access := range []string{"read", "write"} {
 			name := "usercluster-" + system + "-" + access
 			awaitField(t, server, testenv.Ref{Kind: "ClusterRoleBinding", Name: name}, name, "roleRef", "name")
 			awaitField(t, server, testenv.Ref{Kind: "ClusterRole", Name: name}, name, "metadata", "name")
 		}
+		account := fmt.Sprintf("[map[kind:ServiceAccount name:usercluster namespace:%s]]", deployment.Namespace)
+		awaitField(t, server, testenv.Ref{Kind: "ClusterRoleBinding", Name: "usercluster-" + system + "-read"}, account, "subjects")
+		awaitField(t, server, testenv.Ref{Kind: "RoleBinding", Namespace: deployment.Namespace, Name: "usercluster-leases"}, account, "subjects")
 		// The namespace enforces the restricted Pod Security Standard.
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "usercluster"}, Spec: template.Spec}
-		if _, err := server.Typed.CoreV1().Pods(deployNamespace).Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "usercluster"}, Spec: deployment.Spec.Template.Spec}
+		if _, err := server.Typed.CoreV1().Pods(deployment.Namespace).Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
 			t.Errorf("%s: %v", system, err)
 		}
 	}
+}
+
+func TestAReplicaThatOnlyReportsTakesNoShardFromOneThatRepairs(t *testing.T) {
+	s := newScene(t, userServer(t))
+	sharding := &reconcilers.Sharding{Shards: 4, LeaseDuration: 4 * time.Second}
+	registry := prometheus.NewRegistry()
+	start(t, s.through(s.Config()), s.options, reconcilers.WatchOptions{Repair: true, Sharding: sharding, Metrics: registry}).awaitReady(t)
+	reporter := start(t, s.through(s.Config()), s.options, reconcilers.WatchOptions{Sharding: sharding}).awaitReady(t)
+
+	message := reporter.await(t, report.EventError, "", 1).Message
+	for _, want := range []string{`it runs "reconcile --contexts=home --filename=`, `this one "diff --contexts=home --filename=`, "--lease-name"} {
+		if !strings.Contains(message, want) {
+			t.Errorf("%q lacks %q", message, want)
+		}
+	}
+	awaitGauge(t, registry, "usercluster_shards_held", 4)
+	s.edit(t, "edited")
+	s.awaitMode(t, "wanted")
 }

@@ -3,7 +3,6 @@ package endpoints
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -52,7 +51,8 @@ func Serve(ctx context.Context, metricsAddress, healthAddress string) (*Endpoint
 		if i == 0 || r.address != routes[i-1].address {
 			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", r.address)
 			if err != nil {
-				return nil, errors.Join(fmt.Errorf("serving %s: %w", r.path, err), e.Close())
+				e.Close()
+				return nil, fmt.Errorf("serving %s: %w", r.path, err)
 			}
 			mux, bound = http.NewServeMux(), listener.Addr()
 			server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
@@ -69,12 +69,10 @@ func Serve(ctx context.Context, metricsAddress, healthAddress string) (*Endpoint
 func (e *Endpoints) SetReady() { e.ready.Store(true) }
 
 // Close stops listening.
-func (e *Endpoints) Close() error {
-	var errs []error
+func (e *Endpoints) Close() {
 	for _, server := range e.servers {
-		errs = append(errs, server.Close())
+		_ = server.Close()
 	}
-	return errors.Join(errs...)
 }
 
 func alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }

@@ -16,7 +16,7 @@ func serve(t *testing.T, metricsAddress, healthAddress string) *Endpoints {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = e.Close() })
+	t.Cleanup(e.Close)
 	return e
 }
 

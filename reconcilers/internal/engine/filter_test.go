@@ -31,7 +31,7 @@ func TestAMistypedKindIsRefused(t *testing.T) {
 		"*": true, "cm": true, "ingresses": true, "networkpolicies": true, "endpoints": true, "crd": true, "pods.v1.": true,
 		"Gateway": true, "gateways/a": true, "gateways.v1.example.com": true, "things.other.example": true,
 		"ConfgMap": false, "gw": false, "Deployment.app": false, "Gateway.apps": false, "Gatewayes": false,
-		"Gatway.example.com": false, "Gateway.exmaple.com": false, "Ingres.networking.k8s.io": false,
+		"Gatway.example.com": false, "Gateway.exampl.com": false, "Ingres.networking.k8s.io": false,
 	} {
 		filter, err := ParseObjectFilter(text)
 		if err != nil {

@@ -74,7 +74,8 @@ func (d *discovery) run(ctx context.Context) {
 }
 
 func (d *discovery) rediscover(ctx context.Context) {
-	survey, last := d.Discover(ctx), d.Roster.Current()
+	// A seed that hangs must not hold up the news from the others.
+	survey, last := d.Discover(kube.SkipSilent(ctx)), d.Roster.Current()
 	if ctx.Err() != nil {
 		survey.Close()
 		return

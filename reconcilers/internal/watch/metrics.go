@@ -22,6 +22,8 @@ type metrics struct {
 	state, drifted, contested, warnings *prometheus.GaugeVec
 	repairs, errors                     *prometheus.CounterVec
 	duration, timeToRepair              prometheus.Histogram
+	fleetErrors, shards                 prometheus.Gauge
+	fleetWarnings                       *prometheus.GaugeVec
 }
 
 func newMetrics(registerer prometheus.Registerer) (*metrics, error) {
@@ -44,11 +46,17 @@ func newMetrics(registerer prometheus.Registerer) (*metrics, error) {
 		errors:       counter("usercluster_errors_total", "Failures of objects, reconcilers and servers, counted in each pass."),
 		duration:     histogram("usercluster_reconcile_duration_seconds", "Duration of one pass over one cluster."),
 		timeToRepair: histogram("usercluster_time_to_repair_seconds", "Time from the change that prompted a pass to its repair."),
+		fleetErrors:  prometheus.NewGauge(prometheus.GaugeOpts{Name: "usercluster_fleet_errors", Help: "Errors that stand and concern no single cluster."}),
+		fleetWarnings: prometheus.NewGaugeVec(
+			prometheus.GaugeOpts{Name: "usercluster_fleet_warnings", Help: "Warnings that stand and concern no single cluster, by their id."}, []string{"id"}),
+		shards: prometheus.NewGauge(prometheus.GaugeOpts{Name: "usercluster_shards_held", Help: "Shards that this replica looks after."}),
 	}
 	if registerer == nil {
 		return m, nil
 	}
-	for _, collector := range []prometheus.Collector{m.state, m.drifted, m.contested, m.warnings, m.repairs, m.errors, m.duration, m.timeToRepair} {
+	for _, collector := range []prometheus.Collector{
+		m.state, m.drifted, m.contested, m.warnings, m.repairs, m.errors, m.duration, m.timeToRepair, m.fleetErrors, m.fleetWarnings, m.shards,
+	} {
 		if err := registerer.Register(collector); err != nil {
 			m.unregister()
 			return nil, fmt.Errorf("registering the metrics: %w", err)
@@ -95,6 +103,23 @@ func (m *metrics) describe(last, next *report.Cluster) {
 	}
 	for at := range before {
 		at.vector.DeleteLabelValues(next.Name, at.label)
+	}
+}
+
+// describeFleet moves the fleet's gauges from its last status to the next.
+func (m *metrics) describeFleet(last, next report.FleetStatus) {
+	m.fleetErrors.Set(float64(len(next.Errors)))
+	counts := map[string]float64{}
+	for _, warning := range next.Warnings {
+		counts[warning.ID]++
+	}
+	for id, count := range counts {
+		m.fleetWarnings.WithLabelValues(id).Set(count)
+	}
+	for _, warning := range last.Warnings {
+		if counts[warning.ID] == 0 {
+			m.fleetWarnings.DeleteLabelValues(warning.ID)
+		}
 	}
 }
 

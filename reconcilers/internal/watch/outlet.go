@@ -22,6 +22,7 @@ const (
 type outlet struct {
 	emit    func(report.Update)
 	stopped <-chan struct{}
+	metrics *metrics
 
 	mu       sync.Mutex
 	statuses [sources]report.FleetStatus
@@ -59,8 +60,10 @@ func (o *outlet) setError(from source, err error) {
 func (o *outlet) setStatus(from source, status report.FleetStatus) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	last := o.statuses[from]
+	last, before := o.statuses[from], o.whole()
 	o.statuses[from] = status
+	all := o.whole()
+	o.metrics.describeFleet(before, all)
 
 	var events []report.Event
 	for _, note := range added(last.Errors, status.Errors) {
@@ -73,12 +76,15 @@ func (o *outlet) setStatus(from source, status report.FleetStatus) {
 	for i := range events {
 		events[i].Time = time.Now()
 	}
-	var all report.FleetStatus
+	if !o.isStopped() && (from == fromDiscovery || len(events) > 0) {
+		o.emit(report.Update{Fleet: &all, Events: events})
+	}
+}
+
+func (o *outlet) whole() (all report.FleetStatus) {
 	for _, part := range o.statuses {
 		all.Errors = append(all.Errors, part.Errors...)
 		all.Warnings = append(all.Warnings, part.Warnings...)
 	}
-	if !o.isStopped() && (from == fromDiscovery || len(events) > 0) {
-		o.emit(report.Update{Fleet: &all, Events: events})
-	}
+	return all
 }

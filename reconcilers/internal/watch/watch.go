@@ -69,7 +69,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer w.metrics.unregister()
-	w.outlet = outlet{emit: config.Emit, stopped: ctx.Done()}
+	w.outlet = outlet{emit: config.Emit, stopped: ctx.Done(), metrics: w.metrics}
 	w.queue = workqueue.NewTypedDelayingQueue[string]()
 
 	ctx, stop := context.WithCancel(ctx)
@@ -144,6 +144,7 @@ func (w *watcher) arrange(change func()) {
 	w.arranging.Lock()
 	defer w.arranging.Unlock()
 	change()
+	w.metrics.shards.Set(float64(len(w.shards)))
 
 	next := map[string]*cluster{}
 	var joining []*cluster

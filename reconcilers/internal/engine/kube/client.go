@@ -22,6 +22,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/connrotation"
@@ -61,6 +62,9 @@ type Client struct {
 	answering atomic.Bool
 	// dialing lets one request open the connection that the others will share.
 	dialing chan struct{}
+	// silence is why the last request got no answer; nil if it got one.
+	silence atomic.Pointer[ServerError]
+	probing singleflight.Group
 }
 
 // NewClient prepares a client and sends nothing. Its requests go to the first
@@ -147,6 +151,9 @@ type request struct {
 // do sends a request and returns the body of a successful response. It waits
 // and tries again as long as the server asks for that.
 func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
+	if err := c.stillSilent(ctx); err != nil {
+		return nil, err
+	}
 	asked := time.Now()
 	select {
 	case c.slots <- struct{}{}:
@@ -215,6 +222,7 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 		response, err := c.send(ctx, c.urls[index], r)
 		if err == nil {
 			c.answering.Store(true)
+			c.silence.Store(nil)
 			return response, nil
 		}
 		failure := c.unreachable(err)
@@ -222,6 +230,7 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 			return nil, failure
 		}
 		c.answering.Store(false)
+		c.silence.Store(failure)
 		c.current.CompareAndSwap(index, (index+1)%int32(len(c.urls)))
 		if attempt == attempts || r.method != http.MethodGet {
 			return nil, failure

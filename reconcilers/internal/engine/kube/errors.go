@@ -24,7 +24,7 @@ type ServerError struct {
 func (e *ServerError) Error() string { return e.Err.Error() }
 func (e *ServerError) Unwrap() error { return e.Err }
 
-func (c *Client) unreachable(cause error) error {
+func (c *Client) unreachable(cause error) *ServerError {
 	// The URL of the request would make one failure look like many.
 	if urlError, ok := errors.AsType[*url.Error](cause); ok {
 		cause = urlError.Err

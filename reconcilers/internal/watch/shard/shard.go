@@ -28,6 +28,8 @@ type Config struct {
 	Name      string
 	Identity  string
 	Shards    int
+	// Job says what the replica does to a shard, in the same words on every replica.
+	Job string
 	// LeaseDuration is rounded down to seconds, as a Lease holds it.
 	LeaseDuration time.Duration
 }
@@ -62,6 +64,8 @@ func (c Config) Validate() error {
 	}
 	return nil
 }
+
+func (c Config) terms() string { return fmt.Sprintf("%s --shards=%d", c.Job, c.Shards) }
 
 // A holder stops work once a renewal has failed for renewDeadline. That leaves
 // it over a third of the lease before anyone else may start.
@@ -115,7 +119,7 @@ func Run(ctx context.Context, config Config, callbacks Callbacks) error {
 	}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		share, err := team.share(ctx)
-		if err == nil || errors.Is(err, errOutnumbered) {
+		if err == nil || errors.Is(err, errOtherTerms) {
 			r.setShare(share)
 		}
 		r.Trouble(err)

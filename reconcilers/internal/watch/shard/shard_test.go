@@ -51,10 +51,10 @@ type worker struct {
 	stop    func()
 }
 
-func (c *crew) join(server *rest.Config, identity string, shards int) *worker {
+func (c *crew) join(server *rest.Config, identity, job string, shards int) *worker {
 	w := &worker{}
 	ctx, cancel := context.WithCancel(c.t.Context())
-	config := Config{Server: server, Namespace: c.namespace, Name: "test", Identity: identity, Shards: shards, LeaseDuration: 4 * time.Second}
+	config := Config{Server: server, Namespace: c.namespace, Name: "test", Identity: identity, Job: job, Shards: shards, LeaseDuration: 4 * time.Second}
 	done := make(chan error)
 	go func() {
 		done <- Run(ctx, config, Callbacks{
@@ -102,9 +102,9 @@ func newCrew(t *testing.T) (*crew, *testenv.Cluster) {
 func TestAReplicaThatIsCutOffStopsBeforeAnotherStarts(t *testing.T) {
 	c, server := newCrew(t)
 	proxy := testenv.NewProxy(t, server.Config())
-	first := c.join(proxy.Config(), "first", 4)
+	first := c.join(proxy.Config(), "first", "repair", 4)
 	c.await(first, 4)
-	second := c.join(server.Config(), "second", 4)
+	second := c.join(server.Config(), "second", "repair", 4)
 	c.await(second, 2)
 
 	proxy.Intercept(testenv.Hang())
@@ -115,22 +115,30 @@ func TestAReplicaThatIsCutOffStopsBeforeAnotherStarts(t *testing.T) {
 	c.await(first, 4)
 }
 
-func TestAnotherNumberOfShardsWaitsForTheOldReplicas(t *testing.T) {
-	c, server := newCrew(t)
-	old := c.join(server.Config(), "old", 2)
-	c.await(old, 2)
-	for _, identity := range []string{"a", "b", "c"} {
-		newer := c.join(server.Config(), identity, 3)
-		testenv.Eventually(t, func() error {
-			if trouble := newer.trouble.Load(); trouble == nil || !errors.Is(*trouble, errOutnumbered) {
-				return fmt.Errorf("%s does not say that it waits", identity)
+func TestReplicasOnOtherTermsWaitForTheOldOnes(t *testing.T) {
+	t.Parallel()
+	for name, old := range map[string]Config{
+		"another number of shards": {Job: "repair", Shards: 2},
+		"another job":              {Job: "report", Shards: 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, server := newCrew(t)
+			first := c.join(server.Config(), "old", old.Job, old.Shards)
+			c.await(first, int32(old.Shards))
+			var newer *worker
+			for _, identity := range []string{"a", "b", "c"} {
+				newer = c.join(server.Config(), identity, "repair", 3)
+				testenv.Eventually(t, func() error {
+					if trouble := newer.trouble.Load(); trouble == nil || !errors.Is(*trouble, errOtherTerms) {
+						return fmt.Errorf("%s does not say that it waits", identity)
+					}
+					return nil
+				})
 			}
-			return nil
-		})
-		if identity == "c" {
-			old.stop()
+			c.await(first, int32(old.Shards))
+			first.stop()
 			c.await(newer, 1)
-		}
+		})
 	}
 }
 

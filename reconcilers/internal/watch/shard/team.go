@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -18,14 +17,15 @@ import (
 
 const (
 	// teamLabel marks a replica's own Lease with the name of the shards' Leases.
-	teamLabel        = "usercluster.dev/replica-of"
-	shardsAnnotation = "usercluster.dev/shards"
-	fieldManager     = "kubectl-usercluster"
+	teamLabel = "usercluster.dev/replica-of"
+	// termsAnnotation holds what replicas must agree on to share the shards.
+	termsAnnotation = "usercluster.dev/terms"
+	fieldManager    = "kubectl-usercluster"
 	// A replica's Lease is deleted when it has been silent for this many durations.
 	forgetAfter = 10
 )
 
-var errOutnumbered = errors.New("this replica takes no clusters while an older one has another number of shards")
+var errOtherTerms = errors.New("this replica takes no clusters while an older one has another job")
 
 // A team is the replicas that are alive, as one of them sees it.
 type team struct {
@@ -50,7 +50,7 @@ func newTeam(r *replica) *team {
 func (t *team) renew(ctx context.Context) error {
 	lease := apply.Lease(t.own, t.Namespace).
 		WithLabels(map[string]string{teamLabel: t.Name}).
-		WithAnnotations(map[string]string{shardsAnnotation: strconv.Itoa(t.Shards)}).
+		WithAnnotations(map[string]string{termsAnnotation: t.terms()}).
 		WithSpec(apply.LeaseSpec().
 			WithHolderIdentity(t.Identity).
 			WithLeaseDurationSeconds(int32(t.LeaseDuration.Seconds())).
@@ -76,18 +76,17 @@ func (t *team) share(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	// Under two numbers of shards, a cluster would have two owners.
+	// Under two numbers of shards a cluster would have two owners, and under two
+	// jobs each would be left undone in the other's shards.
 	for _, lease := range alive {
 		if lease.Name == t.own {
 			break
 		}
-		if lease.Annotations[shardsAnnotation] != strconv.Itoa(t.Shards) {
-			return 0, errOutnumbered
+		if terms := lease.Annotations[termsAnnotation]; terms != t.terms() {
+			return 0, fmt.Errorf("%w: it runs %q, and this one %q. To run both, give each its own --lease-name", errOtherTerms, terms, t.terms())
 		}
 	}
-	alive = slices.DeleteFunc(alive, func(lease coordinationv1.Lease) bool {
-		return lease.Annotations[shardsAnnotation] != strconv.Itoa(t.Shards)
-	})
+	alive = slices.DeleteFunc(alive, func(lease coordinationv1.Lease) bool { return lease.Annotations[termsAnnotation] != t.terms() })
 	rank := slices.IndexFunc(alive, func(lease coordinationv1.Lease) bool { return lease.Name == t.own })
 	if rank < 0 {
 		return 0, fmt.Errorf("somebody deleted Lease %s/%s", t.Namespace, t.own)
