@@ -10,6 +10,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -86,6 +87,9 @@ func TestCases(t *testing.T) {
 // serves fails towards running the case.
 func serves(cluster *testenv.Cluster, apiVersion, kind string) bool {
 	list, err := cluster.Typed.Discovery().ServerResourcesForGroupVersion(apiVersion)
+	if apierrors.IsNotFound(err) {
+		return false
+	}
 	return err != nil || slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind })
 }
 
