@@ -82,24 +82,19 @@ linters:
           files: ["**/reconcilers/internal/{providers,sources,plan}/**", "!$test", "!**/kkptest/**"]
           deny:
             - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine, desc: a reconciler plans and only the engine acts}
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge, desc: a reconciler plans and only the engine acts}
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/confirm, desc: a reconciler plans and only the engine acts}
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/apply, desc: a reconciler plans and only the engine acts}
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube, desc: a reconciler plans and only the engine acts}
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read, desc: a reconciler plans and only the engine acts}
+            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster, desc: a reconciler plans and only the engine acts}
         steps:
-          files: ["**/reconcilers/internal/{engine,judge,confirm,apply,compare,owners,footprint,kinds,schema,mask,read,kube}/**", "!$test"]
+          files: ["**/reconcilers/internal/{engine,object,cluster}/**", "!$test"]
           deny:
             - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers, desc: the engine knows no source and no provider}
             - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources, desc: the engine knows no source and no provider}
         verdicts:
-          files: ["**/reconcilers/internal/{judge,compare,owners,footprint,kinds,schema,mask,filter,fieldpath}/**", "!$test"]
+          files: ["**/reconcilers/internal/{engine/judge,engine/compare,engine/holds,engine/mask,object,inputs/filter}/**", "!$test"]
           deny:
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube, desc: judging sends no request}
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read, desc: judging sends no request}
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/confirm, desc: judging sends no request}
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/apply, desc: judging sends no request}
-            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine, desc: judging sends no request}
+            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster, desc: judging sends no request}
+            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/confirm, desc: judging sends no request}
+            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply, desc: judging sends no request}
+            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine$, desc: judging sends no request}
         tui:
           files: ["**/tui/**", "!$test"]
           deny:

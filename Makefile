@@ -8,7 +8,7 @@ BENCH    ?= .
 BASELINE ?= $(USERCLUSTER_BENCH_BASELINE)
 KUBERNETES_VERSIONS ?= 1.29 1.30 1.34
 # One script of the neighbours' cases writes a Job's status that 1.30 rejects.
-VERSION_TESTS ?= -run 'TestCases|TestScenario' -skip TestCasesOfOtherTools/neighbours ./test/drift ./reconcilers/internal/providers/kkp/...
+VERSION_TESTS ?= -run 'TestCases|TestScenario' -skip TestCasesOfOtherTools/neighbours ./test/drift ./reconcilers/internal/providers/kkp/... ./reconcilers/internal/sources/kkp/...
 
 # Installs the API servers if need be, and puts the kubectl beside them on PATH.
 WITH_ASSETS = assets=$$(go run ./hack/assets) && export PATH="$$assets:$$PATH"

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/config"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/config"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 

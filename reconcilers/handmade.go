@@ -3,7 +3,7 @@ package reconcilers
 import (
 	"slices"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/census"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/handmade"

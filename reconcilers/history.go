@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/manifests"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

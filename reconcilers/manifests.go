@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/config"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/config"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/manifests"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"

@@ -3,9 +3,9 @@ package reconcilers
 import (
 	"context"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read"
 )
 
 // readAhead returns what to call with the name of each CRD in the manifests, as

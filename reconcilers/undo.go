@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/undo"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/undo"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

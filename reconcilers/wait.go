@@ -11,8 +11,8 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/health"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/undo"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/health"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/undo"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/config"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/owners"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/config"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/census"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/manifests"

@@ -10,13 +10,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/health"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/health"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )

@@ -8,12 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/filter"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/rescue"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/rescue"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kinds"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/filter"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

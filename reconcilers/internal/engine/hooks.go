@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/apply"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

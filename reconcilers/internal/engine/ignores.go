@@ -3,7 +3,7 @@ package engine
 import (
 	"fmt"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/filter"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kinds"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/mask"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/owners"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

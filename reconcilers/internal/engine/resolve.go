@@ -5,10 +5,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

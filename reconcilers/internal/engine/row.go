@@ -6,9 +6,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/apply"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/compare"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
 )
 
 // A visit is a pass's connection to the servers of its cluster.

@@ -3,8 +3,8 @@ package fleet
 import (
 	"slices"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

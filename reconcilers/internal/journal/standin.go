@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )

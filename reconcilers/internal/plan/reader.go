@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/schema"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 )
 
 // ErrNoAPI is wrapped by the error of a read whose kind the server does not serve.

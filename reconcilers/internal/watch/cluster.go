@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/judge"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/watch/notify"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )

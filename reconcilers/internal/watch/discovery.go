@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/watch/notify"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )

@@ -12,8 +12,8 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/certcheck/certtest"
-	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
+	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/certcheck/certtest"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/controller"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/resources"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/sshkeys"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/controller"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/resources"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/sshkeys"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

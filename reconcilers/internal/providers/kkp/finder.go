@@ -15,7 +15,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/resources"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/resources"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 
-	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
+	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
 )
 
 func tokenConfig(to *testenv.Proxy, more string) string {

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/certcheck/certtest"
-	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
+	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/certcheck/certtest"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

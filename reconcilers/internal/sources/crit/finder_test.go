@@ -7,7 +7,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
-	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
+	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
 )
 
 // useManifest selects a ConfigMap for the workload cluster, and returns its name.

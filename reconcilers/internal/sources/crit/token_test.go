@@ -9,7 +9,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
-	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
+	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
 )
 
 const ownToken = "abcdef.0123456789abcdef"

@@ -10,7 +10,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/document"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/document"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
 

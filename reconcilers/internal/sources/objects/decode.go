@@ -11,9 +11,9 @@ import (
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/document"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 

@@ -1,7 +1,7 @@
 package objects
 
 import (
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 

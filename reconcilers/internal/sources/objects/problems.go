@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/document"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
-	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
+	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
 )
 
 func (b *bed) testReconcile() {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
-	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
+	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 

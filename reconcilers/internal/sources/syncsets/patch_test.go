@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
-	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleettest"
+	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
 )
 
 const app = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: app, namespace: TARGET, labels: {old: "1"}}, spec: {

@@ -19,8 +19,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/kube"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 )
 
 // A Listener is told of changes. Its methods must return at once, and not call

@@ -1,0 +1,44 @@
+package read
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// Scan holds one page of a list at a time.
+func (r recorded) Scan(ctx context.Context, query plan.Query, visitor plan.Visitor) error {
+	if namespaces := r.server.narrow(query); len(namespaces) > 0 {
+		return r.scanEach(ctx, query, visitor, namespaces)
+	}
+	pages := pager{server: r.server, query: query, keep: func(kube.Name) bool { return true }}
+	for {
+		page, first, err := pages.next(ctx, math.MaxInt)
+		if err != nil {
+			return fmt.Errorf("listing %s: %w", query.Kind.Resource, err)
+		}
+		if first {
+			visitor.Start()
+		}
+		for _, object := range page.Objects {
+			visitor.Visit(object)
+		}
+		if page.Continue == "" {
+			r.log.add(Interest{Route: r.server.Key, Kind: query.Kind, Namespace: query.Namespace, Labels: query.Labels, Trigger: visitor.Trigger})
+			return nil
+		}
+	}
+}
+
+func (r recorded) Catalog(ctx context.Context) (plan.Catalog, error) {
+	catalog, err := call(ctx, r.server, func(client *kube.Client) (plan.Catalog, error) { return client.Catalog(ctx) })
+	if err != nil {
+		return catalog, fmt.Errorf("asking which kinds there are: %w", err)
+	}
+	catalog.Kinds = slices.DeleteFunc(catalog.Kinds, func(kind plan.Kind) bool { return !kind.Namespaced && !r.server.scope().Allows(kind, "") })
+	return catalog, nil
+}

@@ -1,0 +1,103 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+const (
+	// handBackTimeout bounds a hand-back, which goes on after Ctrl-C.
+	handBackTimeout = 15 * time.Second
+	// maxHandBacks allows for controllers, which write a status as soon as they see the repair.
+	maxHandBacks = 10
+	// maxHistory bounds how many earlier states of an object are searched for its deployer.
+	maxHistory = 8
+)
+
+// handBack gives the fields that a repair has written to those who should own
+// them. It takes a patch of its own, since the server gives every changed field
+// to the manager of the request. That patch moves no generation.
+func (a *action) handBack(ctx context.Context) error {
+	h := a.HandBack()
+	if a.Live == nil && a.Company.Host != (plan.Deployer{}) {
+		h.Guest, h.Host = true, a.Company.Host
+	}
+	if a.DryRun || !h.Guest && len(h.Loans) == 0 && h.Former == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handBackTimeout)
+	defer cancel()
+	if h.Guest && (h.Host == plan.Deployer{} || a.Policy == plan.Manifest && h.Host.Manager == owners.ClientSideApply && a.Rules.Owners.HasLostItsCreator()) {
+		// kubectl may be a person's, who has applied a file over the deployer's object.
+		h.Host = cmp.Or(a.formerHost(ctx), h.Host)
+	}
+	live := a.Live
+	if len(a.mutations) > 0 {
+		live = a.mutations[len(a.mutations)-1].After
+	}
+	var err error
+	for range maxHandBacks {
+		if err = a.rewriteOwners(ctx, h, live); !IsStale(err) {
+			break
+		}
+		uid := live.GetUID()
+		if live, err = a.client.Get(ctx, a.Kind, a.name()); err != nil || live == nil || live.GetUID() != uid {
+			break
+		}
+		err = ErrStale
+	}
+	if err != nil && !isGone(err, a.Name) {
+		return &HandBackError{Host: h.Host.Manager, Err: err}
+	}
+	return nil
+}
+
+// A HandBackError says that an object is repaired, but that we still own what we wrote.
+type HandBackError struct {
+	Host string
+	Err  error
+}
+
+func (e *HandBackError) Error() string {
+	return "it is repaired, but its fields are not handed back to " + cmp.Or(e.Host, "their owners") + "; run again to finish: " + e.Err.Error()
+}
+
+func (e *HandBackError) Unwrap() error { return e.Err }
+
+func (a *action) rewriteOwners(ctx context.Context, h owners.HandBack, live *plan.Live) error {
+	entries, changed := h.Rewrite(live)
+	if !changed {
+		return nil
+	}
+	var managedFields any = entries
+	if len(entries) == 0 {
+		// The server takes an empty list for no change, and this for none.
+		managedFields = []plan.Body{{}}
+	}
+	request := a.request(false)
+	request.RejectUnknownFields = false
+	return a.mutate(ctx, Mutation{Verb: report.ActionUpdate, OwnersOnly: true, Before: live, Desired: live.Object}, func() (*plan.Live, error) {
+		return a.client.Patch(ctx, request, live, plan.Body{"metadata": plan.Body{"managedFields": managedFields}})
+	})
+}
+
+// formerHost looks for the deployer in the object's earlier states. Its entry is
+// gone once a person has overwritten all that it owned, as in a ConfigMap with one
+// key. The server keeps those states for some minutes; later the host stays unknown.
+func (a *action) formerHost(ctx context.Context) plan.Deployer {
+	roles, state := a.Rules.Additions.Roles, a.Live
+	for i := 0; i < maxHistory && state != nil; i++ {
+		if state = a.client.Earlier(ctx, a.Kind, state); state != nil {
+			installer := owners.Read(a.Kind, state.ManagedFields).Installer(roles, a.Want)
+			if installer != nil && !installer.IsOurs() && roles.Deploys(installer) {
+				return installer.AsDeployer()
+			}
+		}
+	}
+	return plan.Deployer{}
+}

@@ -1,0 +1,62 @@
+package apply
+
+import (
+	"encoding/json"
+	"maps"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/footprint"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// maxAnnotations is the server's limit on the size of all of an object's annotations.
+const maxAnnotations = 256 << 10
+
+// marked returns a body with the records of its manifest brought up to date: our
+// footprint, and kubectl's copy where the object has one. Only files leave marks.
+func (a *action) marked(body plan.Body) plan.Body {
+	if a.Policy != plan.Manifest {
+		return body
+	}
+	if a.Live == nil {
+		body = a.Company.Release.Mark(body)
+	}
+	annotations := plan.Body{}
+	maps.Copy(annotations, plan.MapAt(body, "metadata", "annotations"))
+	footprinted := a.NeedsFootprint()
+	if a.Live.Text("metadata", "annotations", kinds.LastApplied) != "" || a.Live == nil && a.Company.Host.Manager == owners.ClientSideApply {
+		annotations[kinds.LastApplied], footprinted = a.asApplied(), footprinted && a.Live != nil
+		if sizeOf(annotations) > maxAnnotations-footprint.MaxSize {
+			// kubectl could not store this copy either, and a stale one would mislead it.
+			delete(annotations, kinds.LastApplied)
+			footprinted = true
+		}
+	}
+	if footprinted {
+		annotations[kinds.Footprint] = footprint.Of(a.Manager, a.Kind, a.Want)
+	}
+	body, metadata := maps.Clone(body), maps.Clone(plan.MapAt(body, "metadata"))
+	body["metadata"], metadata["annotations"] = metadata, annotations
+	return body
+}
+
+// asApplied is the manifest as `kubectl apply` records it.
+func (a *action) asApplied() string {
+	manifest := compare.Identify(a.Object, a.Given)
+	if metadata := plan.MapAt(manifest, "metadata"); metadata["annotations"] == nil {
+		metadata["annotations"] = plan.Body{}
+	}
+	// Decoded JSON always encodes.
+	text, _ := json.Marshal(manifest)
+	return string(text) + "\n"
+}
+
+func sizeOf(annotations plan.Body) (size int) {
+	for key, value := range annotations {
+		text, _ := value.(string)
+		size += len(key) + len(text)
+	}
+	return size
+}

@@ -1,0 +1,153 @@
+// Package judge decides, for one object, whether it has drifted and what a
+// repair would do about it. It sends no request: package confirm asks the
+// server whether a decision holds, and package apply carries it out.
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// A Case is one wanted object and what was read of it.
+type Case struct {
+	*plan.Object
+	// Live is nil if the object is absent.
+	Live *plan.Live
+	// Manager is the field manager that we write the object as.
+	Manager string
+	// Claimed is set if an ApplySet makes us the deployer, whoever created the object.
+	Claimed bool
+	// DeferTo lists the managers whose differences are version skew.
+	DeferTo []string
+	// CustomSchema describes a custom resource. Getting that is slow, so it is
+	// called only where the decision depends on it.
+	CustomSchema func() (*schema.Node, error)
+	// Autoscaler returns the least count of replicas that an autoscaler allows the object, if it has one.
+	Autoscaler func() (least int64, found bool)
+	// Mask returns the mask for the object in the given forms; nil if secrets are to be shown.
+	Mask func(forms ...plan.Body) *mask.Mask
+}
+
+// A Decision is the verdict on one read of an object. Its values are not masked.
+type Decision struct {
+	Case
+	Comparison
+
+	State report.ObjectState
+	// Action is what a repair does. Where there is none, Reason says why.
+	Action report.Action
+	Reason Reason
+	// KeepsPods is set if a re-creation orphans the object's Pods, for the new object to adopt.
+	KeepsPods bool
+	// Changes are the fields that the action changes.
+	Changes []compare.Difference
+	// Expected is the object as the server said that it would be after the
+	// action. It is nil where the server was not asked, or did not say.
+	Expected plan.Body
+	// Doubt is why the server did not confirm the drift.
+	Doubt error
+	// Err is why the object could not be read or compared.
+	Err error
+
+	Findings
+}
+
+// Failed is the decision on an object that could not be judged.
+func Failed(c Case, err error) Decision {
+	return Decision{Case: c, State: report.ObjectError, Err: err}
+}
+
+// Moot is the decision on an object that there is nothing to say about.
+func Moot(c Case) Decision {
+	return Decision{Case: c, State: report.ObjectInSync, Reason: Reason{Code: NotApplicable}}
+}
+
+// Leave returns the decision with no action, for a reason.
+func (d Decision) Leave(reason Reason) Decision {
+	d.Action, d.Reason = "", reason
+	return d
+}
+
+// Unchanged returns the decision for an object whose fields a write would not
+// change. It still has an action if only its owners are to be put right.
+func (d Decision) Unchanged() Decision {
+	d.State, d.Action, d.Changes, d.Expected = report.ObjectInSync, "", nil, nil
+	if d.Live != nil {
+		d.Target = d.Live.Object
+	}
+	if len(d.Flaws) > 0 {
+		d.State, d.Reason = report.ObjectModified, d.FlawReason()
+	}
+	if d.owesFields() {
+		d.Action = report.ActionUpdate
+	}
+	return d
+}
+
+// LiveBody is nil if the object is absent.
+func (c Case) LiveBody() plan.Body {
+	if c.Live == nil {
+		return nil
+	}
+	return c.Live.Object
+}
+
+// Outcome is the object as the action leaves it; nil if it deletes the object.
+func (d Decision) Outcome() plan.Body {
+	switch {
+	case d.Expected != nil:
+		return d.Expected
+	case d.Live == nil:
+		return compare.Creation(d.Object, d.Want)
+	default:
+		return d.Target
+	}
+}
+
+// SideEffect is what the action does besides the write, such as a restart.
+func (d Decision) SideEffect() string {
+	touches := func(change compare.Difference) bool { return strings.HasPrefix(change.Path.String(), d.EffectOf) }
+	facts := kinds.Of(d.Kind)
+	restarts := func(change compare.Difference) bool { return facts.Restarts(d.Outcome(), change.Path) }
+	switch {
+	case d.Action == "" || d.State == report.ObjectInSync:
+		return ""
+	case d.Action == report.ActionRecreate && (d.Effect != "" || !d.KeepsPods):
+		return cmp.Or(d.Effect, facts.Recreation.Effect)
+	case d.Policy.IsAuthored() && d.Effect == "" && facts.Restarts != nil && slices.ContainsFunc(d.Changes, restarts):
+		return "restarts its Pods"
+	case d.EffectOf == "" || slices.ContainsFunc(d.Changes, touches):
+		return d.Effect
+	default:
+		return ""
+	}
+}
+
+// Diff lists what differs between the live object and another form of it. It
+// does not look into the values that are masked whole.
+func (d Decision) Diff(other plan.Body) []compare.Difference {
+	differences := compare.Diff(d.Rules.Schema, d.Mask(d.Live.Object, other).Paths(), d.Live.Object, other)
+	if d.Policy == plan.Exact {
+		// The records of a manifest follow its fields, and say nothing of their own.
+		return slices.DeleteFunc(differences, func(difference compare.Difference) bool { return kinds.IsRecord(difference.Path) })
+	}
+	return differences
+}
+
+// Author returns who last wrote the live side of a change; nil if nobody is on record.
+func (d Decision) Author(change compare.Difference) *owners.Manager {
+	if change.Order {
+		// A reordering changes no owner, so the list's owners did not do it.
+		return nil
+	}
+	return d.Rules.Owners.LastWriter(change.Path)
+}

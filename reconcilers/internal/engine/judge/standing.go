@@ -1,0 +1,133 @@
+package judge
+
+import (
+	"slices"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// Host reports whether we are a guest on the object, and whose. We are its
+// deployer if we created it or an ApplySet claims it. The host is the zero
+// value if no entry in managedFields shows a deployer.
+func (d Decision) Host() (host plan.Deployer, guest bool) {
+	if !d.Policy.IsAuthored() || d.Claimed || d.Status {
+		return plan.Deployer{}, false
+	}
+	roles, record := d.Rules.Additions.Roles, d.Rules.Owners
+	if d.Policy == plan.Patched {
+		// Whoever installed the object would drop the patch's fields on its next apply.
+		return d.Deployer, true
+	}
+	if d.Policy.IsGuest() {
+		return d.recordedHost(), true
+	}
+	switch installer := record.Installer(roles, d.Want); {
+	case len(record.All()) == 0:
+		return d.Deployer, d.Deployer != plan.Deployer{}
+	case installer == nil:
+		return plan.Deployer{}, true
+	case installer.IsOurs() || !roles.Deploys(installer):
+		// One who only creates or updates objects meets no conflict, and drops no field by ownership.
+		return plan.Deployer{}, false
+	default:
+		return installer.AsDeployer(), true
+	}
+}
+
+// recordedHost prefers the live object's word, since a record may not say under which name its tool writes.
+func (d Decision) recordedHost() plan.Deployer {
+	roles, record := d.Rules.Additions.Roles, d.Rules.Owners
+	if holder := record.MarkHolder(roles); holder != nil {
+		return holder.AsDeployer()
+	}
+	installer := record.Installer(roles, d.Want)
+	if installer != nil && !installer.IsOurs() && (d.Deployer == plan.Deployer{} || installer.Name == d.Deployer.Manager) {
+		return installer.AsDeployer()
+	}
+	return d.Deployer
+}
+
+// HandBack says what becomes of the ownership of the fields that a repair writes.
+func (d Decision) HandBack() owners.HandBack {
+	h := owners.HandBack{Ours: d.Manager, Roles: d.Rules.Additions.Roles, Schema: d.Rules.Schema, Want: d.Want, Spared: d.Rules.Ignore, Former: d.FormerOwners}
+	h.Host, h.Guest = d.Host()
+	// All of a patched object is wanted, though most of it is rightly somebody else's.
+	h.OursAlone = d.Policy == plan.Patched
+	for _, spared := range d.Spared {
+		if spared.Why == compare.Filled {
+			h.Spared = append(slices.Clip(h.Spared), spared.Path.Pattern())
+		}
+		if spared.Why != compare.Harmless && spared.Writer != nil && !spared.Writer.IsOurs() {
+			h.Loans = append(h.Loans, owners.Loan{Path: spared.Path, Holder: spared.Writer})
+		}
+	}
+	if d.Live == nil || d.Action == report.ActionRecreate {
+		// A new object got its ignored fields from us too.
+		h.Spared = nil
+	}
+	return h
+}
+
+// owesFields reports whether an earlier repair as a guest, or an undo, has ended before it handed its fields back.
+func (d Decision) owesFields() bool {
+	isOurs := func(manager *owners.Manager) bool { return manager.Name == d.Manager }
+	if d.FormerOwners != nil {
+		return len(d.Flaws) == 0 && slices.ContainsFunc(d.Rules.Owners.All(), isOurs)
+	}
+	if !d.compared() || !d.Policy.IsAuthored() || d.Claimed || !owners.MayHold(d.Live.ManagedFields, d.Manager) ||
+		d.Policy == plan.Manifest && owners.MayHoldAnchor(d.Live.ManagedFields) {
+		return false
+	}
+	host, guest := d.Host()
+	return guest && (host != plan.Deployer{} || d.Policy.IsGuest()) && slices.ContainsFunc(d.Rules.Owners.All(), isOurs)
+}
+
+// lastApplied returns the body of the last client-side apply, where that is the
+// deployer's record of an earlier manifest; otherwise nil.
+func lastApplied(c Case, record *owners.Record, roles owners.Roles, want plan.Body) plan.Body {
+	text := c.Live.Text("metadata", "annotations", kinds.LastApplied)
+	if text == "" {
+		return nil
+	}
+	installer, byKubectl := record.Installer(roles, want), trustsLastApplied(record, roles, want)
+	if !byKubectl && (installer == nil || installer.IsOurs() || !slices.Contains(record.OfLastApplied(), installer)) {
+		return nil
+	}
+	var applied plan.Body
+	// An export that was applied holds the fields of controllers too, and an operator may copy the annotation from another object.
+	if utiljson.Unmarshal([]byte(text), &applied) != nil || plan.MapAt(applied, "metadata")["uid"] != nil || applied["kind"] != c.Kind.Name {
+		return nil
+	}
+	if !byKubectl && roles.Of(installer) == owners.Deployer {
+		// A tool such as Argo CD adds marks of its own to what it applies.
+		delete(applied, "metadata")
+	}
+	for _, tracker := range kinds.Trackers {
+		delete(plan.MapAt(applied, "metadata", "labels"), tracker.Key)
+		delete(plan.MapAt(applied, "metadata", "annotations"), tracker.Key)
+	}
+	return compare.Normalize(c.Object, applied, nil)
+}
+
+// trustsLastApplied reports whether kubectl deployed the object. Under another
+// deployer the annotation may be stale, or a person's.
+func trustsLastApplied(record *owners.Record, roles owners.Roles, want plan.Body) bool {
+	isOthers := func(manager *owners.Manager) bool { return !roles.ByHand(manager) && !manager.IsOurs() }
+	installer := record.Installer(roles, want)
+	return (installer == nil || roles.ByHand(installer)) && !slices.ContainsFunc(record.OfLastApplied(), isOthers)
+}
+
+// NeedsFootprint reports whether a write must leave a record of the manifest's
+// fields. Where last-applied is kept true and can be trusted, it is that record,
+// but it cannot show that a null was stored.
+func (d Decision) NeedsFootprint() bool {
+	annotations := plan.MapAt(d.LiveBody(), "metadata", "annotations")
+	return annotations[kinds.Footprint] != nil || annotations[kinds.LastApplied] == nil || d.Claimed ||
+		compare.MayStoreNulls(d.Object, d.Want) || !trustsLastApplied(d.Rules.Owners, d.Rules.Additions.Roles, d.Want)
+}

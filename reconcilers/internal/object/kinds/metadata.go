@@ -1,0 +1,106 @@
+package kinds
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// Annotations that tools keep on objects of any kind.
+const (
+	// LastApplied is where client-side apply keeps a copy of the manifest.
+	LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+	// Footprint is our record of the fields that a manifest had.
+	Footprint = "usercluster.dev/footprint"
+	// HelmRelease names the release that an object belongs to.
+	HelmRelease = "meta.helm.sh/release-name"
+
+	helmNamespace = "meta.helm.sh/release-namespace"
+	managedBy     = "app.kubernetes.io/managed-by"
+)
+
+// HelmMarks covers what Helm adds to each object, and needs in order to know it for its own.
+var HelmMarks = fieldpath.Set{
+	fieldpath.FieldPattern("metadata", "annotations", HelmRelease),
+	fieldpath.FieldPattern("metadata", "annotations", helmNamespace),
+	fieldpath.FieldPattern("metadata", "labels", managedBy),
+}
+
+// ReleaseMarks are the values of HelmMarks that name a release. The zero value names none.
+type ReleaseMarks struct{ Name, Namespace string }
+
+// ReleaseOf reads an object's marks.
+func ReleaseOf(live *plan.Live) ReleaseMarks {
+	return ReleaseMarks{live.Text("metadata", "annotations", HelmRelease), live.Text("metadata", "annotations", helmNamespace)}
+}
+
+// Mark returns a body with those of the marks that it does not set itself.
+func (r ReleaseMarks) Mark(body plan.Body) plan.Body {
+	if r == (ReleaseMarks{}) {
+		return body
+	}
+	metadata := cloneMap(body["metadata"])
+	for part, marks := range map[string]plan.Body{"annotations": {HelmRelease: r.Name, helmNamespace: r.Namespace}, "labels": {managedBy: "Helm"}} {
+		maps.Copy(marks, plan.MapAt(metadata, part))
+		metadata[part] = marks
+	}
+	return with(body, "metadata", metadata)
+}
+
+// OverriddenByHelm returns the path of the label that Helm sets whatever a chart
+// says, if the wanted body says otherwise and the live object has Helm's value.
+func OverriddenByHelm(live *plan.Live, want plan.Body) plan.Path {
+	wanted := plan.MapAt(want, "metadata", "labels")[managedBy]
+	if wanted == nil || wanted == "Helm" || live.Text("metadata", "labels", managedBy) != "Helm" {
+		return ""
+	}
+	return fieldpath.Fields("metadata", "labels", managedBy).String()
+}
+
+// sensitive lists the labels and annotations that grant access or switch
+// protection off. A * stands for any text.
+var sensitive = []string{
+	// Role aggregation, by Kubernetes and by the projects that copy its scheme.
+	"*aggregate-to-*", "rbac.authorization.kubernetes.io/autoupdate",
+	// Pod Security and other admission.
+	"pod-security.kubernetes.io/*", "security.openshift.io/*", "openshift.io/run-level", "openshift.io/sa.scc.*",
+	"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/*", "admission.gatekeeper.sh/ignore",
+	"admissions.enforcer/disabled", "policy.sigstore.dev/*", "container.apparmor.security.beta.kubernetes.io/*",
+	"seccomp.security.alpha.kubernetes.io/*", "*webhook*/ignore", "*webhook*/exclude", "*webhook*/disable*", "kubernetes.io/enforce-mountable-secrets",
+	// Cloud identities.
+	"eks.amazonaws.com/role-arn", "iam.amazonaws.com/*", "iam.gke.io/*", "azure.workload.identity/*", "aadpodidbinding",
+	"eks.amazonaws.com/audience", "pod-identity.alibabacloud.com/*", "ack.alibabacloud.com/role-name", "serviceaccounts.openshift.io/oauth-*",
+	// Sidecar injection, which brings or takes away mutual TLS and credentials.
+	"istio-injection", "istio.io/rev", "istio.io/dataplane-mode", "sidecar.istio.io/inject", "linkerd.io/inject",
+	"config.linkerd.io/*", "kuma.io/sidecar-injection", "consul.hashicorp.com/connect-inject", "vault.hashicorp.com/*",
+	"appmesh.k8s.aws/sidecarInjectorWebhook", "openservicemesh.io/sidecar-injection", "traffic.sidecar.istio.io/*", "dapr.io/enabled",
+	// The use of a Secret from elsewhere.
+	"reflector.v1.k8s.emberstack.com/*", "replicator.v1.mittwald.de/*", "cert-manager.io/allow-direct-injection",
+	"argocd.argoproj.io/secret-type", "kubed.appscode.com/sync",
+	// Who can reach a Service or an Ingress.
+	"*.ingress.kubernetes.io/*-snippet", "*.ingress.kubernetes.io/enable-global-auth", "*.ingress.kubernetes.io/satisfy",
+	"service.beta.kubernetes.io/aws-load-balancer-scheme", "alb.ingress.kubernetes.io/scheme",
+	"nginx.org/*-snippets", "*.ingress.kubernetes.io/enable-cors", "*.ingress.kubernetes.io/mirror-*",
+}
+
+// IsSensitive reports whether a label or annotation grants access or switches
+// protection off. more holds the user's own patterns.
+func IsSensitive(key string, value any, more []string) bool {
+	matches := func(pattern string) bool {
+		// path.Match would not let a * cross the slash of a key.
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", " "), strings.ReplaceAll(key, "/", " "))
+		return matched
+	}
+	// The strictest level of Pod Security takes nothing away, and removing it would.
+	tightens := strings.HasPrefix(key, "pod-security.kubernetes.io/") && (value == "restricted" || value == "latest")
+	return slices.ContainsFunc(more, matches) || !tightens && slices.ContainsFunc(sensitive, matches)
+}
+
+// IsRecord reports whether a path leads to, or into, an annotation that records an object's manifest.
+func IsRecord(path fieldpath.Path) bool {
+	return len(path) > 2 && path[0].Field == "metadata" && path[1].Field == "annotations" && (path[2].Field == LastApplied || path[2].Field == Footprint)
+}

@@ -1,0 +1,153 @@
+package owners
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// Installer returns the entry of whoever installed the object; nil if no entry
+// shows that. managedFields do not say who came first, so it goes by a
+// deployer's mark, and otherwise by who holds the most of what is wanted.
+func (r *Record) Installer(roles Roles, want plan.Body) *Manager {
+	if r == nil {
+		return nil
+	}
+	if !r.elected {
+		r.installer, r.elected = cmp.Or(r.MarkHolder(roles), r.ourCreation(), r.largestHolder(roles, want)), true
+	}
+	return r.installer
+}
+
+// MarkHolder returns the entry that holds the mark of a Helm release; nil if there is none.
+func (r *Record) MarkHolder(roles Roles) *Manager {
+	var holder *Manager
+	for _, manager := range r.Of(annotation(kinds.HelmRelease)) {
+		// A release that has moved to server-side apply may still have its older entry.
+		if !roles.ByHand(manager) && !manager.IsOurs() && (holder == nil || manager.Applies()) {
+			holder = manager
+		}
+	}
+	return holder
+}
+
+func annotation(name string) fieldpath.Path {
+	return fieldpath.Fields("metadata", "annotations", name)
+}
+
+// OfLastApplied returns the managers that own the last-applied annotation.
+func (r *Record) OfLastApplied() []*Manager { return r.Of(annotation(kinds.LastApplied)) }
+
+// ourCreation relies on our applying an object only in order to create it.
+func (r *Record) ourCreation() *Manager {
+	for _, manager := range r.All() {
+		if manager.IsOurs() && manager.Applies() {
+			return manager
+		}
+	}
+	return nil
+}
+
+func (r *Record) largestHolder(roles Roles, want plan.Body) *Manager {
+	var largest, ours *Manager
+	most := 0
+	for _, manager := range r.All() {
+		if manager.Subresource != "" || !roles.mayInstall(manager) {
+			continue
+		}
+		switch claim := r.claim(roles, manager, want); {
+		case claim == 0:
+		case manager.IsOurs():
+			// What we patched may be a guest's repair that is yet to be handed back.
+			ours = manager
+		case claim > most, claim == most && roles.Deploys(manager) && !largest.Applies():
+			largest, most = manager, claim
+		}
+	}
+	return cmp.Or(largest, ours)
+}
+
+// claim weighs how much an entry speaks for its manager having installed the object.
+func (r *Record) claim(roles Roles, manager *Manager, want plan.Body) int {
+	deploys, whole := roles.Deploys(manager), place{want: want, skipsYielded: true}
+	// Without a schema, no value is shared. To a script that only creates objects, each value counts.
+	at := whole
+	if deploys {
+		at.node = r.builtin()
+	}
+	wanted, _ := split(manager.Fields, at)
+	held := count(wanted)
+	if slices.Contains(r.OfLastApplied(), manager) {
+		held++
+	}
+	created := r.showsCreator() && holdsAWholePart(wanted)
+	switch {
+	case deploys && held == 0:
+		// A shared value counts only where nobody holds anything else.
+		wanted, _ = split(manager.Fields, whole)
+		return min(len(wanted), 1)
+	case deploys && (created || !roles.ByHand(manager)):
+		// A person who applies a copy of the whole object comes to hold as much as its deployer.
+		return 4 * held
+	case roles.Of(manager) == Controller && (held == 1 || r.showsCreator() && !created):
+		// A controller that has only changed values has not installed the object.
+		return 0
+	default:
+		return 2 * held
+	}
+}
+
+func (r *Record) builtin() *schema.Node { return kinds.Schema(r.kind.APIVersion, r.kind.Name) }
+
+// showsCreator reports whether the top-level parts of the object are maps, and
+// not structs. One who creates such a map by an update owns the map itself.
+func (r *Record) showsCreator() bool { return r.facts.TextMaps != nil || r.builtin() == nil }
+
+// HasLostItsCreator reports whether a server-side apply made the object, and others have overwritten all that it owned.
+func (r *Record) HasLostItsCreator() bool {
+	return r != nil && r.showsCreator() && !slices.ContainsFunc(r.All(), func(manager *Manager) bool {
+		return manager.Subresource == "" && (manager.Applies() || holdsAWholePart(manager.Fields))
+	})
+}
+
+func holdsAWholePart(fields plan.Body) bool {
+	for _, part := range fields {
+		if below := plan.MapAt(part); len(below) == 0 || below["."] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// count returns the number of values in a tree of fields.
+func count(fields plan.Body) int {
+	total := 0
+	for _, below := range fields {
+		total += max(count(plan.MapAt(below)), 1)
+	}
+	return total
+}
+
+// AsDeployer returns the name and the way of writing of an entry.
+func (m *Manager) AsDeployer() plan.Deployer {
+	return plan.Deployer{Manager: m.Name, Applies: m.Applies()}
+}
+
+// MayHold is a quick test of whether a manager has an entry, with no parsing.
+func MayHold(managedFields []byte, manager string) bool {
+	return bytes.Contains(managedFields, []byte(`"`+manager+`"`))
+}
+
+// Anchor is a field of metadata that we own on what we create. The server records
+// writers only while somebody owns a field. Empty, it is not stored, and nobody else wants it.
+const Anchor = "generateName"
+
+// MayHoldAnchor is a quick test of whether we created an object.
+func MayHoldAnchor(managedFields []byte) bool {
+	return bytes.Contains(managedFields, []byte(`"f:`+Anchor+`"`))
+}
