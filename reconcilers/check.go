@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
@@ -99,7 +100,7 @@ const keptConnections = 100
 // visit runs pass for the members with the given indexes, several at a time.
 func (s *sweep) visit(ctx context.Context, members []int, pass func(ctx context.Context, i int) report.Cluster) {
 	slots := engine.NewSlots(s.options.Concurrency)
-	var passes sync.WaitGroup
+	var passes parallel.WaitGroup
 	for _, i := range members {
 		ctx, release := slots.Take(ctx)
 		passes.Go(func() {

@@ -49,7 +49,7 @@ func (f *Fleet) RepairShown(ctx context.Context, cluster string, shown []report.
 		Veto: func(now engine.Proposal) judge.Reason {
 			if then := byID[now.ID]; then.Revision != now.Revision || then.Action != now.Action {
 				vetoed[now.ID] = now
-				return judge.Reason{Code: judge.ChangedSinceShown}
+				return judge.Reason{Code: report.ReasonNotShown, Detail: "it has changed since it was shown"}
 			}
 			delete(vetoed, now.ID)
 			return judge.Reason{}

@@ -18,13 +18,13 @@ type whenReachable struct {
 func (r whenReachable) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
 	switch route := cluster.Routes[plan.User]; {
 	case cluster.Paused != "" && !r.includePaused:
-		return plan.One(plan.Held(cluster.Paused), nil)
+		return plan.One(plan.Skipped(cluster.Paused), nil)
 	case cluster.Offline != "":
-		return plan.One(plan.Held(cluster.Offline), nil)
+		return plan.One(plan.Skipped(cluster.Offline), nil)
 	case route != nil && route.Awaited != nil:
 		ref := *route.Awaited
 		if secret, err := read.Get(ctx, ref); err == nil && secret == nil {
-			return plan.One(plan.Held("the cluster has no kubeconfig: "+ref.String()+" does not exist"), nil)
+			return plan.One(plan.Skipped("the cluster has no kubeconfig: "+ref.String()+" does not exist"), nil)
 		}
 	}
 	plans, err := r.Reconciler.Plans(ctx, cluster, read)
@@ -32,7 +32,7 @@ func (r whenReachable) Plans(ctx context.Context, cluster *plan.Cluster, read pl
 		// A reconciler may give the same plans to many clusters.
 		plans = slices.Clone(plans)
 		for i := range plans {
-			plans[i].Refusal = cluster.ReadOnly
+			plans[i].Hold = plan.Refusal(cluster.ReadOnly)
 		}
 	}
 	return plans, err

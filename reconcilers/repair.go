@@ -192,6 +192,6 @@ func unlessShown(shown []report.Object) func(engine.Proposal) judge.Reason {
 		if harmless || given[consent{write.ID, write.Action, write.Effect}] {
 			return judge.Reason{}
 		}
-		return judge.Reason{Code: judge.NotShown}
+		return judge.Reason{Code: report.ReasonNotShown, Detail: "this was not in the plan that was confirmed; run again to see it"}
 	}
 }

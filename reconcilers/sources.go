@@ -161,7 +161,7 @@ func (s recordSource) Plans(ctx context.Context, cluster *plan.Cluster, read pla
 			continue
 		}
 		name.missed.Store(true)
-		plans = append(slices.Clip(plans), plan.Held(fmt.Sprintf("there is no %s named %s", s.record, name.text)))
+		plans = append(slices.Clip(plans), plan.Skipped(fmt.Sprintf("there is no %s named %s", s.record, name.text)))
 	}
 	return plans, nil
 }

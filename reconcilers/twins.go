@@ -41,7 +41,7 @@ type idle string
 func (idle) Name() string { return "" }
 
 func (reason idle) Plans(_ context.Context, cluster *plan.Cluster, _ plan.Reader) ([]plan.Plan, error) {
-	return plan.One(plan.Held(cmp.Or(cluster.Paused, cluster.Offline, string(reason))), nil)
+	return plan.One(plan.Skipped(cmp.Or(cluster.Paused, cluster.Offline, string(reason))), nil)
 }
 
 // unlessTwinned holds a source's reconciler for the sake of another system's
@@ -64,7 +64,7 @@ func (r unlessTwinned) Plans(ctx context.Context, cluster *plan.Cluster, read pl
 	if hold == "" {
 		return r.Reconciler.Plans(ctx, cluster, read)
 	}
-	held := plan.Held(hold)
+	held := plan.Skipped(hold)
 	held.Recheck = twinRecheck
 	return plan.One(held, nil)
 }

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/health"
@@ -22,7 +21,7 @@ const waitsPerSlot = 16
 
 // awaitHealth waits for the clusters of a batch, and rolls back those that need it.
 func (r *repairRun) awaitHealth(ctx context.Context, batch []int) {
-	var waits errgroup.Group
+	var waits parallel.ErrGroup
 	waits.SetLimit(r.Fleet.options.Concurrency * waitsPerSlot)
 	for _, i := range batch {
 		waits.Go(func() error {

@@ -100,6 +100,8 @@ type Object struct {
 	Repaired bool   `json:"repaired,omitempty"`
 	// Effect is what the action does besides the write, such as a restart.
 	Effect string `json:"effect,omitempty"`
+	// Reason is a code for why the drift, or a part of it, stays.
+	Reason Reason `json:"reason,omitempty"`
 	// Message is the error, or why the drift is unconfirmed or stays.
 	Message string `json:"message,omitempty"`
 	// ContestedBy names the manager that keeps undoing our repairs.

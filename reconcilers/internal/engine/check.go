@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -55,10 +56,10 @@ func (p *pass) isOvertaken(ctx context.Context, jobs []*job) bool {
 	fresh := p.afresh()
 	defer fresh.session.Close()
 	var overtaken atomic.Bool
-	inParallel(len(doubtful), p.Parallelism, func(i int) {
+	parallel.Each(len(doubtful), p.Parallelism, func(i int) {
 		w := doubtful[i]
 		// Any other failure leaves the verdict as it is, since nothing is written.
-		if errors.Is(survive(func() error { return w.draft.Verify(ctx, &reader{pass: p, visit: fresh, job: w.job}) }), plan.ErrOutdated) {
+		if errors.Is(parallel.Recover(func() error { return w.draft.Verify(ctx, &reader{pass: p, visit: fresh, job: w.job}) }), plan.ErrOutdated) {
 			overtaken.Store(true)
 		}
 	})
@@ -96,7 +97,7 @@ func (p *pass) renderOne(ctx context.Context, w *wish) *result {
 
 // surely returns a result even if step panics.
 func (p *pass) surely(ctx context.Context, w *wish, step func() *result) (r *result) {
-	if err := survive(func() error { r = step(); return nil }); err != nil {
+	if err := parallel.Recover(func() error { r = step(); return nil }); err != nil {
 		return &result{wish: w, Decision: judge.Failed(p.caseOf(ctx, w, nil), err)}
 	}
 	return r
@@ -121,7 +122,7 @@ func (p *pass) warnOfRivals(ctx context.Context, jobs []*job) {
 			live, _ = w.server.Get(ctx, w.Kind, nameOf(w.Ref))
 		}
 		var field string
-		_ = survive(func() error {
+		_ = parallel.Recover(func() error {
 			field, _ = p.Judge.Contradiction(p.caseOf(ctx, rival, live), p.caseOf(ctx, w, live))
 			return nil
 		})

@@ -52,7 +52,7 @@ const witnesses = 4
 func (p *pass) originsOfMissing(ctx context.Context, due []*result) map[string]apply.Origin {
 	origins, ofGroups := map[string]apply.Origin{}, map[string]apply.Origin{}
 	for _, r := range due {
-		if _, known := origins[r.Namespace]; known || r.Live != nil || r.Policy != plan.Manifest || r.Claimed {
+		if _, known := origins[r.Namespace]; known || r.Live != nil || !r.Policy.IsFromFiles() || r.Claimed {
 			continue
 		}
 		group := neighbourhoodOf(r.wish)

@@ -25,7 +25,7 @@ func (p *pass) decide(ctx context.Context, w *wish) *result {
 	for attempt := 1; ; attempt++ {
 		r := p.decideOnce(ctx, w)
 		if !confirm.IsOutdated(r.Decision) || attempt == maxConflicts {
-			if reason := p.restraint(r); r.Action != "" && reason.Code != 0 {
+			if reason := p.restraint(r); r.Action != "" && reason.Code != "" {
 				r.Decision = r.Leave(reason)
 			}
 			return r
@@ -47,7 +47,7 @@ func (p *pass) decideOnce(ctx context.Context, w *wish) *result {
 	}
 	switch {
 	case earlier == nil:
-	case earlier.draft.Marks && (earlier.Refuse == nil || earlier.Refuse(r.Live) == ""):
+	case earlier.draft.Marks && (earlier.Hold == nil || !earlier.Hold(r.Live).Holds()):
 		r.Decision = judge.Moot(r.Case)
 		return r
 	case earlier.draft.Marks:
@@ -88,18 +88,13 @@ func (p *pass) read(ctx context.Context, w *wish) (r *result, open bool) {
 	r = &result{wish: w, unserved: errors.Is(err, plan.ErrNoAPI)}
 	nothingToAmend := w.Intent == plan.Amend && live == nil && (err == nil || r.unserved)
 	switch {
-	case w.Policy == plan.Optional && (r.unserved || apierrors.IsServiceUnavailable(err) || nothingToAmend):
-		r.Decision = judge.Moot(c)
-	case w.Policy == plan.Supplementary && apierrors.IsForbidden(err):
-		r.Decision = judge.Moot(c)
-		r.Warnings = []report.Warning{plan.RightMissing(w.Server, "get", w.Kind, "some of them are not checked")}
-	case w.Policy == plan.Supplementary && nothingToAmend:
+	case w.Policy.IsOptional() && (r.unserved || apierrors.IsServiceUnavailable(err) || nothingToAmend):
 		r.Decision = judge.Moot(c)
 	case nothingToAmend:
 		r.Decision = judge.Failed(c, cmp.Or(err, errors.New("it does not exist, and is not ours to create")))
 	case err != nil && !r.unserved:
 		r.Decision = judge.Failed(c, err)
-	case w.Intent != plan.Absent && w.Spare != nil && w.Spare(live):
+	case w.Intent != plan.Absent && w.Skip != nil && w.Skip(live):
 		r.Decision = judge.Moot(c)
 	default:
 		r.Decision, open = judge.Decision{Case: c, State: report.ObjectInSync}, true
@@ -109,15 +104,15 @@ func (p *pass) read(ctx context.Context, w *wish) (r *result, open bool) {
 
 // restraint is why an object must not be written, whatever its drift; the zero reason if it may be.
 func (p *pass) restraint(r *result) judge.Reason {
-	refusal := r.wish.draft.Refusal
-	if refusal == "" && r.Refuse != nil && r.Action != "" {
-		refusal = r.Refuse(r.Live)
+	hold := r.wish.draft.Hold
+	if !hold.Holds() && r.Hold != nil && r.Action != "" {
+		hold = r.Hold(r.Live)
 	}
 	switch {
-	case refusal != "":
-		return judge.Reason{Code: judge.Refused, Detail: refusal}
+	case hold.Holds():
+		return judge.Reason{Code: hold.Reason, Detail: hold.Message}
 	case p.cluster.Paused != "" && !p.IncludePaused:
-		return judge.Reason{Code: judge.Paused, Detail: p.cluster.Paused}
+		return judge.Reason{Code: report.ReasonPaused, Detail: p.cluster.Paused}
 	default:
 		return judge.Reason{}
 	}

@@ -37,7 +37,7 @@ func (p *pass) passGates(ctx context.Context, d *draft, stage int, due []*result
 	for _, w := range gates {
 		if r := w.job.results[w]; r.err() != nil || r.State != report.ObjectInSync && (len(r.Flaws) > 0 || !mended(r)) {
 			for _, waiting := range due {
-				waiting.Decision = waiting.Leave(judge.Reason{Code: judge.Gated, Subject: w.String()})
+				waiting.Decision = waiting.Leave(judge.Reason{Code: report.ReasonWaiting, Subject: w.String()})
 			}
 			return false
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
@@ -103,7 +104,7 @@ func newJob(reconciler plan.Reconciler, earlier []*job, written *ledger) *job {
 // draftAll runs reconcilers at once. One that reads what an earlier one wants waits for that one.
 func (p *pass) draftAll(ctx context.Context, reconcilers []plan.Reconciler) []*job {
 	var jobs []*job
-	var drafting sync.WaitGroup
+	var drafting parallel.WaitGroup
 	for i, reconciler := range reconcilers {
 		j := newJob(reconciler, jobs, &ledger{})
 		// Nothing is masked before all are drafted.
@@ -119,7 +120,7 @@ func (p *pass) draftAll(ctx context.Context, reconcilers []plan.Reconciler) []*j
 func (p *pass) draft(ctx context.Context, j *job) {
 	defer close(j.drafted)
 	var plans []plan.Plan
-	j.err = survive(func() (err error) {
+	j.err = parallel.Recover(func() (err error) {
 		plans, err = j.reconciler.Plans(ctx, p.cluster, &reader{pass: p, visit: p.visit, job: j})
 		return err
 	})
@@ -145,7 +146,7 @@ func (p *pass) draft(ctx context.Context, j *job) {
 }
 
 func (p *pass) place(j *job, d *draft, stage plan.Stage) []*wish {
-	if stage.Hold != "" {
+	if stage.Skip != "" {
 		return nil
 	}
 	wishes := make([]*wish, len(stage.Objects))

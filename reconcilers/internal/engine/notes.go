@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -27,7 +28,7 @@ func (n *notes) addPlans(j *job) {
 		about := report.Note{Reconciler: reconciler, Source: d.Source.String()}
 		n.warn(reconciler, d.Warnings)
 		if d.Advice != nil {
-			if err := survive(func() error { n.warn(reconciler, d.Advice()); return nil }); err != nil {
+			if err := parallel.Recover(func() error { n.warn(reconciler, d.Advice()); return nil }); err != nil {
 				n.fail(about, err)
 			}
 		}
@@ -37,7 +38,7 @@ func (n *notes) addPlans(j *job) {
 			n.fail(about, d.Err)
 		}
 		for i := range d.stages {
-			if about.Message = d.Stages[i].Hold; about.Message != "" {
+			if about.Message = d.Stages[i].Skip; about.Message != "" {
 				n.skip(about)
 			}
 		}

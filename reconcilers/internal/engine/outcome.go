@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -108,9 +108,9 @@ func (p *pass) rows(results []*result) []report.Object {
 	rows := make([]report.Object, len(results))
 	// A few rows are not worth a goroutine.
 	const perWorker = 256
-	inParallel(len(rows), min(runtime.GOMAXPROCS(0), 1+len(rows)/perWorker), func(i int) {
+	parallel.Each(len(rows), min(runtime.GOMAXPROCS(0), 1+len(rows)/perWorker), func(i int) {
 		r := results[i]
-		if err := survive(func() error { rows[i] = r.row(p.Details); return nil }); err != nil {
+		if err := parallel.Recover(func() error { rows[i] = r.row(p.Details); return nil }); err != nil {
 			rows[i] = report.Object{Reconciler: r.wish.job.reconciler.Name(), ObjectID: idOf(r.Object), State: report.ObjectError, Message: err.Error()}
 		}
 	})
@@ -133,7 +133,7 @@ func (p *pass) addWritten(outcome *Outcome, j *job) {
 // that only finds in sync what an earlier round has repaired.
 func (j *job) reported(w *wish) *result {
 	r := j.results[w]
-	quiet := r.err() == nil && (r.State == report.ObjectInSync || r.Reason.Code == judge.Flawed)
+	quiet := r.err() == nil && (r.State == report.ObjectInSync || r.Reason.Code == report.ReasonUnrepairable)
 	if done := j.written.latest(w); done != nil && (quiet || !r.isListed()) {
 		return done
 	}

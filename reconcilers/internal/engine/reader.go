@@ -3,9 +3,9 @@ package engine
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -32,8 +32,10 @@ func (r *reader) Get(ctx context.Context, ref plan.Ref) (*plan.Live, error) {
 func (r *reader) Prefetch(ctx context.Context, refs ...plan.Ref) {
 	for _, ref := range refs {
 		if server := r.visit.servers[ref.Server]; server != nil && !server.Loaded(ref.Kind, nameOf(ref)) {
-			// The result, an error too, waits in the session for whoever asks.
-			go func() { _, _ = server.Get(ctx, ref.Kind, nameOf(ref)) }()
+			parallel.Prefetch(func() error {
+				_, err := server.Get(ctx, ref.Kind, nameOf(ref))
+				return err
+			})
 		}
 	}
 }
@@ -59,12 +61,12 @@ func (r *reader) Preload(ctx context.Context, refs ...plan.Ref) {
 			batches[key] = append(batches[key], nameOf(ref))
 		}
 	}
-	var loading sync.WaitGroup
+	var loading parallel.WaitGroup
 	for key, names := range batches {
 		loading.Go(func() {
 			key.server.Load(ctx, key.kind, names)
 			names = slices.DeleteFunc(names, func(name kube.Name) bool { return key.server.Loaded(key.kind, name) })
-			inParallel(len(names), r.pass.Parallelism, func(i int) { _, _ = key.server.Get(ctx, key.kind, names[i]) })
+			parallel.Each(len(names), r.pass.Parallelism, func(i int) { _, _ = key.server.Get(ctx, key.kind, names[i]) })
 		})
 	}
 	loading.Wait()
@@ -109,7 +111,7 @@ func (o overlaid) Get(ctx context.Context, kind plan.Kind, namespace, name strin
 		stored = &changed
 	}
 	w := wantedBy(j.earlier, identify(ref, false))
-	if w == nil || w.ignoredBy != nil || w.draft.Refusal != "" || w.Intent == plan.Absent ||
+	if w == nil || w.ignoredBy != nil || w.draft.Hold.Holds() || w.Intent == plan.Absent ||
 		w.Intent == plan.Create && stored != nil || w.Intent == plan.Amend && stored == nil {
 		return stored, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -96,18 +97,18 @@ func (r *repair) admit(due *result) bool {
 	var reason judge.Reason
 	// A manifest is written once, or a rival could keep a repair from ever getting to its later stages.
 	sameDrift := func(done *result) bool {
-		return done.Status == due.Status && (done.Revision() == due.Revision() || due.Policy == plan.Manifest && done.Action == due.Action && done.Goal() == due.Goal())
+		return done.Status == due.Status && (done.Revision() == due.Revision() || due.Policy.IsFromFiles() && done.Action == due.Action && done.Goal() == due.Goal())
 	}
 	switch {
 	case due.State == report.ObjectModified && slices.ContainsFunc(due.wish.job.written.of(due.Ref), sameDrift):
-		reason.Code = judge.Undone
+		reason.Code = report.ReasonUndone
 	case r.Veto != nil:
 		proposal := propose(due.Decision)
 		r.vetoing.Lock()
 		defer r.vetoing.Unlock()
 		reason = r.Veto(proposal)
 	}
-	if reason.Code != 0 {
+	if reason.Code != "" {
 		due.Decision = due.Leave(reason)
 	}
 	return due.isDue()
@@ -130,7 +131,7 @@ func (r *repair) lookAgain(ctx context.Context, j *job, d *draft, due []*result)
 	}
 	fresh := r.afresh()
 	defer fresh.session.Close()
-	err := survive(func() error { return d.Verify(ctx, &reader{pass: r.pass, visit: fresh, job: j}) })
+	err := parallel.Recover(func() error { return d.Verify(ctx, &reader{pass: r.pass, visit: fresh, job: j}) })
 	if errors.Is(err, plan.ErrOutdated) {
 		r.forget()
 	}
@@ -150,7 +151,7 @@ func (r *repair) mendAll(ctx context.Context, j *job, due []*result) (wroteInput
 	}
 	origins := r.originsOfMissing(ctx, due)
 	mended := make([]*result, len(due))
-	inParallel(len(due), r.Parallelism, func(i int) {
+	parallel.Each(len(due), r.Parallelism, func(i int) {
 		mended[i] = r.surely(ctx, due[i].wish, func() *result { return r.mend(ctx, due[i], origins[due[i].Namespace]) })
 	})
 	for _, m := range mended {

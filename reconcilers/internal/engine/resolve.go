@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
@@ -54,7 +55,7 @@ func (p *pass) resolve(ctx context.Context, wishes []*wish, step func(context.Co
 	var recording sync.Mutex
 	work := func(members []*wish) []*result {
 		results := make([]*result, len(members))
-		inParallel(len(members), p.Parallelism, func(i int) {
+		parallel.Each(len(members), p.Parallelism, func(i int) {
 			results[i] = p.surely(ctx, members[i], func() *result { return step(ctx, members[i]) })
 		})
 		recording.Lock()
@@ -65,7 +66,7 @@ func (p *pass) resolve(ctx context.Context, wishes []*wish, step func(context.Co
 		return results
 	}
 	frugal := len(wishes) >= manyWishes && !p.Details.Foreign && !p.Details.AllBodies
-	var loading sync.WaitGroup
+	var loading parallel.WaitGroup
 	for key, members := range batches {
 		loading.Go(func() {
 			if frugal && key.guest && key.server != nil {

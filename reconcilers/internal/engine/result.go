@@ -50,15 +50,15 @@ func (r *result) isHeld() bool {
 // isInPlace reports whether what comes after a drifted object may go on. A
 // manifest that has been written is in place, even if a rival keeps changing it.
 func (r *result) isInPlace() bool {
-	hasRival := r.Reason.Code == judge.Undone || r.Reason.Code == judge.Contested
-	return r.applied && !r.isHeld() || hasRival && r.Policy == plan.Manifest && r.Live != nil
+	hasRival := r.Reason.Code == report.ReasonUndone || r.Reason.Code == report.ReasonContested
+	return r.applied && !r.isHeld() || hasRival && r.Policy.IsFromFiles() && r.Live != nil
 }
 
 // mayBeInUse reports whether an object is to be deleted for reasons that other
 // objects could have changed. One that the plan can spare is unwanted for what
 // it says itself, which the deletion's precondition guards.
 func (r *result) mayBeInUse() bool {
-	return r.Intent == plan.Absent && (r.Spare == nil || kinds.Of(r.Kind).Contains != 0)
+	return r.Intent == plan.Absent && (r.Skip == nil || kinds.Of(r.Kind).Contains != 0)
 }
 
 // lastChange returns the latest mutation that changed the cluster; nil if none did.

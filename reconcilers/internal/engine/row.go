@@ -18,7 +18,7 @@ import (
 func (r *result) row(details Details) report.Object {
 	row := report.Object{
 		Reconciler: r.wish.job.reconciler.Name(), ObjectID: idOf(r.Object), Source: r.wish.source(),
-		State: r.State, Action: r.Action, Effect: r.SideEffect(), Message: r.Reason.String(),
+		State: r.State, Action: r.Action, Effect: r.SideEffect(), Reason: r.Reason.Code, Message: r.Reason.String(),
 		Changes: append(r.changes(r.Changes, r.Outcome), flawsOf(r.Flaws)...),
 	}
 	skew, unskewed := r.Skew()
@@ -32,7 +32,7 @@ func (r *result) row(details Details) report.Object {
 	if r.Err == nil && (details.AllBodies || details.DriftedBodies && r.State.Drifted()) {
 		row.Bodies = r.bodies()
 	}
-	if r.Reason.Code == judge.Contested {
+	if r.Reason.Code == report.ReasonContested {
 		row.ContestedBy = r.Reason.Subject
 	}
 	if r.State == report.ObjectInSync && r.Action != "" {
@@ -46,14 +46,14 @@ func (r *result) row(details Details) report.Object {
 func (r *result) describeEnd(row *report.Object) {
 	switch change := r.lastChange(); {
 	case r.err() != nil:
-		row.State, row.Action, row.Effect, row.Message = report.ObjectError, "", "", r.errorText(r.err())
+		row.State, row.Action, row.Effect, row.Reason, row.Message = report.ObjectError, "", "", "", r.errorText(r.err())
 		if change != nil && change.Verb == report.ActionDelete {
 			row.Action, row.Message = report.ActionDelete, "it was deleted but not created again: "+row.Message
 		}
 	case r.isHeld():
-		row.Action, row.Effect, row.Message = "", "", judge.HeldBy(r.current()).String()
+		row.Action, row.Effect, row.Reason, row.Message = "", "", report.ReasonFinalizing, judge.HeldBy(r.current()).String()
 	case r.isRepaired() && len(r.Flaws) > 0:
-		row.State, row.Message = report.ObjectModified, "the rest is repaired; "+r.FlawReason().String()
+		row.State, row.Reason, row.Message = report.ObjectModified, report.ReasonUnrepairable, "the rest is repaired; "+r.FlawReason().String()
 	case r.isRepaired():
 		row.State, row.Repaired = report.ObjectInSync, true
 	case slices.ContainsFunc(r.mutations, func(m apply.Mutation) bool { return m.Untried }):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
@@ -79,7 +80,7 @@ func (b batch) visit(ctx context.Context, names []kube.Name, found func(*plan.Li
 // fails it is nil, and there are no values to hide.
 func wantedOf(object *plan.Object, live *plan.Live) (want plan.Body) {
 	if object.Want != nil {
-		_ = survive(func() (err error) {
+		_ = parallel.Recover(func() (err error) {
 			want, err = object.Want(live, plan.Minter{})
 			return err
 		})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
@@ -96,8 +97,11 @@ func (v *visit) connect(ctx context.Context) {
 	}
 	if user := v.servers[plan.User]; user != nil && v.cluster.Paused == "" {
 		// The user cluster's credentials are read while the plans read their
-		// inputs. Any error comes again with the first read from it.
-		go func() { _, _ = user.Client(ctx) }()
+		// inputs.
+		parallel.Prefetch(func() error {
+			_, err := user.Client(ctx)
+			return err
+		})
 	}
 }
 

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
@@ -109,7 +109,7 @@ func Discover(ctx context.Context, entries []Entry, finders []plan.Finder) *Surv
 	survey := &Survey{Inputs: map[*kube.Pool][]read.Interest{}}
 	answers := make([][]answer, len(entries))
 	logs := make([]read.Log, len(entries))
-	var finding sync.WaitGroup
+	var finding parallel.WaitGroup
 	for i, entry := range entries {
 		session := read.NewSession(entry.Pool, nil)
 		survey.sessions = append(survey.sessions, session)
@@ -144,13 +144,11 @@ func Discover(ctx context.Context, entries []Entry, finders []plan.Finder) *Surv
 }
 
 // find turns a panic into an error, so that one system's fault ends no other's work.
-func find(ctx context.Context, finder plan.Finder, explore plan.Explorer) (_ plan.Findings, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("looking for %s: %w", finder.LooksFor(), plan.Panicked(cause))
-		}
-	}()
-	return finder.Find(ctx, explore)
+func find(ctx context.Context, finder plan.Finder, explore plan.Explorer) (findings plan.Findings, err error) {
+	if panicked := parallel.Recover(func() error { findings, err = finder.Find(ctx, explore); return nil }); panicked != nil {
+		err = fmt.Errorf("looking for %s: %w", finder.LooksFor(), panicked)
+	}
+	return findings, err
 }
 
 // IsEmpty reports whether every system was looked for, and none is installed.

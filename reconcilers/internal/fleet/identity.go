@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -90,7 +90,7 @@ func (s *servers) ask(ctx context.Context, members []Member) {
 	answers := make([]identity, len(asked))
 	limited, cancel := context.WithTimeout(ctx, identifyWithin)
 	defer cancel()
-	var asking errgroup.Group
+	var asking parallel.ErrGroup
 	asking.SetLimit(identifyAtOnce)
 	for i, member := range asked {
 		if answers[i] = s.identities[uidOf(member.Cluster)]; answers[i].uid == "" {

@@ -43,8 +43,8 @@ type Plan struct {
 	// Advice, if set, returns more warnings once the objects are dealt with, so
 	// that a read which decides no object need not hold up the plan.
 	Advice func() []report.Warning
-	// Marks is set if Refuse goes by marks on the live objects. An object that it
-	// accepts is this plan's alone, and any other is left to a later reconciler that wants it.
+	// Marks is set if live objects name their owner, as Helm's annotations do. An
+	// object that the plan holds goes to the next source that wants it; the others are this plan's alone.
 	Marks bool
 	// Labels, if set, is a selector that the live objects are likely to match. It only saves reads.
 	Labels string
@@ -53,8 +53,8 @@ type Plan struct {
 	// Recheck asks watch mode for another pass after this long, for what
 	// changes with time alone.
 	Recheck time.Duration
-	// Refusal, if set, is why drift is reported but must not be repaired.
-	Refusal string
+	// Hold applies to all objects of the plan.
+	Hold Hold
 	// Verify, if set, looks again just before each stage is written, through a
 	// reader that remembers nothing. If it returns ErrOutdated, the repair plans
 	// again. Any other error fails the objects that were about to be written.
@@ -73,17 +73,12 @@ type Plan struct {
 	Claims bool
 }
 
-// Held returns a plan that does nothing, for the given reason.
-func Held(reason string) Plan {
-	return Plan{Stages: []Stage{{Hold: reason}}}
-}
-
 // A Stage is a set of objects that do not depend on each other.
 type Stage struct {
 	Objects []Object
-	// Hold, if set, is why this stage is skipped or waiting. Its objects are
+	// Skip, if set, is why this stage is not checked. Its objects are
 	// not read, and later stages go on.
-	Hold string
+	Skip string
 	// Gate keeps later stages from being written, on any server, unless every
 	// object of this one is in sync.
 	Gate bool
@@ -145,12 +140,11 @@ type Object struct {
 	Policy Policy
 	// Want is required unless the intent is Absent.
 	Want WantFunc
-	// Spare, if set, passes over the object because of what is live, which is nil
+	// Skip, if set, passes over the object because of what is live, which is nil
 	// if it is absent. An Absent object is asked about only while it exists.
-	Spare func(live *Live) bool
-	// Refuse, if set, returns why drift in this object must not be repaired, or
-	// nothing. live is nil if the object is absent.
-	Refuse func(live *Live) (reason string)
+	Skip func(live *Live) bool
+	// Hold, if set, is asked before the object is written. live is nil if it is absent.
+	Hold func(live *Live) Hold
 	// FormerOwners, if set, are managedFields as JSON. Each field that a repair
 	// writes goes to the managers that have it there, and to nobody else.
 	FormerOwners []byte

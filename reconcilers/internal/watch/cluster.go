@@ -222,7 +222,7 @@ func (c *cluster) run(ctx context.Context, site engine.Site, focus func(report.O
 		request.Mode, run = engine.Repair, c.Repairing
 		request.Veto = func(write engine.Proposal) judge.Reason {
 			until, reason := c.contests.veto(write, time.Now())
-			if reason.Code == judge.Contested {
+			if reason.Code == report.ReasonContested {
 				c.schedule.recheckAt(until)
 			}
 			return reason

@@ -71,7 +71,7 @@ func (c contests) veto(write engine.Proposal, now time.Time) (until time.Time, r
 	default:
 		return time.Time{}, judge.Reason{}
 	}
-	return run.until, judge.Reason{Code: judge.Contested, Subject: cmp.Or(write.LastWriter, "an unknown client"), Detail: run.truce.String()}
+	return run.until, judge.Reason{Code: report.ReasonContested, Subject: cmp.Or(write.LastWriter, "an unknown client"), Detail: run.truce.String()}
 }
 
 func (c contests) forgetOld(now time.Time) {

@@ -15,7 +15,7 @@ func fight(interval time.Duration, value func(round int) uint64) (repairs []time
 		elapsed := time.Duration(round) * interval
 		write := engine.Proposal{Symptom: value(round), LastWriter: "rival"}
 		c.forgetOld(start.Add(elapsed))
-		if _, reason := c.veto(write, start.Add(elapsed)); reason.Code != 0 {
+		if _, reason := c.veto(write, start.Add(elapsed)); reason.Code != "" {
 			contestedBy = reason.Subject
 			continue
 		}
@@ -67,7 +67,7 @@ func TestAContestEndsWhenTheRivalIsGone(t *testing.T) {
 	c := contests{}
 	write, until := contested(t, c, time.Unix(1e9, 0))
 	c.repaired(write.ID, until)
-	if _, reason := c.veto(write, until.Add(2*lasting)); reason.Code != 0 {
+	if _, reason := c.veto(write, until.Add(2*lasting)); reason.Code != "" {
 		t.Errorf("after a repair that lasted: %s", reason)
 	}
 }
@@ -77,7 +77,7 @@ func TestChangedInputsAreNoContest(t *testing.T) {
 	write, _ := contested(t, c, now)
 	for range 2 * anyDriftLimit {
 		write.Goal++
-		if _, reason := c.veto(write, now); reason.Code != 0 {
+		if _, reason := c.veto(write, now); reason.Code != "" {
 			t.Fatalf("after %d changes: %s", write.Goal, reason)
 		}
 		c.repaired(write.ID, now)

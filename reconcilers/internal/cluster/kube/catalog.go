@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -31,7 +31,7 @@ func (c *Client) Catalog(ctx context.Context) (plan.Catalog, error) {
 		}
 	}
 	resources, failures := make([][]metav1.APIResource, len(versions)), make([]error, len(versions))
-	var asking sync.WaitGroup
+	var asking parallel.WaitGroup
 	for i, version := range versions {
 		asking.Go(func() { resources[i], failures[i] = c.resources(ctx, version) })
 	}

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -32,7 +32,7 @@ func (s *Server) Load(ctx context.Context, kind plan.Kind, names []kube.Name) {
 		s.scan(ctx, plan.Query{Kind: kind}, pending)
 	}
 	// The kind is crowded, our rights are narrow, or there is one namespace.
-	var scans sync.WaitGroup
+	var scans parallel.WaitGroup
 	for namespace, group := range byNamespace {
 		maps.DeleteFunc(group, func(name kube.Name, _ bool) bool { return !pending[name] })
 		if len(group) > 0 {

@@ -4,8 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -28,7 +27,7 @@ func (s *Server) narrow(query plan.Query) []string {
 // listEach lists the namespaces of a scope in place of all.
 func (r recorded) listEach(ctx context.Context, query plan.Query, namespaces []string) ([]*plan.Live, error) {
 	lists := make([][]*plan.Live, len(namespaces))
-	var listing errgroup.Group
+	var listing parallel.ErrGroup
 	for i, namespace := range namespaces {
 		narrowed := query
 		narrowed.Namespace = namespace

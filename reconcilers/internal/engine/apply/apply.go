@@ -165,6 +165,6 @@ func (a *action) name() kube.Name { return kube.Name{Namespace: a.Namespace, Nam
 func (a *action) request(dryRun bool) kube.Write {
 	return kube.Write{
 		Kind: a.Kind, Name: a.name(), Status: a.Status, Manager: a.Manager,
-		DryRun: dryRun, RejectUnknownFields: a.Policy.RejectsUnknownFields(), Orphan: a.KeepsPods,
+		DryRun: dryRun, RejectUnknownFields: a.Policy.IsFromFiles(), Orphan: a.KeepsPods,
 	}
 }

@@ -32,7 +32,7 @@ func (a *action) handBack(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handBackTimeout)
 	defer cancel()
-	if h.Guest && (h.Host == plan.Deployer{} || a.Policy == plan.Manifest && h.Host.Manager == owners.ClientSideApply && a.Rules.Owners.HasLostItsCreator()) {
+	if h.Guest && (h.Host == plan.Deployer{} || a.Policy.IsFromFiles() && h.Host.Manager == owners.ClientSideApply && a.Rules.Owners.HasLostItsCreator()) {
 		// kubectl may be a person's, who has applied a file over the deployer's object.
 		h.Host = cmp.Or(a.formerHost(ctx), h.Host)
 	}

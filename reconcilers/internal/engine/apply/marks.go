@@ -17,7 +17,7 @@ const maxAnnotations = 256 << 10
 // marked returns a body with the records of its manifest brought up to date: our
 // footprint, and kubectl's copy where the object has one. Only files leave marks.
 func (a *action) marked(body plan.Body) plan.Body {
-	if a.Policy != plan.Manifest {
+	if !a.Policy.IsFromFiles() {
 		return body
 	}
 	if a.Live == nil {

@@ -47,7 +47,7 @@ func (a *action) unfinished(ctx context.Context) (*rescue.File, error) {
 // resume takes up an interrupted re-creation where it ended. It returns what to
 // create: what is wanted today, with the values that only the deleted object had.
 func (a *action) resume(file *rescue.File) (plan.Body, error) {
-	if a.Policy == plan.Exact {
+	if a.Policy.IsExact() {
 		// Such an object is wanted with all that it should have.
 		return compare.Creation(a.Object, a.Want), nil
 	}

@@ -13,7 +13,7 @@ import (
 
 // tracked returns what to apply so that the server records later writers.
 func (a *action) tracked(body plan.Body) plan.Body {
-	if a.Policy != plan.Manifest {
+	if !a.Policy.IsFromFiles() {
 		return body
 	}
 	body = withFallback(body, "metadata", owners.Anchor, "")
@@ -25,7 +25,7 @@ func (a *action) tracked(body plan.Body) plan.Body {
 
 // tracking makes a patch start the record where there is none.
 func (a *action) tracking(patch plan.Body) plan.Body {
-	if !a.IsUntracked() || a.Policy != plan.Manifest {
+	if !a.IsUntracked() || !a.Policy.IsFromFiles() {
 		return patch
 	}
 	return withFallback(patch, "metadata", "managedFields", []any{plan.Body{

@@ -30,7 +30,7 @@ func Identify(object *plan.Object, want Body) Body {
 	body := cloneMap(want)
 	body["apiVersion"], body["kind"] = object.Kind.APIVersion, object.Kind.Name
 	metadata := cloneMap(want["metadata"])
-	if object.Policy != plan.Exact {
+	if !object.Policy.IsExact() {
 		// What is wanted exactly has only the records that it should.
 		dropRecords(metadata)
 	}

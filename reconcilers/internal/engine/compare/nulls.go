@@ -16,7 +16,7 @@ import (
 
 // MayStoreNulls reports whether a body of this object has a null that the server might store.
 func MayStoreNulls(object *plan.Object, body Body) bool {
-	if !object.Policy.IsAuthored() && object.Policy != plan.Exact || kinds.Schema(object.Kind.APIVersion, object.Kind.Name) != nil {
+	if !object.Policy.IsAuthored() && !object.Policy.IsExact() || kinds.Schema(object.Kind.APIVersion, object.Kind.Name) != nil {
 		return false
 	}
 	for name, value := range body {

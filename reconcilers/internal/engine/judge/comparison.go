@@ -94,7 +94,7 @@ func (j Judge) rules(c Case, want plan.Body, ignored fieldpath.Set) (compare.Rul
 	rules := compare.Rules{
 		Schema:      cmp.Or(builtin, schema.Generic()),
 		Custom:      builtin == nil,
-		MissesNulls: c.Policy == plan.Manifest,
+		MissesNulls: c.Policy.IsFromFiles(),
 		Facts:       kinds.Of(c.Kind),
 		Additions: compare.Additions{
 			Roles: j.Roles, Sensitive: j.Sensitive,
@@ -102,7 +102,7 @@ func (j Judge) rules(c Case, want plan.Body, ignored fieldpath.Set) (compare.Rul
 		},
 		DeferTo:  c.DeferTo,
 		Authored: authored,
-		Exact:    c.Policy == plan.Exact,
+		Exact:    c.Policy.IsExact(),
 	}
 	if c.Intent == plan.Own {
 		rules.Ours = c.Manager
@@ -110,7 +110,7 @@ func (j Judge) rules(c Case, want plan.Body, ignored fieldpath.Set) (compare.Rul
 	var generated []plan.Path
 	if c.Live != nil {
 		rules.Owners = owners.Read(c.Kind, c.Live.ManagedFields)
-		if c.Policy == plan.Manifest {
+		if c.Policy.IsFromFiles() {
 			rules.Had = pastOf(c, rules, want).Had
 		}
 		if authored && rules.Facts.Generated != nil {

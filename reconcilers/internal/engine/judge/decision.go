@@ -136,7 +136,7 @@ func (d Decision) SideEffect() string {
 // does not look into the values that are masked whole.
 func (d Decision) Diff(other plan.Body) []compare.Difference {
 	differences := compare.Diff(d.Rules.Schema, d.Mask(d.Live.Object, other).Paths(), d.Live.Object, other)
-	if d.Policy == plan.Exact {
+	if d.Policy.IsExact() {
 		// The records of a manifest follow its fields, and say nothing of their own.
 		return slices.DeleteFunc(differences, func(difference compare.Difference) bool { return kinds.IsRecord(difference.Path) })
 	}

@@ -27,7 +27,7 @@ type Flaw struct {
 
 // FlawReason says why an object with flaws stays drifted.
 func (f Findings) FlawReason() Reason {
-	return Reason{Code: Flawed, Detail: f.Flaws[len(f.Flaws)-1].Reason}
+	return Reason{Code: report.ReasonUnrepairable, Detail: f.Flaws[len(f.Flaws)-1].Reason}
 }
 
 // Audit gathers the findings on an object. An absent one has none.

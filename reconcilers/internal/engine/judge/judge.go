@@ -82,7 +82,7 @@ func (d Decision) Minted() (Decision, error) {
 }
 
 func (j Judge) decideUnwanted(c Case) Decision {
-	if c.Live == nil || c.Spare != nil && c.Spare(c.Live) {
+	if c.Live == nil || c.Skip != nil && c.Skip(c.Live) {
 		return Moot(c)
 	}
 	d := Decision{Case: c, State: report.ObjectUnwanted, Action: report.ActionDelete}
@@ -92,7 +92,7 @@ func (j Judge) decideUnwanted(c Case) Decision {
 	case deleting:
 		return Moot(c)
 	case !j.Prune:
-		return d.Leave(Reason{Code: NeedsPrune})
+		return d.Leave(Reason{Code: report.ReasonNeedsPrune})
 	default:
 		return d
 	}

@@ -15,10 +15,10 @@ import (
 func (j Judge) Recreation(d Decision, field string) Decision {
 	d.Carried = slices.Concat(d.Carried, carriedOver(d))
 	if obstacle := obstacleToRecreation(d); obstacle != "" {
-		return d.Leave(Reason{Code: NeverRecreated, Subject: field, Detail: obstacle})
+		return d.Leave(Reason{Code: report.ReasonNeverRecreated, Subject: field, Detail: obstacle})
 	}
 	if !j.Recreate {
-		return d.Leave(Reason{Code: NeedsRecreate, Subject: field})
+		return d.Leave(Reason{Code: report.ReasonNeedsRecreate, Subject: field})
 	}
 	// The changes include all that is not wanted, so that the plan shows what is lost.
 	rules := d.Rules
@@ -44,7 +44,7 @@ func carriedOver(d Decision) fieldpath.Set {
 			carried = append(carried, spared.Path.Pattern())
 		}
 	}
-	if d.Rules.Owners.MarkHolder(d.Rules.Additions.Roles) != nil && d.Policy == plan.Manifest {
+	if d.Rules.Owners.MarkHolder(d.Rules.Additions.Roles) != nil && d.Policy.IsFromFiles() {
 		carried = append(carried, kinds.HelmMarks...)
 	}
 	if d.Policy.IsGuest() && d.Live.Text("metadata", "annotations", kinds.LastApplied) != "" {

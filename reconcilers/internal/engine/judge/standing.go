@@ -20,7 +20,7 @@ func (d Decision) Host() (host plan.Deployer, guest bool) {
 		return plan.Deployer{}, false
 	}
 	roles, record := d.Rules.Additions.Roles, d.Rules.Owners
-	if d.Policy == plan.Patched {
+	if d.Policy.IsDerived() {
 		// Whoever installed the object would drop the patch's fields on its next apply.
 		return d.Deployer, true
 	}
@@ -58,7 +58,7 @@ func (d Decision) HandBack() owners.HandBack {
 	h := owners.HandBack{Ours: d.Manager, Roles: d.Rules.Additions.Roles, Schema: d.Rules.Schema, Want: d.Want, Spared: d.Rules.Ignore, Former: d.FormerOwners}
 	h.Host, h.Guest = d.Host()
 	// All of a patched object is wanted, though most of it is rightly somebody else's.
-	h.OursAlone = d.Policy == plan.Patched
+	h.OursAlone = d.Policy.IsDerived()
 	for _, spared := range d.Spared {
 		if spared.Why == compare.Filled {
 			h.Spared = append(slices.Clip(h.Spared), spared.Path.Pattern())
@@ -81,7 +81,7 @@ func (d Decision) owesFields() bool {
 		return len(d.Flaws) == 0 && slices.ContainsFunc(d.Rules.Owners.All(), isOurs)
 	}
 	if !d.compared() || !d.Policy.IsAuthored() || d.Claimed || !owners.MayHold(d.Live.ManagedFields, d.Manager) ||
-		d.Policy == plan.Manifest && owners.MayHoldAnchor(d.Live.ManagedFields) {
+		d.Policy.IsFromFiles() && owners.MayHoldAnchor(d.Live.ManagedFields) {
 		return false
 	}
 	host, guest := d.Host()

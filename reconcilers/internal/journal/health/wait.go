@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
@@ -109,7 +108,7 @@ func (w Wait) look(ctx context.Context, subjects []Subject, verdicts []verdict) 
 		batch := s.Kind.On(s.Server, "", "")
 		batches[batch] = append(batches[batch], kube.Name{Namespace: s.Namespace, Name: s.Name})
 	}
-	var reads errgroup.Group
+	var reads parallel.ErrGroup
 	reads.SetLimit(parallelReads)
 	for batch, names := range batches {
 		reads.Go(func() error {

@@ -29,7 +29,7 @@ func (Reconciler) Name() string { return Name }
 
 func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
 	if cluster.Paused != "" && !r.IncludePaused {
-		return plan.One(plan.Held(cluster.Paused), nil)
+		return plan.One(plan.Skipped(cluster.Paused), nil)
 	}
 	if err := r.checkIdentity(ctx, read); err != nil {
 		return nil, err

@@ -88,7 +88,7 @@ func (s *story) restoration() plan.Object {
 		}
 		return v.want, nil
 	}
-	object.Refuse = func(live *plan.Live) string { return s.judge(live).refusal }
+	object.Hold = func(live *plan.Live) plan.Hold { return plan.Refusal(s.judge(live).refusal) }
 	object.Audit = func(live *plan.Live) plan.Audit { return s.judge(live).Audit }
 	if holdsData := kinds.Of(s.Kind).Recreation.HoldsData; s.deleted() != nil && holdsData != nil && holdsData(plan.NewLive(s.Before)) {
 		object.Effect = "puts back the object, but not the data that went with it"
@@ -250,11 +250,11 @@ func (s *story) notRestored(paths []fieldpath.Path) []report.Warning {
 func (s *story) deletion(obstacle func(*plan.Live) string) plan.Object {
 	object := s.object()
 	object.Intent = plan.Absent
-	object.Refuse = func(live *plan.Live) string {
+	object.Hold = func(live *plan.Live) plan.Hold {
 		if reason := s.changeSinceCreation(live); reason != "" {
-			return reason + ", and is left as it is"
+			return plan.Refusal(reason + ", and is left as it is")
 		}
-		return obstacle(live)
+		return plan.Refusal(obstacle(live))
 	}
 	return object
 }

@@ -37,9 +37,9 @@ func (r reconciler) plan(ctx context.Context, cluster *plan.Cluster, read plan.R
 	}
 	switch {
 	case !cd.active():
-		return plan.Held(cluster.Offline), nil
+		return plan.Skipped(cluster.Offline), nil
 	case cluster.Paused != "" && !r.IncludePaused:
-		return plan.Held(cluster.Paused), nil
+		return plan.Skipped(cluster.Paused), nil
 	}
 	d, err := newDelivery(cd)
 	if err != nil {
@@ -67,7 +67,7 @@ func (r reconciler) plan(ctx context.Context, cluster *plan.Cluster, read plan.R
 	case err != nil:
 		return p, err
 	case len(missing) > 0:
-		p.Stages = append(p.Stages, plan.Stage{Hold: "waiting for " + strings.Join(missing, ", ")})
+		p.Stages = append(p.Stages, plan.Stage{Skip: "waiting for " + strings.Join(missing, ", ")})
 		p.Warnings = append(p.Warnings, report.Warning{
 			ID: "CertificateMissing", Message: "nothing is delivered or checked without " + strings.Join(missing, ", "),
 		})
@@ -90,7 +90,7 @@ func (r reconciler) deliver(ctx context.Context, read plan.Reader, cluster *plan
 	}
 	stages := []plan.Stage{{Gate: true, Objects: []plan.Object{syncSet}}}
 	if cluster.Offline != "" {
-		return append(stages, plan.Stage{Hold: "target not checked: " + cluster.Offline})
+		return append(stages, plan.Stage{Skip: "target not checked: " + cluster.Offline})
 	}
 	stages = append(stages, d.targetStages(hash, read.Mint().Real)...)
 	if r.Prune {

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/resources"
@@ -58,16 +58,14 @@ func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings,
 	findings.Warnings = warnings
 
 	parts := make([]plan.Findings, len(seeds))
-	var visits sync.WaitGroup
+	var visits parallel.WaitGroup
 	for i, seed := range seeds {
 		visits.Go(func() {
-			defer func() {
-				if cause := recover(); cause != nil {
-					parts[i] = plan.Findings{Gaps: []plan.Gap{{Seed: seed.Name, Err: plan.Panicked(cause)}}}
-				}
-			}()
-			var err error
-			if parts[i], err = f.visit(ctx, explore, entry, seed); err != nil {
+			err := parallel.Recover(func() (err error) {
+				parts[i], err = f.visit(ctx, explore, entry, seed)
+				return err
+			})
+			if err != nil {
 				parts[i].Gaps = []plan.Gap{{Seed: seed.Name, Err: err}}
 			}
 		})

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -29,7 +29,7 @@ type seedView struct {
 
 func surveySeed(ctx context.Context, server plan.View, namespace string) seedView {
 	var view seedView
-	var listing sync.WaitGroup
+	var listing parallel.WaitGroup
 	listing.Go(func() { view.clusters, view.clustersErr = server.List(ctx, plan.Query{Kind: api.ClusterKind}) })
 	deployment, err := server.Get(ctx, plan.Deployment, namespace, api.SeedManagerDeployment)
 	if err == nil {
@@ -70,7 +70,7 @@ type entryReads struct {
 
 func readEntry(ctx context.Context, server plan.View, namespace string) entryReads {
 	var r entryReads
-	var reads sync.WaitGroup
+	var reads parallel.WaitGroup
 	reads.Go(func() { r.asSeed = surveySeed(ctx, server, namespace) })
 	reads.Go(func() {
 		r.master, r.masterErr = server.Get(ctx, plan.Deployment, namespace, api.MasterManagerDeployment)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/capi"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -30,7 +30,7 @@ func readContract(ctx context.Context, management plan.View, api capi.Version) *
 	if api == capi.V1alpha3 {
 		return c
 	}
-	var reads sync.WaitGroup
+	var reads parallel.WaitGroup
 	for i, name := range []string{configCRD, templateCRD} {
 		reads.Go(func() {
 			// They serve a warning, which is not worth failing for.

@@ -56,9 +56,9 @@ func (r Reconciler) plan(ctx context.Context, found *plan.Cluster, read plan.Rea
 	}
 	switch {
 	case c.DeletionTimestamp != nil:
-		return plan.Held(found.Offline), nil
+		return plan.Skipped(found.Offline), nil
 	case found.Paused != "" && !r.IncludePaused:
-		return plan.Held(found.Paused), nil
+		return plan.Skipped(found.Paused), nil
 	}
 	api := capi.VersionOf(found)
 	m, err := readMembers(ctx, read.On(plan.Management), api, c)
@@ -66,7 +66,7 @@ func (r Reconciler) plan(ctx context.Context, found *plan.Cluster, read plan.Rea
 		return plan.Plan{}, err
 	}
 	if len(m.nodes)+len(m.unowned) == 0 {
-		return plan.Held("no machine of this cluster has a CritConfig"), nil
+		return plan.Skipped("no machine of this cluster has a CritConfig"), nil
 	}
 
 	p := &pass{Reconciler: r, api: api, read: read, cluster: c, tokens: sets.New[string]()}
@@ -113,7 +113,7 @@ func (p *pass) readInputs(ctx context.Context, m members) (err error) {
 }
 
 func (p *pass) hold(config plan.Ref, reason string) {
-	p.holds = append(p.holds, plan.Stage{Hold: config.String() + " " + reason})
+	p.holds = append(p.holds, plan.Stage{Skip: config.String() + " " + reason})
 }
 
 func (p *pass) recheckIn(d time.Duration) {

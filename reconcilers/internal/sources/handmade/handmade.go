@@ -9,8 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/census"
@@ -67,7 +66,7 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 // such as "privileged" but not to what, so those few are read in full.
 func byDanger(ctx context.Context, view plan.View, found []census.HandMadeObject) []census.HandMadeObject {
 	sorted := slices.Clone(found)
-	var reads errgroup.Group
+	var reads parallel.ErrGroup
 	reads.SetLimit(maxRequests)
 	for i, object := range sorted {
 		if object.Danger != kinds.Harmless || !object.MayBePrivileged || object.Kind == plan.Secret {

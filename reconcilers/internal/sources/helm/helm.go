@@ -91,25 +91,25 @@ func (d *draft) plan(guard *guard) plan.Plan {
 		return p
 	}
 	if d.status != deployed {
-		p.Stages = []plan.Stage{{Hold: d.hold()}}
+		p.Stages = []plan.Stage{{Skip: d.hold()}}
 		return p
 	}
 	p.Source.Chart, p.Verify = d.record.chart(), d.verify
 	p.Marks, p.Labels = true, managedByLabel+"=Helm"
-	p.Warnings, p.Refusal = slices.Concat(d.warnings, d.rules.warnings), d.rules.refusal
+	p.Warnings, p.Hold = slices.Concat(d.warnings, d.rules.warnings), plan.Refusal(d.rules.refusal)
 	if rivalry := guard.rivalry(d.release); rivalry != "" {
-		p.Refusal = rivalry
+		p.Hold = plan.Refusal(rivalry)
 		p.Warnings = append(p.Warnings, report.Warning{ID: "RivalRecords", Level: report.LevelError, Message: rivalry})
 	}
 	deployer, audit, trusted := d.deployer(), d.auditor(), guard.trustIn(d)
 	p.Stages = objects.Stages(d.placed, func(o objects.Placed) plan.Object {
 		wanted, excuse := o.Wanted(plan.Record), d.rules.excuse(o)
 		wanted.Deployer, wanted.Audit, wanted.Initial = deployer, audit, excuse.paths
-		wanted.Refuse = func(live *plan.Live) string { return trusted.refusal(o, live) }
-		wanted.Spare = excuse.spares
+		wanted.Hold = func(live *plan.Live) plan.Hold { return plan.Refusal(trusted.refusal(o, live)) }
+		wanted.Skip = excuse.spares
 		if o.HasTimeToLive() {
 			// Helm created the Job, and it asked to be removed once it had run.
-			wanted.Spare = func(live *plan.Live) bool { return live == nil || excuse.spares(live) }
+			wanted.Skip = func(live *plan.Live) bool { return live == nil || excuse.spares(live) }
 		}
 		return wanted
 	})

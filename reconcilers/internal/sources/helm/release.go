@@ -8,10 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
@@ -60,7 +58,7 @@ func takeStock(ctx context.Context, view plan.View, pick plan.Pick) *stock {
 	// For each list from etcd, the server decodes every old revision. Where all releases
 	// are wanted, their records therefore come from its cache while their labels are listed.
 	var early []*plan.Live
-	var fetching sync.WaitGroup
+	var fetching parallel.WaitGroup
 	if pick.Others {
 		query := asked.query(plan.Secret, deployed)
 		query.MayBeStale = true
@@ -187,7 +185,7 @@ func (r *release) decode(stored *plan.Live) (err error) {
 }
 
 func inParallel(count, limit int, do func(i int)) {
-	var group errgroup.Group
+	var group parallel.ErrGroup
 	group.SetLimit(limit)
 	for i := range count {
 		group.Go(func() error {

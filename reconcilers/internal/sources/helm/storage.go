@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -76,7 +76,7 @@ type listing struct {
 // do, since a failed upgrade leaves the revision before it deployed.
 func (s shelf) list(ctx context.Context, view plan.View, among ...plan.Kind) listing {
 	parts := make([]listing, len(among))
-	var listings sync.WaitGroup
+	var listings parallel.WaitGroup
 	for i, driver := range among {
 		listings.Go(func() {
 			query := s.query(driver, "")
@@ -128,7 +128,7 @@ func highest(driver plan.Kind, revisions []*plan.Live) []head {
 // search lists what our rights allow, and says what they do not.
 func (s shelf) search(ctx context.Context, view plan.View) listing {
 	parts := make([]listing, len(drivers))
-	var searches sync.WaitGroup
+	var searches parallel.WaitGroup
 	for i, driver := range drivers {
 		searches.Go(func() {
 			parts[i] = s.list(ctx, view, driver)

@@ -51,11 +51,11 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 		switch object, err := r.want(ctx, read.On(plan.User), applied); {
 		case errors.Is(err, plan.ErrNoAPI):
 			hold := fmt.Sprintf("the %s was last applied as %s, which the cluster no longer serves", applied.Kind.Name, applied.APIVersion)
-			plans = append(plans, plan.Plan{Source: source, Stages: []plan.Stage{{Hold: hold}}})
+			plans = append(plans, plan.Plan{Source: source, Stages: []plan.Stage{{Skip: hold}}})
 		case err != nil:
 			plans = append(plans, plan.Plan{Source: source, Err: err})
 		case r.Pick.Named(applied.Namespace, applied.Name):
-			object.Refuse = nil
+			object.Hold = nil
 			plans = append(plans, plan.Plan{Source: source, Stages: []plan.Stage{{Objects: []plan.Object{object}}}})
 		default:
 			wanted = append(wanted, object)
@@ -77,11 +77,11 @@ func (r Reconciler) want(ctx context.Context, view plan.View, applied census.App
 	}
 	record := &record{r.Census, ref.Kind, applied.Text}
 	object := plan.Object{
-		Ref: ref, Policy: plan.Record, Want: record.want, Spare: record.isGone,
+		Ref: ref, Policy: plan.Record, Want: record.want, Skip: record.isGone,
 		Deployer: plan.Deployer{Manager: owners.ClientSideApply},
 	}
 	if kinds.Of(ref.Kind).Widens != nil {
-		object.Refuse = record.refusal
+		object.Hold = func(live *plan.Live) plan.Hold { return plan.Refusal(record.refusal(live)) }
 	}
 	return object, nil
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -31,7 +31,7 @@ type existing struct {
 // gather runs a search for each key in parallel, and joins the results in order.
 func gather[K any](keys []K, search func(K) ([]existing, error)) ([]existing, error) {
 	results := make([][]existing, len(keys))
-	var group errgroup.Group
+	var group parallel.ErrGroup
 	for i, key := range keys {
 		group.Go(func() (err error) {
 			results[i], err = search(key)
@@ -182,7 +182,7 @@ func (s *applySet) deletions(ctx context.Context, view plan.View, former []exist
 		case obstacle != "":
 			warnings = append(warnings, s.notPruned(member, report.LevelWarning, obstacle))
 		default:
-			stage.Objects = append(stage.Objects, plan.Object{Ref: member.Ref, Intent: plan.Absent, Policy: plan.Manifest, Spare: s.isNoMember})
+			stage.Objects = append(stage.Objects, plan.Object{Ref: member.Ref, Intent: plan.Absent, Policy: plan.Manifest, Skip: s.isNoMember})
 		}
 	}
 	return withoutEmpty([]plan.Stage{contents, containers}), warnings, nil

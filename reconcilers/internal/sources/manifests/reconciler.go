@@ -45,7 +45,7 @@ func (r *reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan
 	if flaws != nil {
 		wanted.Stages = without(wanted.Stages, l.refsOf(faults))
 		wanted.Secrets = slices.Concat(s.secrets, secretsAmong(s.objects))
-		wanted.Refusal = "nothing is written while the input has faults"
+		wanted.Hold = plan.Refusal("nothing is written while the input has faults")
 		return []plan.Plan{{Err: flaws}, wanted}, nil //nolint:nilerr // The flaws fail a plan of their own.
 	}
 	if l.applySet == nil {

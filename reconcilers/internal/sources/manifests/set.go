@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -65,7 +66,7 @@ func (s *set) readUnread() (found []*objects.Object) {
 // checkFields finds the kinds and fields that one server would not know.
 func (s *set) checkFields(ctx context.Context, view plan.View, served objects.Served) objects.Problems {
 	faults := make([]objects.Problems, len(s.schemas))
-	var checks sync.WaitGroup
+	var checks parallel.WaitGroup
 	for i, t := range s.schemas {
 		checks.Go(func() { faults[i] = t.check(ctx, view, served.Of(t.Objects[0])) })
 	}

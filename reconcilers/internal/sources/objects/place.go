@@ -6,8 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -42,7 +41,7 @@ type Serving struct {
 // Resolve looks up all types at once.
 func Resolve(ctx context.Context, view plan.View, types []*Type) (Served, error) {
 	results := make([]Serving, len(types))
-	var group errgroup.Group
+	var group parallel.ErrGroup
 	for i, t := range types {
 		group.Go(func() (err error) {
 			if results[i].Kind, err = t.Resolve(ctx, view); errors.As(err, &results[i].Unserved) {

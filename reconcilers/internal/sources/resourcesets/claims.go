@@ -165,7 +165,7 @@ func (c claim) wanted() plan.Object {
 		object.Intent = plan.Create
 	}
 	if c.verdict == expected {
-		object.Spare = func(live *plan.Live) bool { return live == nil }
+		object.Skip = func(live *plan.Live) bool { return live == nil }
 	}
 	if c.masked {
 		object.Masked = everyValue(c.Body)

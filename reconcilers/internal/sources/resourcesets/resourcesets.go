@@ -52,9 +52,9 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 	switch {
 	case len(all.Stages) > 0, slices.ContainsFunc(p.plans, func(about plan.Plan) bool { return len(about.Stages) > 0 }):
 	case !slices.ContainsFunc(sets, p.picks) && len(r.Pick.Names) == 0:
-		all.Stages = []plan.Stage{{Hold: "no ClusterResourceSet selects the cluster"}}
+		all.Stages = []plan.Stage{{Skip: "no ClusterResourceSet selects the cluster"}}
 	case slices.ContainsFunc(p.claims, func(c claim) bool { return c.verdict == pending }):
-		all.Stages = []plan.Stage{{Hold: "nothing is checked until Cluster API has delivered it"}}
+		all.Stages = []plan.Stage{{Skip: "nothing is checked until Cluster API has delivered it"}}
 	}
 	return append(p.plans, all), nil
 }
@@ -105,7 +105,7 @@ func (p *pass) selectSets(ctx context.Context, listed []*plan.Live, cluster *pla
 		case err != nil:
 			p.warn(s, "SelectorInvalid", report.LevelWarning, "%s selects no cluster: its clusterSelector %v", s, err)
 		case selected && s.DeletionTimestamp != nil:
-			p.report(s, plan.Held(s.String()+" is being deleted"))
+			p.report(s, plan.Skipped(s.String()+" is being deleted"))
 		case selected:
 			sets = append(sets, s)
 			for _, named := range s.Spec.Resources {
@@ -123,7 +123,7 @@ func (p *pass) addSet(ctx context.Context, s *set) {
 	sources, err := p.readSources(ctx, s)
 	switch {
 	case paused && !p.IncludePaused:
-		p.report(s, plan.Held(s.String()+" is paused by the annotation "+capi.PausedAnnotation))
+		p.report(s, plan.Skipped(s.String()+" is paused by the annotation "+capi.PausedAnnotation))
 		for _, from := range sources {
 			// Its objects are named only so that no other set writes them meanwhile.
 			decoded, _, _ := from.decode()

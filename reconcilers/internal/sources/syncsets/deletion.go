@@ -44,7 +44,7 @@ func (p *pass) addDeletions(ctx context.Context, all *plan.Plan) error {
 	switch {
 	case len(unwanted) == 0:
 	case p.faulty != nil:
-		all.Stages = append(all.Stages, plan.Stage{Hold: fmt.Sprintf("nothing is deleted while %s has a fault, since it may want the object", p.faulty.ref)})
+		all.Stages = append(all.Stages, plan.Stage{Skip: fmt.Sprintf("nothing is deleted while %s has a fault, since it may want the object", p.faulty.ref)})
 	default:
 		all.Stages = append(all.Stages, plan.Stage{Objects: unwanted})
 	}

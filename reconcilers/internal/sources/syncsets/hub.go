@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
 )
@@ -49,7 +49,7 @@ func (r *Reconciler) readHub(ctx context.Context, cluster *plan.Cluster, read pl
 
 // listSets returns the SyncSets of a namespace and all SelectorSyncSets, each sorted by name.
 func listSets(ctx context.Context, management plan.View, namespace string, metadataOnly bool) (own, shared []*plan.Live, _ error) {
-	var listing errgroup.Group
+	var listing parallel.ErrGroup
 	list := func(into *[]*plan.Live, kind plan.Kind, namespace string) {
 		listing.Go(func() (err error) {
 			if *into, err = management.List(ctx, plan.Query{Kind: kind, Namespace: namespace, MetadataOnly: metadataOnly}); errors.Is(err, plan.ErrNoAPI) {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
@@ -50,7 +50,7 @@ func (s step) String() string { return s.place + " of " + s.set.ref.String() }
 // renderAll returns the steps of each set for one cluster. It reads all their Secrets at once.
 func renderAll(ctx context.Context, read plan.Reader, sets []*set, labels map[string]string) [][]step {
 	rendered := make([][]step, len(sets))
-	var reading sync.WaitGroup
+	var reading parallel.WaitGroup
 	for i, s := range sets {
 		rendered[i] = s.render(labels)
 		for k := range rendered[i] {

@@ -58,9 +58,9 @@ func (r *Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan
 	switch {
 	case len(all.Stages) > 0:
 	case len(p.plans) == 0 && len(r.Pick.Names) == 0:
-		all.Stages = []plan.Stage{{Hold: "no SyncSet or SelectorSyncSet applies to the cluster"}}
+		all.Stages = []plan.Stage{{Skip: "no SyncSet or SelectorSyncSet applies to the cluster"}}
 	case slices.ContainsFunc(h.sets, h.isPending):
-		all.Stages = []plan.Stage{{Hold: "nothing is checked until Hive has delivered it"}}
+		all.Stages = []plan.Stage{{Skip: "nothing is checked until Hive has delivered it"}}
 	}
 	return append(p.plans, all), nil
 }
@@ -110,7 +110,7 @@ func (p *pass) addSet(ctx context.Context, s *set, steps []step) {
 	about := plan.Plan{Source: s.source}
 	if s.selector == nil && hive.IsCertificateSet(s.object, p.cluster.Ref.Name) {
 		p.reserveCertificates(steps)
-		about.Stages = []plan.Stage{{Hold: s.ref.String() + " is left to the reconciler " + hive.Name}}
+		about.Stages = []plan.Stage{{Skip: s.ref.String() + " is left to the reconciler " + hive.Name}}
 	} else {
 		about.Warnings = p.deliveryWarnings(s)
 		p.addSteps(ctx, s, steps, &about)

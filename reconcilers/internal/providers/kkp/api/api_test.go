@@ -127,7 +127,7 @@ func TestGuardSeed(t *testing.T) {
 				for _, warning := range p.Warnings {
 					ids = append(ids, warning.ID)
 				}
-				got := []any{verdict.Release, strings.Join(ids, " "), p.Refusal != "", len(p.DeferTo) > 0}
+				got := []any{verdict.Release, strings.Join(ids, " "), p.Hold.Holds(), len(p.DeferTo) > 0}
 				if diff := cmp.Diff([]any{test.release, test.warnings, test.refuses && !ignore, test.deferring}, got); diff != "" {
 					t.Errorf("ignoring the version: %t\n%s", ignore, diff)
 				}

@@ -31,7 +31,7 @@ type Verdict struct {
 // Apply adds the verdict to a plan for objects that KKP writes as fieldManager.
 func (v Verdict) Apply(p *plan.Plan, fieldManager string) {
 	p.Warnings = append(p.Warnings, v.warnings...)
-	p.Refusal = cmp.Or(p.Refusal, v.refusal)
+	p.Hold = cmp.Or(p.Hold, plan.Refusal(v.refusal))
 	if v.inexact {
 		p.DeferTo = append(p.DeferTo, fieldManager)
 	}

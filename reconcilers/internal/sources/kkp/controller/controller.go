@@ -25,7 +25,7 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 
 func (r Reconciler) plan(ctx context.Context, read plan.Reader) (plan.Plan, error) {
 	if hold := r.HoldResources(); hold != "" {
-		return plan.Held(hold), nil
+		return plan.Skipped(hold), nil
 	}
 	namespace := plan.Namespace.On(plan.Seed, "", r.Cluster.Status.NamespaceName)
 	read.Prefetch(ctx, namespace)
@@ -41,7 +41,7 @@ func (r Reconciler) plan(ctx context.Context, read plan.Reader) (plan.Plan, erro
 	in.verdict.Apply(&p, api.SeedFieldManager)
 	if in.verdict.Upgrading != "" {
 		// KKP rolls a few clusters at a time, and a repair would jump the queue.
-		p.Stages = []plan.Stage{{Hold: in.verdict.Upgrading}}
+		p.Stages = []plan.Stage{{Skip: in.verdict.Upgrading}}
 		return p, nil
 	}
 	if _, known := in.seed.Spec.Datacenters[r.Cluster.Spec.Cloud.Datacenter]; !known {
@@ -52,8 +52,8 @@ func (r Reconciler) plan(ctx context.Context, read plan.Reader) (plan.Plan, erro
 	if err != nil {
 		return p, err
 	}
-	deployment := plan.Stage{Hold: r.HoldDeployment()}
-	if deployment.Hold == "" {
+	deployment := plan.Stage{Skip: r.HoldDeployment()}
+	if deployment.Skip == "" {
 		// Discovery has warned already where KKP knows of the outage.
 		if outage := api.Outage(in.live); outage != "" && !r.Cluster.Status.ExtendedHealth.UserClusterControllerManager.Failing() {
 			p.Warnings = append(p.Warnings, api.ControllerDown(api.ControllerDeployment, outage))

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
 )
@@ -57,7 +57,7 @@ func (r Reconciler) readInputs(ctx context.Context, read plan.Reader) (*inputs, 
 		return nil, fmt.Errorf("spec.cloud of Cluster %s has several providers: %s", r.Cluster.Name, strings.Join(providers, ", "))
 	}
 
-	var reads sync.WaitGroup
+	var reads parallel.WaitGroup
 	var errs [4]error
 	reads.Go(func() { in.manager, errs[0] = r.ReadSeedManager(ctx, read) })
 	reads.Go(func() { in.config, errs[1] = r.ReadConfiguration(ctx, read, plan.Seed) })

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -163,49 +162,38 @@ func TestRolesAreClonedIntoEveryNamespace(t *testing.T) {
 	w.wantQuiet(t)
 }
 
-func TestARoleThatCannotReadTheNewKindsGetsWarnings(t *testing.T) {
+func TestWhatARoleCannotReadIsAnError(t *testing.T) {
 	w := newOwnWorld(t)
-	// Konnectivity has always needed the Nodes.
+	// Konnectivity cannot be planned without the Nodes.
 	w.runController(t, "v2.31.0", "-owner-email", owner, "-konnectivity-enabled=false")
 	w.converge(t)
 	w.user.Create(t, "addon", sourceRole)
 
-	// The narrowest role that was enough names each object.
-	var rules []rbacv1.PolicyRule
-	reconciler, read := inMemory(t, ownObjects(t, "-konnectivity-enabled=false"))
-	plans, err := reconciler.Plans(t.Context(), nil, read)
-	must(t, err)
-	for _, stage := range stagesOf(plans) {
-		for _, o := range stage.Objects {
-			if o.Policy != plan.Supplementary {
-				rule := testenv.Rule("get", o.Kind.Group(), o.Kind.Resource)
-				rule.ResourceNames = []string{o.Name}
-				rules = append(rules, rule)
-			}
-		}
-	}
-	checkWith := func(rules ...rbacv1.PolicyRule) *report.Cluster {
+	rules := []rbacv1.PolicyRule{testenv.Rule("get", "*", "*")}
+	wantUnchecked := func(subjects ...string) {
+		t.Helper()
 		kubeconfig := w.user.UserWith(t, rules...).Kubeconfig()
 		w.seed.Patch(t, person, ref("Secret "+ownNamespace+"/admin-kubeconfig"), fmt.Sprintf("{stringData: {kubeconfig: %q}}", kubeconfig))
-		outcome := w.check(t)
-		wantOutOfSync(t, outcome)
-		return outcome
+		var got []string
+		for _, note := range w.check(t).Errors {
+			subject, _, _ := strings.Cut(note.Message, " are not checked: listing ")
+			got = append(got, subject)
+		}
+		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(subjects))) {
+			t.Errorf("got errors about %q, want %q", got, subjects)
+		}
 	}
-	const rbac, some = "." + rbacv1.GroupName, "some of them"
-	lacks := func(right, unchecked string) string {
-		return "without the right to " + right + " on the user cluster, " + unchecked + " are not checked"
+	all := []string{
+		"the Nodes' labels and Flatcar's objects", "the cloned Roles",
+		"the dashboard's bindings", "the dashboard's bindings to roles other than Kubernetes' own",
 	}
-	common := []string{
-		lacks("get clusterroles"+rbac, some), lacks("get clusterrolebindings"+rbac, some),
-		lacks("list nodes", "the Nodes' labels and Flatcar's objects"), lacks("list clusterrolebindings"+rbac, "the dashboard's bindings"),
-		lacks("list clusterroles"+rbac, "the dashboard's bindings to roles other than Kubernetes' own"),
-	}
-	wantWarnings(t, checkWith(rules...), "RightMissing", append(common, lacks("list roles"+rbac, "the cloned Roles"))...)
+	wantUnchecked(all...)
+	// The Roles are now known, but not the namespaces that they are cloned into.
 	rules = append(rules, testenv.Rule("list", rbacv1.GroupName, "roles"))
-	wantWarnings(t, checkWith(rules...), "RightMissing", append(common, lacks("list namespaces", "the cloned Roles"))...)
+	wantUnchecked(all...)
 
 	w.options.Objects = []string{"Secret"}
-	wantWarnings(t, w.check(t), "RightMissing")
+	wantUnchecked()
 }
 
 func TestAFailedListIsAnErrorOfItsPartAlone(t *testing.T) {

@@ -98,7 +98,7 @@ func planned(t *testing.T, objects []*object) (wanted, unwanted []string) {
 		for _, o := range stage.Objects {
 			if o.Intent != plan.Absent {
 				wanted = append(wanted, o.String())
-			} else if o.Spare == nil {
+			} else if o.Skip == nil {
 				unwanted = append(unwanted, o.String())
 			}
 		}

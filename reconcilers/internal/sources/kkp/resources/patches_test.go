@@ -55,7 +55,7 @@ func wantedUnder(t *testing.T, release api.Release, edits ...string) (wanted map
 		for _, warning := range plans[0].Warnings {
 			warnings = append(warnings, warning.ID)
 		}
-		if len(plans[0].DeferTo) > 0 || plans[0].Refusal != "" {
+		if len(plans[0].DeferTo) > 0 || plans[0].Hold.Holds() {
 			t.Errorf("%s is not compared exactly by %s", release, reconciler.Name())
 		}
 		for _, stage := range stagesOf(plans) {

@@ -11,14 +11,11 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/resources/build"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/resources/component"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/resources/input"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 const (
@@ -54,7 +51,7 @@ func (Reconciler) Name() string { return api.ResourcesReconciler }
 // Plans implements plan.Reconciler.
 func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
 	if hold := r.Target.HoldResources(); hold != "" {
-		return plan.One(plan.Held(hold), nil)
+		return plan.One(plan.Skipped(hold), nil)
 	}
 	ref := r.Target.Cluster.OnSeed(plan.Deployment, api.ControllerDeployment)
 	read.Prefetch(ctx, append(input.Expected(r.Target), ref)...)
@@ -75,7 +72,7 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 		return plan.One(base, fmt.Errorf("the arguments of %s: %w", ref, err))
 	}
 	if read.Failed(api.ControllerReconciler) && r.differsFromDerived(ctx, read, launch.Settings) {
-		base.Refusal = fmt.Sprintf("the arguments of %s are not those that KKP would give it, and %s has failed", ref, api.ControllerReconciler)
+		base.Hold = plan.Refusal(fmt.Sprintf("the arguments of %s are not those that KKP would give it, and %s has failed", ref, api.ControllerReconciler))
 	}
 	inputs, err := input.Read(ctx, read, input.Sources{Target: r.Target, Files: r.files, Launch: launch})
 	if err != nil {
@@ -126,11 +123,7 @@ func gapPlans(gaps []input.Gap) []plan.Plan {
 	plans := make([]plan.Plan, len(gaps))
 	for i, gap := range gaps {
 		plans[i].About = plan.Ref{Server: plan.User, Kind: gap.Unchecked}
-		if apierrors.IsForbidden(gap.Err) {
-			plans[i].Warnings = []report.Warning{plan.RightMissing(plan.User, "list", gap.Listed, gap.Subject+" are not checked")}
-		} else {
-			plans[i].Err = fmt.Errorf("%s are not checked: %w", gap.Subject, gap.Err)
-		}
+		plans[i].Err = fmt.Errorf("%s are not checked: %w", gap.Subject, gap.Err)
 	}
 	return plans
 }

@@ -97,11 +97,11 @@ func holdForRollout(plans []plan.Plan, inputs *input.Cluster, predecessors []inp
 		stages = append(stages, p.Stages...)
 	}
 	for ref, ours := range byRef(stages) {
-		ours.Refuse = func(live *plan.Live) string {
+		ours.Hold = func(live *plan.Live) plan.Hold {
 			if slices.ContainsFunc(rivals(), func(rival map[plan.Ref]*plan.Object) bool { return disputes(rival[ref], ours, live) }) {
-				return heldForRollout
+				return plan.Refusal(heldForRollout)
 			}
-			return ""
+			return plan.Hold{}
 		}
 	}
 }

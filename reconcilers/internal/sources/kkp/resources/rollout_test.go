@@ -211,7 +211,7 @@ func TestUnknownOldSettingsHoldOnlyWhatSomeSettingShapes(t *testing.T) {
 	held := map[string]bool{}
 	for _, stage := range stagesOf(plans) {
 		for _, o := range stage.Objects {
-			held[o.String()] = o.Refuse(nil) != ""
+			held[o.String()] = o.Hold(nil).Holds()
 		}
 	}
 	for name, want := range map[string]bool{

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -33,7 +34,7 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 
 func (r Reconciler) plan(ctx context.Context, read plan.Reader) (plan.Plan, error) {
 	if hold := r.HoldAll(); hold != "" {
-		held := plan.Held(hold)
+		held := plan.Skipped(hold)
 		if hold == r.Cluster.Paused() && !r.Configuration.SSHKeysDisabled() {
 			held.Warnings = []report.Warning{{ID: "SSHKeysPaused", Message: "a revoked SSH key keeps working while the cluster is paused; --include-paused revokes it"}}
 		}
@@ -43,7 +44,7 @@ func (r Reconciler) plan(ctx context.Context, read plan.Reader) (plan.Plan, erro
 		return r.planWithoutMaster(ctx, read)
 	}
 
-	var reads sync.WaitGroup
+	var reads parallel.WaitGroup
 	machines := sync.OnceValue(func() machineDeployments { return listMachineDeployments(ctx, read) })
 	listKeys := sync.OnceValues(func() ([]*plan.Live, error) {
 		return read.On(plan.Management).List(ctx, plan.Query{Kind: api.UserSSHKeyKind, Naming: plan.Naming{Field: "spec.clusters", Name: r.Cluster.Name}})
@@ -110,9 +111,9 @@ func (r Reconciler) planWithoutMaster(ctx context.Context, read plan.Reader) (pl
 		return plan.Plan{}, err
 	}
 	if config.SSHKeysDisabled() {
-		return plan.Held("SSH keys are disabled in this installation"), nil
+		return plan.Skipped("SSH keys are disabled in this installation"), nil
 	}
-	p := plan.Held(masterNeeded)
+	p := plan.Skipped(masterNeeded)
 	onSeed, err := read.Get(ctx, ref)
 	if onSeed != nil {
 		r.addUserCluster(&p, onSeed.SecretData())
@@ -130,7 +131,7 @@ func (r Reconciler) addUserCluster(p *plan.Plan, keys map[string][]byte) {
 	// KKP leaves the type alone here. We set it all the same, since the server
 	// records no later writers on an object in which nobody owns a field.
 	secret.Initial = []plan.Path{".type"}
-	p.Stages = append(p.Stages, plan.Stage{Objects: []plan.Object{secret}, Hold: r.Cluster.Offline()})
+	p.Stages = append(p.Stages, plan.Stage{Objects: []plan.Object{secret}, Skip: r.Cluster.Offline()})
 }
 
 // keysSecret holds exactly these keys: any other entry grants access to the nodes.

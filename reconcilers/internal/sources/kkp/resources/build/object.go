@@ -69,14 +69,6 @@ func Labelled(labels Labels, objects ...*Object) []*Object {
 	return objects
 }
 
-// Supplementary marks objects that are passed over, with a warning, if we may not read them.
-func Supplementary(objects ...*Object) []*Object {
-	for _, object := range objects {
-		object.planned.Policy = plan.Supplementary
-	}
-	return objects
-}
-
 // Ref names the object.
 func (o *Object) Ref() plan.Ref { return o.planned.Ref }
 

@@ -66,7 +66,7 @@ func AllUnwanted(namespace, name string, kinds ...plan.Kind) []*Object {
 
 // OnlyIf spares an unwanted object unless it meets a condition.
 func (o *Object) OnlyIf(unwanted func(live *plan.Live) bool) *Object {
-	o.planned.Spare = func(live *plan.Live) bool { return !unwanted(live) }
+	o.planned.Skip = func(live *plan.Live) bool { return !unwanted(live) }
 	return o
 }
 

@@ -24,9 +24,9 @@ var accessConstants = constantBy(func(backups bool) objects {
 	everything := build.Allow("*", "*", "*")
 	all := slices.Concat(members("owners", everything), members("editors", everything), members("viewers", viewerRules(backups)...))
 	for _, name := range input.BuiltinOfferedRoles {
-		all = append(all, build.New(plan.ClusterRole, "", name, &struct{}{}).AddLabels(build.Labels{input.ComponentLabel: input.RoleComponent}).Amend())
+		all = append(all, build.New(plan.ClusterRole, "", name, &struct{}{}).AddLabels(build.Labels{input.ComponentLabel: input.RoleComponent}).Amend().Optional())
 	}
-	return build.Supplementary(all...)
+	return all
 })
 
 func viewerRules(backups bool) []rbacv1.PolicyRule {
@@ -55,7 +55,7 @@ func viewerRules(backups bool) []rbacv1.PolicyRule {
 func DashboardBindings(c *input.Cluster) []*build.Object {
 	var all objects
 	for _, binding := range c.Bindings.Value {
-		all = append(all, build.New(plan.ClusterRoleBinding, "", binding.GetName(), &struct{}{}).Amend())
+		all = append(all, build.New(plan.ClusterRoleBinding, "", binding.GetName(), &struct{}{}).Amend().Optional())
 	}
 	for _, missing := range c.NewBindings {
 		owned := missing.Role == clusterAdmin
@@ -68,7 +68,7 @@ func DashboardBindings(c *input.Cluster) []*build.Object {
 	for _, binding := range all {
 		binding.AddLabels(build.Labels{input.ComponentLabel: input.BindingComponent}).Warn(listSubjects)
 	}
-	return build.Supplementary(all...)
+	return all
 }
 
 // listSubjects leaves the verdict to a person: nothing tells a smuggled subject from a granted one.

@@ -36,5 +36,5 @@ func clonedRoles(c *input.Cluster, others objects) objects {
 			}
 		}
 	}
-	return build.Supplementary(clones...)
+	return clones
 }

@@ -28,12 +28,12 @@ func flatcar(c *input.Cluster) objects {
 	case c.Nodes.Err != nil:
 		return nil
 	case !slices.ContainsFunc(c.Nodes.Value, runsFlatcar):
-		return build.Supplementary(formerFlatcar(c)...)
+		return formerFlatcar(c)
 	}
 	const lock, leases = flatcarOperator + "-lock", "coordination.k8s.io"
 	operator, agent := build.Account(kubeSystem, flatcarOperatorAccount), build.Account(kubeSystem, flatcarAgent)
 	nodes := build.Allow(read+" update", "", "nodes")
-	return build.Supplementary(slices.Concat(
+	return slices.Concat(
 		build.Grant(kubeSystem, flatcarOperator, operator,
 			build.Allow("create", "", "configmaps"), build.Allow("get update", "", "configmaps", lock), build.Allow("create watch", "", "events"),
 			build.Allow("create", leases, "leases"), build.Allow("get update", leases, "leases", lock)),
@@ -46,7 +46,7 @@ func flatcar(c *input.Cluster) objects {
 			build.RoleBinding(kubeSystem, flatcarAgent, flatcarAgent, agent),
 			build.Deployment(flatcarOperatorWorkload(c), 1).Whole(build.PodLabels).Initial(build.Volumes).KeepPodSecurity(),
 			build.DaemonSet(flatcarAgentWorkload(c)).Whole(build.PodLabels).KeepPodSecurity(),
-		})...)
+		})
 }
 
 // runsFlatcar goes by the label that the Node will have once it is repaired.

@@ -47,7 +47,7 @@ func nodeLabels(c *input.Cluster) objects {
 			_, has := present[key]
 			return value == "" && !has
 		})
-		nodes = append(nodes, build.New(plan.Node, "", node.GetName(), &struct{}{}).AddLabels(labels).Firm(".metadata.labels").Amend())
+		nodes = append(nodes, build.New(plan.Node, "", node.GetName(), &struct{}{}).AddLabels(labels).Firm(".metadata.labels").Amend().Optional())
 	}
-	return build.Supplementary(nodes...)
+	return nodes
 }

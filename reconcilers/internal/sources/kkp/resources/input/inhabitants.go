@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -39,7 +38,7 @@ var BindingsQuery = plan.Query{Kind: plan.ClusterRoleBinding, Labels: ComponentL
 
 // listInhabitants starts the lists, which AwaitInhabitants waits for.
 func (c *Cluster) listInhabitants(ctx context.Context, user plan.View) {
-	var reads sync.WaitGroup
+	var reads parallel.WaitGroup
 	list := func(fact *Fact[[]*plan.Live], query plan.Query) {
 		reads.Go(func() { fact.Value, fact.Err = user.List(ctx, query) })
 	}
@@ -74,8 +73,8 @@ func listNodes(ctx context.Context, user plan.View) ([]*plan.Live, error) {
 
 // A Gap is a part of the cluster that is not checked, since a list failed.
 type Gap struct {
-	// Listed is the kind that could not be listed, and Unchecked that of the objects concerned.
-	Listed, Unchecked plan.Kind
+	// Unchecked is the kind of the objects concerned.
+	Unchecked plan.Kind
 	// Subject names those objects, in the plural.
 	Subject string
 	Err     error
@@ -84,13 +83,13 @@ type Gap struct {
 // Gaps tells of the lists that failed.
 func (i *Inhabitants) Gaps() []Gap {
 	gaps := []Gap{
-		{plan.Node, plan.Node, "the Nodes' labels and Flatcar's objects", i.Nodes.Err},
-		{plan.Role, plan.Role, "the cloned Roles", i.SourceRoles.Err},
-		{plan.ClusterRole, plan.ClusterRoleBinding, "the dashboard's bindings to roles other than Kubernetes' own", i.OfferedRoles.Err},
-		{plan.ClusterRoleBinding, plan.ClusterRoleBinding, "the dashboard's bindings", i.Bindings.Err},
+		{plan.Node, "the Nodes' labels and Flatcar's objects", i.Nodes.Err},
+		{plan.Role, "the cloned Roles", i.SourceRoles.Err},
+		{plan.ClusterRoleBinding, "the dashboard's bindings to roles other than Kubernetes' own", i.OfferedRoles.Err},
+		{plan.ClusterRoleBinding, "the dashboard's bindings", i.Bindings.Err},
 	}
 	if len(i.SourceRoles.Value) > 0 {
-		gaps = append(gaps, Gap{plan.Namespace, plan.Role, "the cloned Roles", i.Namespaces.Err})
+		gaps = append(gaps, Gap{plan.Role, "the cloned Roles", i.Namespaces.Err})
 	}
 	return slices.DeleteFunc(gaps, func(gap Gap) bool { return gap.Err == nil })
 }
@@ -131,10 +130,6 @@ func freeBindingName(ctx context.Context, user plan.View, role string) (string, 
 	name := "usercluster:" + role
 	for attempt := 2; ; attempt++ {
 		taken, err := user.Get(ctx, plan.ClusterRoleBinding, "", name)
-		if apierrors.IsForbidden(err) {
-			// The engine meets the same refusal, and warns of it.
-			return name, nil
-		}
 		if taken == nil || err != nil {
 			return name, err
 		}

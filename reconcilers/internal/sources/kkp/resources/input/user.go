@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
 // readUser makes its few reads at once, since the engine waits for them.
 func (c *Cluster) readUser(ctx context.Context, read plan.Reader) error {
-	var reads errgroup.Group
+	var reads parallel.ErrGroup
 	user := read.On(plan.User)
 	c.Peek = func(kind plan.Kind, namespace, name string) *plan.Live {
 		live, _ := user.Get(ctx, kind, namespace, name)
@@ -55,7 +55,7 @@ func readEnvoy(ctx context.Context, read plan.Reader) (Envoy, error) {
 	return Envoy{ConfigMap: configMap, Checksum: agent.Text("spec", "template", "metadata", "annotations", EnvoyChecksum)}, err
 }
 
-func learn[T any](reads *errgroup.Group, fact *Fact[T], read func() (T, error)) {
+func learn[T any](reads *parallel.ErrGroup, fact *Fact[T], read func() (T, error)) {
 	reads.Go(func() error {
 		fact.Value, fact.Err = read()
 		if apierrors.IsForbidden(fact.Err) {
