@@ -60,7 +60,10 @@ type Cluster struct {
 	Warnings []Warning `json:"warnings"`
 	// Deployers is set if hand-made objects were looked for.
 	Deployers Deployers `json:"deployers,omitempty"`
-	// Objects holds every object checked, in the order of the plans.
+	// Coverage is set if every object was looked for, as by the source "edits".
+	Coverage *Coverage `json:"coverage,omitempty"`
+	// Objects holds every object checked, in the order of the plans. Of
+	// those that the source "edits" audits, it holds only the ones with a finding.
 	Objects []Object `json:"objects"`
 }
 
@@ -75,6 +78,8 @@ func (c *Cluster) Summary() Summary {
 type Note struct {
 	Reconciler string `json:"reconciler,omitempty"`
 	// Source is set if only one of the reconciler's sources is concerned, such as a release.
-	Source  string `json:"source,omitempty"`
+	Source string `json:"source,omitempty"`
+	// Reason is a stable code for the message.
+	Reason  Reason `json:"reason,omitempty"`
 	Message string `json:"message"`
 }

@@ -26,11 +26,13 @@ const (
 	ObjectModified ObjectState = "Modified"
 	ObjectUnwanted ObjectState = "Unwanted"
 	ObjectError    ObjectState = "Error"
+	// ObjectEdited has fields that only a person owns, and no desired state to repair it from.
+	ObjectEdited ObjectState = "Edited"
 )
 
-// Drifted reports whether a repair would change the object.
+// Drifted reports whether the object is not as it should be.
 func (s ObjectState) Drifted() bool {
-	return s == ObjectMissing || s == ObjectModified || s == ObjectUnwanted
+	return s == ObjectMissing || s == ObjectModified || s == ObjectUnwanted || s == ObjectEdited
 }
 
 // Action is what a repair does to an object.
@@ -82,10 +84,13 @@ type Object struct {
 	Source *Source `json:"source,omitempty"`
 	// State is ObjectInSync once the object is repaired.
 	State ObjectState `json:"state"`
+	// Audited is set if the object was audited and not compared, and says why its desired state is unknown.
+	Audited string `json:"audited,omitempty"`
 	// Unconfirmed is set when the server refused the dry run that would have
 	// confirmed the drift.
 	Unconfirmed bool `json:"unconfirmed"`
-	// Changes are the fields that a repair would change, or did.
+	// Changes are the fields that a repair would change, or did. Those of an
+	// edited object are the person's, and have no desired value.
 	Changes []Change `json:"changes,omitempty"`
 	// Skew lists differences that the real controller wrote under a version
 	// that we do not know exactly. They are not drift.

@@ -18,8 +18,10 @@ type Report struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	// RepairID names the record in the journal, if a repair wrote anything.
-	RepairID string    `json:"repairID,omitempty"`
-	Summary  Summary   `json:"summary"`
+	RepairID string  `json:"repairID,omitempty"`
+	Summary  Summary `json:"summary"`
+	// Coverage adds up that of the clusters.
+	Coverage *Coverage `json:"coverage,omitempty"`
 	Clusters []Cluster `json:"clusters"`
 	// Errors and Warnings concern no single cluster, like a seed that cannot be reached.
 	Errors   []Note    `json:"errors,omitempty"`
@@ -32,7 +34,7 @@ func New(clusters []Cluster, errors []Note, warnings []Warning) *Report {
 	if clusters == nil {
 		r.Clusters = []Cluster{}
 	}
-	r.Summary = Summary{Errors: len(errors), Warnings: len(warnings)}
+	r.Summary, r.Coverage = Summary{Errors: len(errors), Warnings: len(warnings)}, coverageOf(clusters)
 	for i := range clusters {
 		r.Summary.add(&clusters[i])
 	}
@@ -44,7 +46,7 @@ type Summary struct {
 	Clusters int `json:"clusters"`
 	Objects  int `json:"objects"`
 	InSync   int `json:"inSync"`
-	// Drifted counts the objects that are Missing, Modified or Unwanted.
+	// Drifted counts the objects that are Missing, Modified, Unwanted or Edited.
 	Drifted int `json:"drifted"`
 	// Repaired counts the objects that this pass put right. They are in sync.
 	Repaired int `json:"repaired"`
@@ -122,3 +124,6 @@ const WarningHandMade = "HandMade"
 // WarningFromServer is the ID of what an API server says of an object in a
 // Warning header, such as that its API is deprecated.
 const WarningFromServer = "ServerWarning"
+
+// WarningDangerousEdit is the ID of the critical warning about an edit that grants access or privileges.
+const WarningDangerousEdit = "DangerousEdit"

@@ -50,6 +50,8 @@ type Plan struct {
 	Labels string
 	// Deployers, if set, counts all objects of the cluster by who put them there.
 	Deployers report.Deployers
+	// Scan is set by the plan that accounts for every object of the cluster.
+	Scan *Scan
 	// Recheck asks watch mode for another pass after this long, for what
 	// changes with time alone.
 	Recheck time.Duration
@@ -145,6 +147,8 @@ type Object struct {
 	Skip func(live *Live) bool
 	// Hold, if set, is asked before the object is written. live is nil if it is absent.
 	Hold func(live *Live) Hold
+	// History is set if the object comes from a record that has several revisions.
+	History *History
 	// FormerOwners, if set, are managedFields as JSON. Each field that a repair
 	// writes goes to the managers that have it there, and to nobody else.
 	FormerOwners []byte
