@@ -37,17 +37,19 @@ type Values struct {
 	telling index
 	// words are the passwords that could be part of any text. Only a whole value counts as a copy of one.
 	words sets.Set[string]
+	// short are the other values that are too short to be looked for within a text, and are not common.
+	short sets.Set[string]
 }
 
 // A Collector makes Values from Secrets that come one by one, so that they need not all be in memory.
 type Collector struct {
-	needles     []string
-	words, seen sets.Set[string]
+	needles            []string
+	words, short, seen sets.Set[string]
 }
 
 // NewCollector returns one that holds no values.
 func NewCollector() *Collector {
-	return &Collector{words: sets.New[string](), seen: sets.New[string]()}
+	return &Collector{words: sets.New[string](), short: sets.New[string](), seen: sets.New[string]()}
 }
 
 // Add takes Secrets in any form.
@@ -57,8 +59,12 @@ func (c *Collector) Add(forms ...plan.Body) *Collector {
 
 func (c *Collector) add(secrets []secret) *Collector {
 	for _, s := range secrets {
-		if !isTelling(s.value) && len(s.value) >= minCopy && credentialKey().MatchString(s.key) {
+		switch {
+		case isTelling(s.value):
+		case len(s.value) >= minCopy && credentialKey().MatchString(s.key):
 			c.words.Insert(s.value)
+		case !s.isCommon():
+			c.short.Insert(s.value)
 		}
 		if c.seen.Has(s.value) {
 			continue
@@ -74,7 +80,7 @@ func (c *Collector) add(secrets []secret) *Collector {
 }
 
 // Values ends the collection.
-func (c *Collector) Values() Values { return Values{newIndex(c.needles), c.words} }
+func (c *Collector) Values() Values { return Values{newIndex(c.needles), c.words, c.short} }
 
 // squeezed is empty for a phrase such as "my secret", which would become a mere word.
 func squeezed(value string) string {
@@ -163,6 +169,16 @@ func isWord(value string) bool {
 func (m *Mask) With(others Values) *Mask {
 	m.others = others
 	return m
+}
+
+// isCopy reports whether the text at a place is, or holds, a value of a Secret.
+func (m *Mask) isCopy(at place, text string) bool {
+	if at.names(text) {
+		return false
+	}
+	// A label that is a plain word names an application, as its Secret's values often do.
+	namesApplication := at.isLabel && isWord(text)
+	return m.others.short.Has(strings.TrimSpace(text)) && !namesApplication || m.holdsCopy(text)
 }
 
 // holdsCopy reports whether a text holds a value of the other Secrets or, in a Secret, of its own.

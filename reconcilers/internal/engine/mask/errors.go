@@ -87,8 +87,9 @@ func (m *Mask) Text(text string) string {
 	if m == nil {
 		return text
 	}
-	text = hidePasswords(replace(text, report.Masked, m.every(), m.others.telling), report.Masked)
-	reveals := func(text string) bool { return holds(text, m.every(), m.others.telling) || hasEncodedPassword(text) }
+	secrets := []index{m.every(), m.others.telling, m.named().quotable}
+	text = hidePasswords(replace(text, report.Masked, secrets...), report.Masked)
+	reveals := func(text string) bool { return holds(text, secrets...) || hasEncodedPassword(text) }
 	if !reveals(text) {
 		return text
 	}

@@ -9,10 +9,17 @@ import (
 // embeddedSecrets returns the paths to the values of the Secrets within an object, such as a SyncSet or a Template.
 func embeddedSecrets(object plan.Body) []plan.Path {
 	return pathsTo(object, func(value any) []plan.Path {
-		if fields, _ := value.(plan.Body); fields["kind"] == plan.Secret.Name && (fields["data"] != nil || fields["stringData"] != nil) {
+		switch fields, _ := value.(plan.Body); {
+		case fields["kind"] != plan.Secret.Name:
+			return nil
+		case fields["data"] != nil || fields["stringData"] != nil:
 			return kinds.Of(plan.Secret).Secrets
+		case fields["patch"] != nil:
+			// This is how a SyncSet patches a Secret.
+			return []plan.Path{".patch"}
+		default:
+			return nil
 		}
-		return nil
 	})
 }
 

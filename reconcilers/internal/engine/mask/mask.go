@@ -4,6 +4,7 @@ package mask
 import (
 	"encoding/base64"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,6 +38,10 @@ type Mask struct {
 	every func() index
 	// others holds the values of other objects, of which this one may have copies.
 	others Values
+	// named returns the values that the object has under names such as DB_PASSWORD.
+	named func() namedValues
+	// showsNamed and hidesTexts are set by Rendering.
+	showsNamed, hidesTexts bool
 }
 
 // A secret is a value, and the name of its field.
@@ -56,6 +61,7 @@ func New(object *plan.Object, forms ...plan.Body) *Mask {
 	}
 	m.paths = slices.Concat(paths, fieldpath.Set{fieldpath.FieldPattern("metadata", "annotations", kinds.LastApplied)})
 	m.own = sync.OnceValue(func() Values { return NewCollector().add(m.secrets).Values() })
+	m.named = sync.OnceValue(func() namedValues { return namedValuesOf(forms) })
 	m.every = sync.OnceValue(func() index {
 		var needles []string
 		for _, s := range m.secrets {
@@ -169,6 +175,12 @@ func (m *Mask) Pair(path fieldpath.Path, live, desired any) (maskedLive, maskedD
 	return m.side(at, live, desired, report.MaskedBefore), m.side(at, desired, live, report.MaskedAfter)
 }
 
+// Hides reports whether any part of the value at path is secret.
+func (m *Mask) Hides(path fieldpath.Path, value any) bool {
+	masked, _ := m.Pair(path, value, nil)
+	return !reflect.DeepEqual(masked, value)
+}
+
 // Body masks a whole object.
 func (m *Mask) Body(body plan.Body) plan.Body {
 	masked, _ := m.Pair(nil, body, nil)
@@ -183,10 +195,18 @@ type place struct {
 	depth int
 	// field is the last one; empty in a list.
 	field string
+	// name is what the value is called: its field, the name of its entry in env, or the flag before it.
+	name string
+	// item is the list item that the last step led to, if that is a map.
+	item plan.Body
+	// isLabel is set within labels and selectors.
+	isLabel bool
 }
 
 func (p place) step(step fieldpath.Step) place {
-	p.paths, p.field = p.paths.Step(step), step.Field
+	p.isLabel = p.isLabel || p.field == "labels" || p.field == "matchLabels" || p.field == "selector"
+	p.paths, p.field, p.name = p.paths.Step(step), step.Field, nameOfField(p.item, step.Field)
+	p.item, _ = step.Item.(plan.Body)
 	if p.depth < len(p.top) {
 		p.top[p.depth] = step.Field
 	}
@@ -225,20 +245,22 @@ func (m *Mask) side(at place, value, other any, mark string) any {
 			if i < len(others) {
 				counterpart = others[i]
 			}
-			masked[i] = m.side(at.step(fieldpath.Item(i, item, nil)), item, counterpart, mark)
+			next := at.step(fieldpath.Item(i, item, nil))
+			next.name = nameOfItem(value, i)
+			masked[i] = m.side(next, item, counterpart, mark)
 		}
 		return masked
 	}
 	text, otherText := scalarText(value), scalarText(other)
 	// What a secret replaces, or is replaced by, is likely to be one too.
-	if m.hidesWhole(at, text) || otherText != text && !at.names(otherText) && m.holdsCopy(otherText) {
+	if m.hidesWhole(at, text) || otherText != text && m.isCopy(at, otherText) {
 		return hidden()
 	}
-	switch shown := hidePasswords(text, report.Masked); {
+	switch shown := m.hideParts(at, text, report.Masked); {
 	case shown == text:
 		return value
-	case otherText != text && hidePasswords(otherText, report.Masked) == shown:
-		return hidePasswords(text, mark)
+	case otherText != text && m.hideParts(at, otherText, report.Masked) == shown:
+		return m.hideParts(at, text, mark)
 	default:
 		return shown
 	}
@@ -247,6 +269,7 @@ func (m *Mask) side(at place, value, other any, mark string) any {
 func (m *Mask) fields(at place, fields, others plan.Body, mark string) plan.Body {
 	masked := make(plan.Body, len(fields))
 	var hidden []string
+	at.item = fields
 	for name, field := range fields {
 		masked[name] = m.side(at.step(fieldpath.Field(name)), field, others[name], mark)
 		if m.key(name) != name {
@@ -281,7 +304,11 @@ func scalarText(value any) string {
 
 func (m *Mask) hidesWhole(at place, text string) bool {
 	// A Secret whose data is not even a map is still secret.
-	if at.paths.Matched() || m.isSecret && (at.top[0] == "data" || at.top[0] == "stringData") || !at.names(text) && m.reveals(text) {
+	isData := m.isSecret && (at.top[0] == "data" || at.top[0] == "stringData")
+	if at.paths.Matched() || isData || m.isCopy(at, text) || m.isNamed(at, text) {
+		return true
+	}
+	if !at.names(text) && hasEncodedPassword(text) {
 		return true
 	}
 	if at.top != [2]string{"metadata", "annotations"} || !m.isSecret && len(m.secrets) == 0 {

@@ -61,7 +61,7 @@ func TestWordsAndNamesAreNoCopies(t *testing.T) {
 func TestCopiesInOtherSpellings(t *testing.T) {
 	line := func(letter string) string { return strings.Repeat(letter+"0", 32) }
 	key := func(first, second string) string {
-		return "-----BEGIN PRIVATE KEY-----\n" + line(first) + "\n" + line(second) + "\nZQ==\n-----END PRIVATE KEY-----\n"
+		return "-----BEGIN CERTIFICATE-----\n" + line(first) + "\n" + line(second) + "\nZQ==\n-----END CERTIFICATE-----\n"
 	}
 	values := valuesOf(plan.Body{"stringData": plan.Body{"key": key("a", "b"), "password": `it's "<open>"`}})
 	for text, hidden := range map[string]bool{

@@ -1,0 +1,233 @@
+package mask
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// namedValues are those that an object has under the names of credentials.
+type namedValues struct {
+	whole sets.Set[string]
+	// telling finds those of them that are unlike ordinary words.
+	telling index
+	// quotable finds all that a message must not quote.
+	quotable index
+}
+
+// Rendering adapts the mask to an object that may be used as input again. One from
+// the user's own files keeps the values that only their names mark as secret. In any
+// other, a text with such a value is hidden whole, since input refuses a whole mask.
+func (m *Mask) Rendering(ownFiles bool) *Mask {
+	if m != nil {
+		m.showsNamed, m.hidesTexts = ownFiles, !ownFiles
+	}
+	return m
+}
+
+func namedValuesOf(forms []plan.Body) namedValues {
+	whole := sets.New[string]()
+	var walk func(name string, value any)
+	walk = func(name string, value any) {
+		switch value := value.(type) {
+		case plan.Body:
+			for field, child := range value {
+				walk(nameOfField(value, field), child)
+			}
+		case []any:
+			for i, item := range value {
+				walk(nameOfItem(value, i), item)
+			}
+		default:
+			text := scalarText(value)
+			if IsCredential(name, text) {
+				whole.Insert(text)
+			} else if name != description {
+				for _, span := range assignments(text) {
+					whole.Insert(text[span[0]:span[1]], undoBackslashes(text[span[0]:span[1]]))
+				}
+			}
+		}
+	}
+	for _, form := range forms {
+		walk("", form)
+	}
+	uncommon := slices.DeleteFunc(whole.UnsortedList(), commonWords.Has)
+	telling := slices.DeleteFunc(slices.Clone(uncommon), func(value string) bool { return !isTelling(value) })
+	return namedValues{whole, newIndex(telling), newIndex(uncommon)}
+}
+
+// description is the field that holds prose, above all in a CRD's schema.
+const description = "description"
+
+// nameOfField returns what a field's value is called. In an entry of env, that is the field beside it.
+func nameOfField(fields plan.Body, field string) string {
+	if field == "value" {
+		return cmp.Or(scalarText(fields["name"]), scalarText(fields["key"]), field)
+	}
+	return field
+}
+
+// nameOfItem returns the flag whose value an item is, as in ["--password", "x"]; empty if there is none.
+func nameOfItem(items []any, i int) string {
+	if i == 0 || strings.HasPrefix(scalarText(items[i]), "--") {
+		return ""
+	}
+	if flag := scalarText(items[i-1]); strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= \n") {
+		return flag
+	}
+	return ""
+}
+
+var nameLetters = alphabetOf("0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-.")
+
+// separator finds what leads from a name to its value: the rest of an entry of env, a sign, or a flag's space.
+var separator = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(["']?,?\s*["']?value["']?:[ \t]*)|["']?[ \t]*([:=])[ \t]*|(>)|",\s*|[ \t]+)`)
+})
+
+// maxSeparator allows for the indentation of an entry's second line.
+const maxSeparator = 80
+
+// assignments returns the start and the end of each value that a text, such as
+// a command line or a configuration file, gives to the name of a credential.
+func assignments(text string) (spans [][2]int) {
+	if !mentionsCredential(text) {
+		return nil
+	}
+	for start := 0; start < len(text); start++ {
+		end := start
+		for end < len(text) && nameLetters[text[end]] {
+			end++
+		}
+		if name := text[start:end]; isCredentialName(name) {
+			if from, to := valueAfter(text, start, end); to > from {
+				if end = to; IsCredential(name, text[from:to]) {
+					spans = append(spans, [2]int{from, to})
+				}
+			}
+		}
+		start = end
+	}
+	return spans
+}
+
+// valueAfter finds the value of the name text[start:end]. It is empty if the name is only a word in a sentence.
+func valueAfter(text string, start, end int) (from, to int) {
+	match := separator().FindStringSubmatch(text[end:min(end+maxSeparator, len(text))])
+	if match == nil {
+		return 0, 0
+	}
+	from = end + len(match[0])
+	name, rest := text[start:end], text[from:]
+	before := strings.TrimRight(strings.TrimSuffix(text[:start], "export "), " \t-")
+	follows := func(signs string) bool { return before != "" && strings.IndexByte(signs, before[len(before)-1]) >= 0 }
+	startsLine, isEntry, sign := before == "" || follows("\n"), match[1] != "", match[2]+match[3]
+	upTo := func(stops string) int {
+		if i := strings.IndexAny(rest, stops); i >= 0 {
+			return from + i
+		}
+		return len(text)
+	}
+	isFlag := name[0] == '-' && !strings.HasPrefix(strings.TrimPrefix(rest, `"`), "--")
+	switch {
+	case sign == ">" && follows("<"):
+		return from, upTo("<")
+	case sign == ">", sign == "" && !isEntry && !isFlag, sign == ":" && !startsLine && !follows(`"'{,`):
+		return 0, 0
+	case strings.HasPrefix(rest, `"`), strings.HasPrefix(rest, "'"):
+		return from + 1, from + endOfQuote(rest)
+	case strings.HasPrefix(rest, "{") && !strings.HasPrefix(rest, "{{"), strings.HasPrefix(rest, "["):
+		return 0, 0
+	case sign == "=" && follows("?&"):
+		return from, upTo("& \t\r\n\"'")
+	case sign == "=" && follows(";"):
+		return from, upTo(";\r\n\"")
+	case sign == ":" && !startsLine:
+		return from, upTo(",}\r\n")
+	case !startsLine && !isEntry, sign != ":" && !IsCredential(name, text[from:upTo(" \t\r\n")]):
+		return from, upTo(" \t\r\n")
+	case strings.Trim(text[from:upTo("\r\n")], "|>+-") == "":
+		return blockAfter(text, start, upTo("\n"), strings.HasPrefix(rest, "|") || strings.HasPrefix(rest, ">"))
+	default:
+		return from, upTo("\r\n")
+	}
+}
+
+// endOfQuote returns the position of the quote that closes a text's first letter, or else of the line's end.
+func endOfQuote(text string) int {
+	for i := 1; i < len(text); i++ {
+		switch {
+		case text[i] == '\\' && text[0] == '"', strings.HasPrefix(text[i:], "''") && text[0] == '\'':
+			i++
+		case text[i] == text[0], text[i] == '\n':
+			return i
+		}
+	}
+	return len(text)
+}
+
+// blockAfter finds the lines of a YAML block, which are indented further than the name at start.
+func blockAfter(text string, start, endOfLine int, isBlock bool) (from, to int) {
+	if !isBlock || endOfLine == len(text) {
+		return 0, 0
+	}
+	column := start - strings.LastIndexByte(text[:start], '\n') - 1
+	to = endOfLine + 1
+	for line := range strings.Lines(text[to:]) {
+		if len(line)-len(strings.TrimLeft(line, " ")) <= column {
+			break
+		}
+		to += len(line)
+	}
+	return to - len(strings.TrimLeft(text[endOfLine:to], " \n")), len(strings.TrimRight(text[:to], "\r\n"))
+}
+
+// hideParts masks the passwords within a text, and leaves the rest readable.
+func (m *Mask) hideParts(at place, text, mark string) string {
+	if m.showsNamed || at.field == description {
+		return hidePasswords(text, mark)
+	}
+	spans := assignments(text)
+	for start, end := range passwords(text) {
+		spans = append(spans, [2]int{start, end})
+	}
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b [2]int) int { return a[0] - b[0] })
+	var hidden strings.Builder
+	done := 0
+	for i, span := range spans {
+		if i == 0 || span[0] > done {
+			hidden.WriteString(text[done:span[0]] + mark)
+		}
+		done = max(done, span[1])
+	}
+	return hidden.String() + text[done:]
+}
+
+// isNamed reports whether a whole text is secret by its name, or holds a copy of a value that is.
+func (m *Mask) isNamed(at place, text string) bool {
+	if m.showsNamed || text == "" {
+		return false
+	}
+	if IsCredential(at.name, text) || strings.Contains(text, "PRIVATE KEY-----") && at.field != description {
+		return true
+	}
+	if m.hidesTexts && m.hideParts(at, text, "") != hidePasswords(text, "") {
+		return true
+	}
+	// A change to one argument, or to one entry's value, comes without the name that is beside it.
+	named := m.named()
+	if (at.field == "" || at.field == "value") && named.whole.Has(text) {
+		return true
+	}
+	return len(named.telling.needles) > 0 && !at.names(text) && !at.isLabel && holds(m.hideParts(at, text, ""), named.telling)
+}

@@ -1,0 +1,133 @@
+package mask
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+var workload = &plan.Object{Ref: plan.Ref{Kind: plan.Deployment}}
+
+func TestNamesThatSayWhatAValueIs(t *testing.T) {
+	for hidden, settings := range map[bool]string{
+		true: `DB_PASSWORD=x PGPASSWORD=postgres db.password=12 MYSQL_PWD=x SMTP_PASS=x GITHUB_TOKEN=x apiKey=x myAPIKey=x API_KEY_2=x private-key=x
+			SECRET_KEY_BASE=x clientSecret=my-own-words AUTH_SECRET=my-own-words secret=Zx81kq AWS_SECRET_ACCESS_KEY=/aB/cD9 passphrase=x secretKey=Zx81kq`,
+		false: `secretName=x TOKEN_TTL=x passwordFile=x PASSWORD_MIN_LENGTH=8 tokenUrl=x topologyKey=x key=x PUBLIC_KEY=x AWS_ACCESS_KEY_ID=x maxTokens=9
+			existingSecret=db1 TLS_SECRET=web auth-secret=basic-auth secretKey=password passwordKey=x proxy_pass=x bypass=x PWD=/srv/app
+			USE_TOKEN=true DB_PASSWORD=$(PASSWORD) tls-private-key=/etc/tls/tls.key`,
+	} {
+		for setting := range strings.FieldsSeq(settings) {
+			name, value, _ := strings.Cut(setting, "=")
+			for _, body := range []plan.Body{
+				{"data": plan.Body{name: value}},
+				{"env": []any{plan.Body{"name": name, "value": value}}},
+				{"args": []any{"--" + name + "=" + value}},
+				{"args": []any{"--" + name, value}},
+				{"data": plan.Body{"file": "a=b\n" + name + "=" + value + "\n"}},
+			} {
+				shown := fmt.Sprint(New(workload).Body(body))
+				if (shown != fmt.Sprint(body)) != hidden || !strings.Contains(shown, name) {
+					t.Errorf("%v is shown as %s", body, shown)
+				}
+				if written := New(workload, body).Rendering(true).Body(body); fmt.Sprint(written) != fmt.Sprint(body) {
+					t.Errorf("%v is rendered as %v", body, written)
+				}
+			}
+			if IsCredential(name, value) != hidden {
+				t.Errorf("%s: want %t", setting, hidden)
+			}
+		}
+	}
+}
+
+func TestPasswordsWithinTexts(t *testing.T) {
+	for text, want := range map[string]string{
+		"--password=two words&more":                              "--password=***",
+		"mysql -h db --password PW -e x":                         "mysql -h db --password *** -e x",
+		"java -Ddb.password=PW -jar a":                           "java -Ddb.password=*** -jar a",
+		"user: a\r\npassword: two words\r\nport: 1":              "user: a\r\npassword: ***\r\nport: 1",
+		"export TOKEN='it''s'\nrun":                              "export TOKEN='***'\nrun",
+		"[db]\npassword = PW\n":                                  "[db]\npassword = ***\n",
+		`{"password":"P\"W","token":12,"a":"b"}`:                 `{"password":"***","token":***,"a":"b"}`,
+		`[{"name":"DB_PASSWORD","value":"PW"}]`:                  `[{"name":"DB_PASSWORD","value":"***"}]`,
+		`["--token","PW"]`:                                       `["--token","***"]`,
+		"- name: DB_PASSWORD\n  value: PW\n":                     "- name: DB_PASSWORD\n  value: ***\n",
+		"a:\n  privateKey: |\n    one\n    two\n  b: c":          "a:\n  privateKey: |\n    ***\n  b: c",
+		"Server=db;Password=P W;Port=1":                          "Server=db;Password=***;Port=1",
+		"<password>PW</password>":                                "<password>***</password>",
+		"-----BEGIN EC PRIVATE KEY-----\nabc\n":                  "***",
+		"PGPASSWORD=$PW psql":                                    "",
+		"password:\n  file: x\n":                                 "",
+		`{"token":{"ttl":1}}`:                                    "",
+		"run --use-token --verbose":                              "",
+		"Enter your password here, or ask for a token: it helps": "",
+	} {
+		if want == "" {
+			want = text
+		}
+		if got := shownText(New(workload), text); got != want {
+			t.Errorf("%q is shown as %q, want %q", text, got, want)
+		}
+		if got := shownText(New(workload).Rendering(false), text); want != text && got != "***" {
+			t.Errorf("%q is rendered as %q, which input would accept", text, got)
+		}
+	}
+}
+
+func TestNamedValueIsKnownApartFromItsName(t *testing.T) {
+	form := func(value string) plan.Body {
+		return plan.Body{"args": []any{"--password", value}, "dsn": "app:" + value + "@tcp(db)"}
+	}
+	m := New(workload, form("Hunter2-old"), form("pw"))
+	path := fieldpath.Path{fieldpath.Field("args"), fieldpath.Item(1, "Hunter2-old", nil)}
+	if live, desired := m.Pair(path, "Hunter2-old", "pw"); live != "*** (before)" || desired != "*** (after)" {
+		t.Errorf("got %v and %v", live, desired)
+	}
+	if shown := fmt.Sprint(m.Body(form("Hunter2-old")), m.Error(errors.New("bad: Hunter2-old"))); strings.Contains(shown, "Hunter2") {
+		t.Error(shown)
+	}
+	if !m.Hides(path, "pw") || m.Hides(path, "--password") {
+		t.Error("want only the value hidden")
+	}
+}
+
+func TestShortValuesAreHiddenWhole(t *testing.T) {
+	m := besideSecret(plan.Body{"a": "x9!", "b": "qzv", "pin": "4821", "password": "abc", "port": "5432", "user": "shop", "c": "true", "d": "admin", "e": "30s"})
+	for text, hidden := range map[string]bool{
+		"x9!": true, "qzv": true, "4821": true, "abc": true,
+		"abcd": false, "5432": false, "shop": false, "true": false, "admin": false, "30s": false,
+	} {
+		if got := shownText(m, text); (got != text) != hidden {
+			t.Errorf("%q is shown as %q", text, got)
+		}
+	}
+}
+
+func TestPatchOfASecretIsHidden(t *testing.T) {
+	set := plan.Body{"spec": plan.Body{"patches": []any{plan.Body{"kind": "Secret", "name": "db", "patch": `{"stringData":{"a":"Hunter2"}}`}}}}
+	if shown := fmt.Sprint(New(workload, set).Body(set)); strings.Contains(shown, "Hunter2") || !strings.Contains(shown, "db") {
+		t.Error(shown)
+	}
+}
+
+func TestReferredSecrets(t *testing.T) {
+	got := sets.List(ReferredSecrets(plan.Body{
+		"env":              []any{plan.Body{"name": "no", "valueFrom": plan.Body{"secretKeyRef": plan.Body{"name": "a", "key": "no"}}}},
+		"envFrom":          []any{plan.Body{"secretRef": plan.Body{"name": "b"}}, plan.Body{"configMapRef": plan.Body{"name": "no"}}},
+		"volumes":          []any{plan.Body{"name": "no", "secret": plan.Body{"secretName": "c"}}},
+		"imagePullSecrets": []any{plan.Body{"name": "d"}},
+		"existingSecret":   "e",
+		"valuesFrom":       []any{plan.Body{"kind": "Secret", "name": "f"}},
+		"clientSecret":     "hush",
+	}))
+	if want := []string{"a", "b", "c", "d", "e", "f"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -1,0 +1,159 @@
+package mask
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+func wordSet(words string) sets.Set[string] { return sets.New(strings.Fields(words)...) }
+
+var (
+	// credentialEndings end the last word of a credential's name, as in PGPASSWORD.
+	credentialEndings = []string{"password", "passwd", "passphrase", "token", "secret", "apikey", "privatekey", "secretkey", "accesskey"}
+	// privateKeys come before "key" in the name of a key that is secret, unlike a topologyKey.
+	privateKeys = wordSet("private priv secret access api signing encryption license licence master client auth app account session shared hmac admin")
+	// proxies come before "pass" in nginx's directives.
+	proxies = wordSet("proxy fastcgi uwsgi scgi grpc")
+	// variants may follow a credential's name without changing what it is, as in SECRET_KEY_BASE.
+	variants = wordSet("value base b hash pem data string plain text old new previous current prod production staging dev test admin root")
+	// secretObjects come before "secret" where the value is the name of a Secret, and sharedSecrets where it never is.
+	secretObjects = wordSet("existing pull tls ssl cert certificate ca from")
+	sharedSecrets = wordSet("client app api jwt shared signing cookie session hmac oauth consumer")
+	switches      = wordSet("true false yes no on off none null nil ~ enabled disabled required optional auto 0 1")
+)
+
+// pointer finds a value that says where a credential is: a variable, a template, a placeholder or a file.
+var pointer = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:\$\(.*\)|\$\{[\w.]+\}|\$[A-Z_]+|\{\{.*\}\}|<[a-z -]+>|(?:file:/*|\.{0,2})(?:/[a-z0-9._-]+){2,}|[{\[]|\{\}|\[\])$`)
+})
+
+// objectName finds the name of an object, perhaps with its namespace, and wordyName one that is made of words.
+var (
+	objectName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9./-]*$`) })
+	wordyName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z]+(?:[-._/](?:[a-z]+|v?\d{1,2}))+$`) })
+)
+
+// IsCredential reports whether the name of a variable, key or flag says that its
+// value is a password, a token or a private key. A name that only mentions one,
+// such as secretName or TOKEN_TTL, does not.
+func IsCredential(name, value string) bool {
+	previous, last := credentialWords(name)
+	if value = strings.TrimSpace(value); last == "" || value == "" || switches.Has(strings.ToLower(value)) || pointer().MatchString(value) {
+		return false
+	}
+	mayNameSecret := last == "secret" && !sharedSecrets.Has(previous) || strings.TrimLeft(name, "-") == "secretKey"
+	switch {
+	case !mayNameSecret:
+		return true
+	case secretObjects.Has(previous):
+		return !objectName().MatchString(value)
+	default:
+		// A variable such as SECRET holds the value itself, whereas a field often holds a name.
+		return name == strings.ToUpper(name) || !wordyName().MatchString(value) && !commonWords.Has(value)
+	}
+}
+
+func isCredentialName(name string) bool {
+	_, last := credentialWords(name)
+	return last != ""
+}
+
+// credentialWords returns the last two words of a credential's name; none for any other name.
+func credentialWords(name string) (previous, last string) {
+	if !mentionsCredential(name) {
+		return "", ""
+	}
+	words := wordsOf(name)
+	for len(words) > 1 && variants.Has(words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	if last = words[len(words)-1]; len(words) > 1 {
+		previous = words[len(words)-2]
+	}
+	ends := func(ending string) bool { return strings.HasSuffix(last, ending) }
+	switch {
+	case words[0] == "checksum":
+		return "", ""
+	case last == "pwd", last == "pass" && !proxies.Has(previous), last == "key" && privateKeys.Has(previous), slices.ContainsFunc(credentialEndings, ends):
+		return previous, last
+	default:
+		return "", ""
+	}
+}
+
+// mentionsCredential rules out nearly every name and text at little cost.
+func mentionsCredential(text string) bool {
+	for i := range len(text) {
+		var stems []string
+		switch text[i] {
+		case 'p', 'P':
+			stems = []string{"pass", "pwd"}
+		case 's', 'S':
+			stems = []string{"secret"}
+		case 't', 'T':
+			stems = []string{"token"}
+		case 'k', 'K':
+			stems = []string{"key"}
+		}
+		for _, stem := range stems {
+			if len(text)-i >= len(stem) && strings.EqualFold(text[i:i+len(stem)], stem) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// wordsOf splits a name such as DB_PASSWORD_2, db.password or myAPIKey into lower-case words.
+func wordsOf(name string) (words []string) {
+	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		isUpper := func(i int) bool { return i < len(part) && 'A' <= part[i] && part[i] <= 'Z' }
+		start := 0
+		for i := 1; i < len(part); i++ {
+			endsAcronym := i+1 < len(part) && !isUpper(i+1)
+			if isUpper(i) && (!isUpper(i-1) || endsAcronym) {
+				words, start = append(words, strings.ToLower(part[start:i])), i
+			}
+		}
+		words = append(words, strings.ToLower(part[start:]))
+	}
+	return words
+}
+
+var (
+	// commonWords are all over other objects, so hiding them would hide much and give them away.
+	commonWords = wordSet(`admin root user username password secret token key guest default test demo example app api web db data database main master
+		primary public private local localhost http https tcp udp tls ssl json yaml text info debug warn warning error trace all any always never
+		prod production dev development stage staging postgres postgresql mysql mariadb mongo mongodb redis rabbitmq kafka elastic grafana nginx git helm
+		basic bearer opaque require disable system service server client`).Union(switches)
+	// settings are the last words of the keys under which a Secret holds what is not secret.
+	settings = wordSet(`user username login name namespace database db dbname schema host hostname server port region zone bucket type provider driver
+		scheme protocol mode sslmode level env environment project org realm role tier`)
+)
+
+var commonNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^v?\d{1,5}(?:\.\d{1,3}){0,2}(?:ms|[smhd%]|[KMG]i?)?$`)
+})
+
+// maxCommonPIN is the length up to which a number is common even as a password.
+const maxCommonPIN = 3
+
+// isCommon reports whether a Secret's short value is a word or a number that other objects have by chance.
+func (s secret) isCommon() bool {
+	words := append([]string{""}, wordsOf(s.key)...)
+	last := words[len(words)-1]
+	isPassword := credentialKey().MatchString(s.key) || last == "pin"
+	switch lower := strings.ToLower(s.value); {
+	case len(s.value) < 2 || commonWords.Has(lower):
+		return true
+	case commonNumber().MatchString(s.value):
+		return !isPassword || len(s.value) <= maxCommonPIN
+	default:
+		return settings.Has(last) && objectName().MatchString(lower)
+	}
+}
