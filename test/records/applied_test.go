@@ -62,14 +62,18 @@ func TestAnnotationThatIsNoTruthIsPassedOver(t *testing.T) {
 	s.options.HandMade = true
 	s.create("kubectl-client-side-apply", annotated("plain", "", appliedAs("plain"))+
 		annotated("copied", "", appliedAs("plain"))+
-		annotated("adopted", "meta.helm.sh/release-name: app", appliedAs("adopted"))+
-		annotated("argo", "argocd.argoproj.io/tracking-id: 'app:/ConfigMap:web/argo'", appliedAs("argo"))+
+		annotated("adopted", "", appliedAs("adopted"))+annotated("argo", "", appliedAs("argo"))+
 		annotated("flux", "", appliedAs("flux"))+annotated("addon", "", appliedAs("addon"))+
+		annotated("labelled", "meta.helm.sh/release-name: app", appliedAs("labelled"))+
 		annotated("corrupt", "", `{"data": "`+password))
-	s.edit("ConfigMap", "flux", "metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps}}")
-	s.edit("ConfigMap", "addon", "metadata: {labels: {kubermatic-addon: canal}}")
+	s.Patch(t, "helm", s.ref("ConfigMap", "adopted"), "metadata: {annotations: {meta.helm.sh/release-name: app}}")
+	s.Patch(t, "argocd-controller", s.ref("ConfigMap", "argo"), "metadata: {annotations: {argocd.argoproj.io/tracking-id: 'app:/ConfigMap:web/argo'}}")
+	s.Patch(t, "kustomize-controller", s.ref("ConfigMap", "flux"), "metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps}}")
+	s.Patch(t, "kubectl-client-side-apply", s.ref("ConfigMap", "addon"), "metadata: {labels: {kubermatic-addon: canal}}")
+	// A person's marks hide nothing.
+	s.edit("ConfigMap", "labelled", "metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps, kubermatic-addon: canal}}")
 	got := s.diff()
-	s.wantFindings(got, "Modified ConfigMap plain", "Error ConfigMap corrupt")
+	s.wantFindings(got, "Modified ConfigMap plain", "Modified ConfigMap labelled", "Error ConfigMap corrupt")
 	wantText(t, got.Summary, `"argocd":1`, `"flux":1`, `"kkp-addons":1`, `"warnings":0`)
 	wantNoText(t, got, password)
 	s.wantFindings(s.from("last-applied/plain").diff(), "Modified ConfigMap plain")

@@ -60,6 +60,14 @@ spec:
 	s.wantField("0", "Deployment", "web", "spec", "replicas")
 }
 
+func TestOptOutHidesNothingOfAnotherTool(t *testing.T) {
+	s := newScene(t, "helm")
+	s.deploy("helm", record{name: "plain", manifest: configMap("flux", "mode: wanted") + configMap("sveltos", "mode: wanted")})
+	s.edit("ConfigMap", "flux", "{metadata: {labels: {helm.toolkit.fluxcd.io/driftDetection: disabled}}, data: {mode: edited}}")
+	s.edit("ConfigMap", "sveltos", "{metadata: {annotations: {projectsveltos.io/driftDetectionIgnore: ok}}, data: {mode: edited}}")
+	s.wantFindings(s.diff(), "Modified ConfigMap flux", "Modified ConfigMap sveltos")
+}
+
 func TestFleetRules(t *testing.T) {
 	s := newScene(t, "helm")
 	s.deploy("fleetagent", record{

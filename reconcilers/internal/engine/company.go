@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -83,12 +84,12 @@ func (w *wish) mayExist() bool { return w.job.results[w] == nil || w.job.results
 func (p *pass) commonOrigin(ctx context.Context, wishes []*wish) apply.Origin {
 	present := slices.DeleteFunc(slices.Clone(wishes), func(w *wish) bool { return !w.mayExist() })
 	var common plan.Deployer
-	releases := map[kinds.ReleaseMarks]bool{}
+	releases := map[deployers.Release]bool{}
 	for i, w := range present {
 		r := w.job.results[w]
 		if i >= witnesses {
 			if r != nil {
-				releases[kinds.ReleaseOf(r.Live)] = true
+				releases[deployers.ReleaseOf(r.Live)] = true
 			}
 			continue
 		}
@@ -99,17 +100,17 @@ func (p *pass) commonOrigin(ctx context.Context, wishes []*wish) apply.Origin {
 			return apply.Origin{}
 		}
 		// An object whose deployer is unknown is no witness either way.
-		host, guest := r.Host()
-		if common = cmp.Or(common, host); !guest || host != common && host != (plan.Deployer{}) {
+		deployer, guest := r.Guest()
+		if common = cmp.Or(common, deployer); !guest || deployer != common && deployer != (plan.Deployer{}) {
 			return apply.Origin{}
 		}
-		releases[kinds.ReleaseOf(r.Live)] = true
+		releases[deployers.ReleaseOf(r.Live)] = true
 	}
 	// Only a server-side deployer would conflict with us, so only for that do a few witnesses outweigh many new objects.
 	if common == (plan.Deployer{}) || !common.Applies && 2*len(present) < len(wishes) {
 		return apply.Origin{}
 	}
-	origin := apply.Origin{Host: common}
+	origin := apply.Origin{Deployer: common}
 	if len(releases) == 1 {
 		origin.Release = slices.Collect(maps.Keys(releases))[0]
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/rescue"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -57,9 +57,9 @@ type Company struct {
 
 // An Origin is where the plan's other objects come from, for one that is missing and cannot tell.
 type Origin struct {
-	Host plan.Deployer
+	Deployer plan.Deployer
 	// Release is set if they all belong to one. Helm refuses to take on an object without its marks.
-	Release kinds.ReleaseMarks
+	Release deployers.Release
 }
 
 // A Writer writes one object.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -24,17 +25,17 @@ const (
 // to the manager of the request. That patch moves no generation.
 func (a *action) handBack(ctx context.Context) error {
 	h := a.HandBack()
-	if a.Live == nil && a.Company.Host != (plan.Deployer{}) {
-		h.Guest, h.Host = true, a.Company.Host
+	if a.Live == nil && a.Company.Deployer != (plan.Deployer{}) {
+		h.Guest, h.Deployer = true, a.Company.Deployer
 	}
 	if a.DryRun || !h.Guest && len(h.Loans) == 0 && h.Former == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handBackTimeout)
 	defer cancel()
-	if h.Guest && (h.Host == plan.Deployer{} || a.Policy.IsFromFiles() && h.Host.Manager == owners.ClientSideApply && a.Rules.Owners.HasLostItsCreator()) {
+	if h.Guest && (h.Deployer == plan.Deployer{} || a.Policy.IsFromFiles() && h.Deployer.Manager == deployers.ClientSideApply && a.Rules.Owners.HasLostItsCreator()) {
 		// kubectl may be a person's, who has applied a file over the deployer's object.
-		h.Host = cmp.Or(a.formerHost(ctx), h.Host)
+		h.Deployer = cmp.Or(a.formerDeployer(ctx), h.Deployer)
 	}
 	live := a.Live
 	if len(a.mutations) > 0 {
@@ -52,19 +53,19 @@ func (a *action) handBack(ctx context.Context) error {
 		err = ErrStale
 	}
 	if err != nil && !isGone(err, a.Name) {
-		return &HandBackError{Host: h.Host.Manager, Err: err}
+		return &HandBackError{Deployer: h.Deployer.Manager, Err: err}
 	}
 	return nil
 }
 
 // A HandBackError says that an object is repaired, but that we still own what we wrote.
 type HandBackError struct {
-	Host string
-	Err  error
+	Deployer string
+	Err      error
 }
 
 func (e *HandBackError) Error() string {
-	return "it is repaired, but its fields are not handed back to " + cmp.Or(e.Host, "their owners") + "; run again to finish: " + e.Err.Error()
+	return "it is repaired, but its fields are not handed back to " + cmp.Or(e.Deployer, "their owners") + "; run again to finish: " + e.Err.Error()
 }
 
 func (e *HandBackError) Unwrap() error { return e.Err }
@@ -86,16 +87,16 @@ func (a *action) rewriteOwners(ctx context.Context, h owners.HandBack, live *pla
 	})
 }
 
-// formerHost looks for the deployer in the object's earlier states. Its entry is
+// formerDeployer looks for the deployer in the object's earlier states. Its entry is
 // gone once a person has overwritten all that it owned, as in a ConfigMap with one
-// key. The server keeps those states for some minutes; later the host stays unknown.
-func (a *action) formerHost(ctx context.Context) plan.Deployer {
+// key. The server keeps those states for some minutes; later the deployer stays unknown.
+func (a *action) formerDeployer(ctx context.Context) plan.Deployer {
 	roles, state := a.Rules.Additions.Roles, a.Live
 	for i := 0; i < maxHistory && state != nil; i++ {
 		if state = a.client.Earlier(ctx, a.Kind, state); state != nil {
-			installer := owners.Read(a.Kind, state.ManagedFields).Installer(roles, a.Want)
-			if installer != nil && !installer.IsOurs() && roles.Deploys(installer) {
-				return installer.AsDeployer()
+			deployer := owners.Read(a.Kind, state.ManagedFields).Deployer(roles, a.Want)
+			if deployer != nil && !deployer.IsOurs() && roles.Deploys(deployer) {
+				return deployer.AsDeployer()
 			}
 		}
 	}

@@ -5,9 +5,9 @@ import (
 	"maps"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/footprint"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -26,7 +26,7 @@ func (a *action) marked(body plan.Body) plan.Body {
 	annotations := plan.Body{}
 	maps.Copy(annotations, plan.MapAt(body, "metadata", "annotations"))
 	footprinted := a.NeedsFootprint()
-	if a.Live.Text("metadata", "annotations", kinds.LastApplied) != "" || a.Live == nil && a.Company.Host.Manager == owners.ClientSideApply {
+	if a.Live.Text("metadata", "annotations", kinds.LastApplied) != "" || a.Live == nil && a.Company.Deployer.Manager == deployers.ClientSideApply {
 		annotations[kinds.LastApplied], footprinted = a.asApplied(), footprinted && a.Live != nil
 		if sizeOf(annotations) > maxAnnotations-footprint.MaxSize {
 			// kubectl could not store this copy either, and a stale one would mislead it.

@@ -69,17 +69,17 @@ func (w *walk) enterPiece(at place, isList bool) place {
 }
 
 // controller returns the controller that wrote the value at hand; nil if none did.
-// Any unknown client counts as one, but not the pipeline that installed the object.
+// Any unknown client counts as one, but not the pipeline that deployed the object.
 func (w *walk) controller() *owners.Manager {
 	for _, writer := range w.Owners.Writers(w.path) {
-		if w.Additions.Roles.Of(writer) == owners.Controller && writer != w.installer() {
+		if w.Additions.Roles.Of(writer) == owners.Controller && writer != w.deployer() {
 			return writer
 		}
 	}
 	return nil
 }
 
-func (w *walk) installer() *owners.Manager { return w.Owners.Installer(w.Additions.Roles, w.want) }
+func (w *walk) deployer() *owners.Manager { return w.Owners.Deployer(w.Additions.Roles, w.want) }
 
 // wasDropped reports whether an earlier manifest had the unwanted value at hand.
 // A footprint does not know every item of a list by its keys, but our share in one shows as much.
@@ -190,7 +190,7 @@ func (w *walk) isFilled(parent place, name string, live, want any) bool {
 		return false
 	}
 	writer := w.Owners.LastWriter(w.path)
-	if writer != nil && (writer.IsOurs() || writer == w.installer()) {
+	if writer != nil && (writer.IsOurs() || writer == w.deployer()) {
 		// The value is an earlier manifest's, and this one empties it on purpose.
 		// A release that kept no footprint has only its ownership to show that.
 		if w.wasDropped() || writer.IsOurs() && plan.MapAt(w.live, "metadata", "annotations")[kinds.Footprint] == nil {
@@ -211,7 +211,7 @@ func (w *walk) isForbiddenLabel(managers []*owners.Manager, value any) bool {
 	if kinds.IsSensitive(w.path[2].Field, value, w.Additions.Sensitive) {
 		return true
 	}
-	if managers[0] != w.installer() {
+	if managers[0] != w.deployer() {
 		w.spare(Harmless, managers[0], value)
 	}
 	return false

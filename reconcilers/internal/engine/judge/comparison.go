@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/footprint"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -116,7 +117,7 @@ func (j Judge) rules(c Case, want plan.Body, ignored fieldpath.Set) (compare.Rul
 		if authored && rules.Facts.Generated != nil {
 			generated = rules.Facts.Generated(plan.MapAt(c.Live.Object, "spec"), plan.MapAt(want, "spec"))
 		}
-		if label := kinds.OverriddenByHelm(c.Live, want); label != "" && rules.Owners.MarkHolder(j.Roles) != nil {
+		if label := deployers.OverriddenByHelm(c.Live, want); label != "" && rules.Owners.MarkHolder(j.Roles) != nil {
 			generated = append(generated, label)
 		}
 	}

@@ -70,9 +70,9 @@ func (j Judge) allowForGrowth(c Case, result Comparison) Comparison {
 	return result.carrying(c.Live, field)
 }
 
-// isBy reports whether a writer has a role, and has not installed the object.
+// isBy reports whether a writer has a role, and has not deployed the object.
 func (j Judge) isBy(role owners.Role, writer *owners.Manager, result Comparison) bool {
-	return writer != nil && j.Roles.Of(writer) == role && writer != result.Rules.Owners.Installer(j.Roles, result.Want)
+	return writer != nil && j.Roles.Of(writer) == role && writer != result.Rules.Owners.Deployer(j.Roles, result.Want)
 }
 
 // carrying compares again, with a field left as it is live.

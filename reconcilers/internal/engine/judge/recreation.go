@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -45,7 +46,7 @@ func carriedOver(d Decision) fieldpath.Set {
 		}
 	}
 	if d.Rules.Owners.MarkHolder(d.Rules.Additions.Roles) != nil && d.Policy.IsFromFiles() {
-		carried = append(carried, kinds.HelmMarks...)
+		carried = append(carried, deployers.HelmMarks...)
 	}
 	if d.Policy.IsGuest() && d.Live.Text("metadata", "annotations", kinds.LastApplied) != "" {
 		carried = append(carried, fieldpath.FieldPattern("metadata", "annotations", kinds.LastApplied))

@@ -3,8 +3,6 @@ package judge
 import (
 	"slices"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
@@ -12,43 +10,43 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// Host reports whether we are a guest on the object, and whose. We are its
-// deployer if we created it or an ApplySet claims it. The host is the zero
-// value if no entry in managedFields shows a deployer.
-func (d Decision) Host() (host plan.Deployer, guest bool) {
+// Guest reports whether we are a guest on the object, and whose. We are its
+// deployer if we created it or an ApplySet claims it. The deployer is the zero
+// value if no entry in managedFields shows one.
+func (d Decision) Guest() (of plan.Deployer, guest bool) {
 	if !d.Policy.IsAuthored() || d.Claimed || d.Status {
 		return plan.Deployer{}, false
 	}
 	roles, record := d.Rules.Additions.Roles, d.Rules.Owners
 	if d.Policy.IsDerived() {
-		// Whoever installed the object would drop the patch's fields on its next apply.
+		// Whoever deployed the object would drop the patch's fields on its next apply.
 		return d.Deployer, true
 	}
 	if d.Policy.IsGuest() {
-		return d.recordedHost(), true
+		return d.recordedDeployer(), true
 	}
-	switch installer := record.Installer(roles, d.Want); {
+	switch deployer := record.Deployer(roles, d.Want); {
 	case len(record.All()) == 0:
 		return d.Deployer, d.Deployer != plan.Deployer{}
-	case installer == nil:
+	case deployer == nil:
 		return plan.Deployer{}, true
-	case installer.IsOurs() || !roles.Deploys(installer):
+	case deployer.IsOurs() || !roles.Deploys(deployer):
 		// One who only creates or updates objects meets no conflict, and drops no field by ownership.
 		return plan.Deployer{}, false
 	default:
-		return installer.AsDeployer(), true
+		return deployer.AsDeployer(), true
 	}
 }
 
-// recordedHost prefers the live object's word, since a record may not say under which name its tool writes.
-func (d Decision) recordedHost() plan.Deployer {
+// recordedDeployer prefers the live object's word, since a record may not say under which name its tool writes.
+func (d Decision) recordedDeployer() plan.Deployer {
 	roles, record := d.Rules.Additions.Roles, d.Rules.Owners
 	if holder := record.MarkHolder(roles); holder != nil {
 		return holder.AsDeployer()
 	}
-	installer := record.Installer(roles, d.Want)
-	if installer != nil && !installer.IsOurs() && (d.Deployer == plan.Deployer{} || installer.Name == d.Deployer.Manager) {
-		return installer.AsDeployer()
+	deployer := record.Deployer(roles, d.Want)
+	if deployer != nil && !deployer.IsOurs() && (d.Deployer == plan.Deployer{} || deployer.Name == d.Deployer.Manager) {
+		return deployer.AsDeployer()
 	}
 	return d.Deployer
 }
@@ -56,7 +54,7 @@ func (d Decision) recordedHost() plan.Deployer {
 // HandBack says what becomes of the ownership of the fields that a repair writes.
 func (d Decision) HandBack() owners.HandBack {
 	h := owners.HandBack{Ours: d.Manager, Roles: d.Rules.Additions.Roles, Schema: d.Rules.Schema, Want: d.Want, Spared: d.Rules.Ignore, Former: d.FormerOwners}
-	h.Host, h.Guest = d.Host()
+	h.Deployer, h.Guest = d.Guest()
 	// All of a patched object is wanted, though most of it is rightly somebody else's.
 	h.OursAlone = d.Policy.IsDerived()
 	for _, spared := range d.Spared {
@@ -84,43 +82,18 @@ func (d Decision) owesFields() bool {
 		d.Policy.IsFromFiles() && owners.MayHoldAnchor(d.Live.ManagedFields) {
 		return false
 	}
-	host, guest := d.Host()
-	return guest && (host != plan.Deployer{} || d.Policy.IsGuest()) && slices.ContainsFunc(d.Rules.Owners.All(), isOurs)
+	deployer, guest := d.Guest()
+	return guest && (deployer != plan.Deployer{} || d.Policy.IsGuest()) && slices.ContainsFunc(d.Rules.Owners.All(), isOurs)
 }
 
 // lastApplied returns the body of the last client-side apply, where that is the
 // deployer's record of an earlier manifest; otherwise nil.
 func lastApplied(c Case, record *owners.Record, roles owners.Roles, want plan.Body) plan.Body {
-	text := c.Live.Text("metadata", "annotations", kinds.LastApplied)
-	if text == "" {
+	applied := record.LastApplied(c.Live, roles, want)
+	if applied == nil {
 		return nil
-	}
-	installer, byKubectl := record.Installer(roles, want), trustsLastApplied(record, roles, want)
-	if !byKubectl && (installer == nil || installer.IsOurs() || !slices.Contains(record.OfLastApplied(), installer)) {
-		return nil
-	}
-	var applied plan.Body
-	// An export that was applied holds the fields of controllers too, and an operator may copy the annotation from another object.
-	if utiljson.Unmarshal([]byte(text), &applied) != nil || plan.MapAt(applied, "metadata")["uid"] != nil || applied["kind"] != c.Kind.Name {
-		return nil
-	}
-	if !byKubectl && roles.Of(installer) == owners.Deployer {
-		// A tool such as Argo CD adds marks of its own to what it applies.
-		delete(applied, "metadata")
-	}
-	for _, tracker := range kinds.Trackers {
-		delete(plan.MapAt(applied, "metadata", "labels"), tracker.Key)
-		delete(plan.MapAt(applied, "metadata", "annotations"), tracker.Key)
 	}
 	return compare.Normalize(c.Object, applied, nil)
-}
-
-// trustsLastApplied reports whether kubectl deployed the object. Under another
-// deployer the annotation may be stale, or a person's.
-func trustsLastApplied(record *owners.Record, roles owners.Roles, want plan.Body) bool {
-	isOthers := func(manager *owners.Manager) bool { return !roles.ByHand(manager) && !manager.IsOurs() }
-	installer := record.Installer(roles, want)
-	return (installer == nil || roles.ByHand(installer)) && !slices.ContainsFunc(record.OfLastApplied(), isOthers)
 }
 
 // NeedsFootprint reports whether a write must leave a record of the manifest's
@@ -129,5 +102,5 @@ func trustsLastApplied(record *owners.Record, roles owners.Roles, want plan.Body
 func (d Decision) NeedsFootprint() bool {
 	annotations := plan.MapAt(d.LiveBody(), "metadata", "annotations")
 	return annotations[kinds.Footprint] != nil || annotations[kinds.LastApplied] == nil || d.Claimed ||
-		compare.MayStoreNulls(d.Object, d.Want) || !trustsLastApplied(d.Rules.Owners, d.Rules.Additions.Roles, d.Want)
+		compare.MayStoreNulls(d.Object, d.Want) || !d.Rules.Owners.IsKubectls(d.Rules.Additions.Roles, d.Want)
 }

@@ -1,13 +1,11 @@
 package kinds
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
 // Annotations that tools keep on objects of any kind.
@@ -16,50 +14,7 @@ const (
 	LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 	// Footprint is our record of the fields that a manifest had.
 	Footprint = "usercluster.dev/footprint"
-	// HelmRelease names the release that an object belongs to.
-	HelmRelease = "meta.helm.sh/release-name"
-
-	helmNamespace = "meta.helm.sh/release-namespace"
-	managedBy     = "app.kubernetes.io/managed-by"
 )
-
-// HelmMarks covers what Helm adds to each object, and needs in order to know it for its own.
-var HelmMarks = fieldpath.Set{
-	fieldpath.FieldPattern("metadata", "annotations", HelmRelease),
-	fieldpath.FieldPattern("metadata", "annotations", helmNamespace),
-	fieldpath.FieldPattern("metadata", "labels", managedBy),
-}
-
-// ReleaseMarks are the values of HelmMarks that name a release. The zero value names none.
-type ReleaseMarks struct{ Name, Namespace string }
-
-// ReleaseOf reads an object's marks.
-func ReleaseOf(live *plan.Live) ReleaseMarks {
-	return ReleaseMarks{live.Text("metadata", "annotations", HelmRelease), live.Text("metadata", "annotations", helmNamespace)}
-}
-
-// Mark returns a body with those of the marks that it does not set itself.
-func (r ReleaseMarks) Mark(body plan.Body) plan.Body {
-	if r == (ReleaseMarks{}) {
-		return body
-	}
-	metadata := cloneMap(body["metadata"])
-	for part, marks := range map[string]plan.Body{"annotations": {HelmRelease: r.Name, helmNamespace: r.Namespace}, "labels": {managedBy: "Helm"}} {
-		maps.Copy(marks, plan.MapAt(metadata, part))
-		metadata[part] = marks
-	}
-	return with(body, "metadata", metadata)
-}
-
-// OverriddenByHelm returns the path of the label that Helm sets whatever a chart
-// says, if the wanted body says otherwise and the live object has Helm's value.
-func OverriddenByHelm(live *plan.Live, want plan.Body) plan.Path {
-	wanted := plan.MapAt(want, "metadata", "labels")[managedBy]
-	if wanted == nil || wanted == "Helm" || live.Text("metadata", "labels", managedBy) != "Helm" {
-		return ""
-	}
-	return fieldpath.Fields("metadata", "labels", managedBy).String()
-}
 
 // sensitive lists the labels and annotations that grant access or switch
 // protection off. A * stands for any text.

@@ -21,8 +21,8 @@ type HandBack struct {
 	Guest bool
 	// OursAlone leaves the entries of people as they are.
 	OursAlone bool
-	// Host gets them. If it is the zero value, nobody does.
-	Host plan.Deployer
+	// Deployer gets them. If it is the zero value, nobody does.
+	Deployer plan.Deployer
 	// Loans go back to their holders, whether we are a guest or not.
 	Loans []Loan
 	// Former, if set, are earlier managedFields, whose managers get back all that we have written.
@@ -35,8 +35,8 @@ type HandBack struct {
 	Spared fieldpath.Set
 }
 
-// A Loan is a part that another manager keeps in a one-piece value. By writing
-// the piece we come to own all of it, and the part would pass for our own left-over.
+// A Loan is a part that another manager keeps in an atomic list or map. By writing
+// that we come to own all of it, and the part would pass for our own left-over.
 type Loan struct {
 	Path   fieldpath.Path
 	Holder *Manager
@@ -80,12 +80,12 @@ func (r *rewriting) returnLoans(ours *Manager) {
 	}
 }
 
-// handOver moves the wanted fields of our entry, or of a person's, to the host.
+// handOver moves the wanted fields of our entry, or of a person's, to the deployer.
 // A person who has put back an item of a list owns its keys, and would keep it
 // from going when the deployer drops it.
 func (r *rewriting) handOver(entry *Manager) {
 	isOurs := entry.Name == r.Ours
-	isPersons := !r.OursAlone && r.Roles.ByHand(entry) && entry.AsDeployer() != r.Host && entry.APIVersion == r.live.GetAPIVersion()
+	isPersons := !r.OursAlone && r.Roles.ByHand(entry) && entry.AsDeployer() != r.Deployer && entry.APIVersion == r.live.GetAPIVersion()
 	if entry.Subresource == "status" || !isOurs && !isPersons {
 		return
 	}
@@ -94,13 +94,13 @@ func (r *rewriting) handOver(entry *Manager) {
 	case !isOurs && len(wanted) == 0:
 		return
 	case !isOurs:
-	case r.Host == (plan.Deployer{}):
+	case r.Deployer == (plan.Deployer{}):
 		// With no entry at all, the server would stop recording writers.
 		if rest = takeLeaf(rest, annotation(kinds.Footprint)); len(wanted) == 0 && rest != nil {
 			return
 		}
-	case r.Host.Applies:
-		// The host's next apply removes whatever it owns and does not send. That is
+	case r.Deployer.Applies:
+		// The deployer's next apply removes whatever it owns and does not send. That is
 		// right for our footprint, and for nothing else that it does not want.
 		unite(wanted, takeLeaf(rest, annotation(kinds.Footprint)))
 		rest = nil
@@ -108,8 +108,8 @@ func (r *rewriting) handOver(entry *Manager) {
 		wanted, rest = entry.Fields, nil
 	}
 	entry.Fields, r.changed = rest, true
-	if r.Host != (plan.Deployer{}) && len(wanted) > 0 {
-		r.give(r.Host, entry, wanted)
+	if r.Deployer != (plan.Deployer{}) && len(wanted) > 0 {
+		r.give(r.Deployer, entry, wanted)
 	}
 }
 

@@ -36,9 +36,9 @@ type Record struct {
 	facts    *kinds.Facts
 	raw      []byte
 	managers []*Manager
-	// installer is known once elected is set.
-	installer *Manager
-	elected   bool
+	// deployer is known once elected is set.
+	deployer *Manager
+	elected  bool
 }
 
 // Read wraps the JSON of the managedFields of an object of some kind.

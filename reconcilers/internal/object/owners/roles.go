@@ -5,19 +5,18 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 )
 
 // OurPrefix starts the name of each of our field managers.
 const OurPrefix = "kubectl-usercluster"
 
-// ClientSideApply is the field manager of `kubectl apply`.
-const ClientSideApply = "kubectl-client-side-apply"
-
 // A Role is what a writer is to the objects that it writes.
 type Role int
 
 const (
-	// Controller is any writer that the table does not know. What it adds is kept.
+	// Controller is any writer that package deployers does not know. What it adds is kept.
 	Controller Role = iota
 	// Person works by hand. What a person adds is drift.
 	Person
@@ -27,38 +26,6 @@ const (
 	Server
 )
 
-// known maps whole names of field managers, in lower case, to their roles.
-// Only whole names count, or "dashboard" would claim "dashboard-operator".
-var known = map[string]Role{
-	"kube-apiserver": Server,
-
-	"oc": Person, "k9s": Person, "kubectx": Person, "curl": Person, "httpie": Person, "postman": Person, "postmanruntime": Person,
-	// A web console's manager is the first word of the browser's User-Agent, or of its own.
-	"mozilla": Person, "dashboard": Person, "dashboard-api": Person, "headlamp": Person, "headlamp-server": Person,
-	"lens": Person, "openlens": Person, "freelens": Person, "node-fetch": Person, "aptakube": Person, "kubenav": Person, "octant": Person, "seabird": Person,
-	"kubernetes-dashboard": Person, "kubernetes-dashboard-api": Person, "kubeterm": Person, "kubeui": Person, "k8slens": Person,
-	"k8studio": Person, "kubeview": Person, "skooner": Person, "portainer": Person, "kui": Person, "monokle": Person, "kdash": Person,
-	"azureportal": Person, "insomnia": Person, "wget": Person, "kubecolor": Person, "vscode": Person,
-	"axios": Person, "electron": Person, "undici": Person, "kubernetic": Person, "kubewall": Person, "kubepi": Person, "k8dash": Person,
-	// Argo CD writes under this name when somebody edits a live object in its web interface.
-	"argocd-server": Person,
-
-	ClientSideApply: Deployer, "kubectl-last-applied": Deployer,
-	"helm": Deployer, "helm-controller": Deployer, "kustomize-controller": Deployer, "fleetagent": Deployer,
-	"argocd-controller": Deployer, "argocd-application-controller": Deployer, "kapp": Deployer, "kapp-controller": Deployer,
-	"terraform": Deployer, "hashicorp": Deployer,
-}
-
-// families maps the beginnings of names to their roles. The first that matches counts.
-var families = []struct {
-	prefix string
-	role   Role
-}{
-	{"kubectl", Person},
-	{"terraform-provider-", Deployer},
-	{"pulumi-", Deployer},
-}
-
 // Roles tells who is a person, a deployer or a controller. Its fields hold
 // prefixes of managers' names, which outrank what it knows by itself.
 type Roles struct {
@@ -67,8 +34,7 @@ type Roles struct {
 
 // Of returns a manager's role.
 func (r Roles) Of(manager *Manager) Role {
-	name := strings.TrimSuffix(strings.ToLower(manager.Name), ".exe")
-	switch role, isKnown := known[name]; {
+	switch {
 	case manager.IsOurs():
 		return Deployer
 	case startsWithAny(manager.Name, r.People):
@@ -77,27 +43,23 @@ func (r Roles) Of(manager *Manager) Role {
 		return Deployer
 	case startsWithAny(manager.Name, r.Controllers):
 		return Controller
-	case isKnown:
-		return role
-	case strings.HasSuffix(name, "console") && name != "console":
-		// OpenShift's console operator has the bare word for its name.
-		return Person
-	case name == "kubectl" && manager.Applies():
+	case manager.Name == deployers.APIServer:
+		return Server
+	case manager.Tool() != nil:
 		return Deployer
+	case deployers.IsInteractive(manager.Name):
+		return Person
+	default:
+		return Controller
 	}
-	for _, family := range families {
-		if strings.HasPrefix(name, family.prefix) {
-			return family.role
-		}
-	}
-	return Controller
 }
 
 // ByHand reports whether a person may be behind a write. `kubectl apply`
 // deploys, but is also how a person changes an object from a file of their own.
 func (r Roles) ByHand(manager *Manager) bool {
 	role := r.Of(manager)
-	return role == Person || role == Deployer && !manager.IsOurs() && strings.HasPrefix(strings.ToLower(manager.Name), "kubectl")
+	isKubectl := !manager.IsOurs() && strings.HasPrefix(strings.ToLower(manager.Name), "kubectl")
+	return role == Person || role == Deployer && isKubectl
 }
 
 // Deploys reports whether a manager's next run depends on what it owns, or on
@@ -107,16 +69,13 @@ func (r Roles) Deploys(manager *Manager) bool {
 	return role == Deployer || role == Controller && manager.Applies()
 }
 
-// creators are the people's tools that make objects, and never edit them.
-var creators = []string{"kubectl-create", "kubectl-run", "kubectl-expose", "kubectl-autoscale"}
-
-// mayInstall rules out editors, and the controllers that the user or Kubernetes has named.
-func (r Roles) mayInstall(manager *Manager) bool {
+// mayHaveDeployed rules out editors, and the controllers that the user or Kubernetes has named.
+func (r Roles) mayHaveDeployed(manager *Manager) bool {
 	switch r.Of(manager) {
 	case Person:
-		return slices.Contains(creators, manager.Name)
+		return deployers.OnlyCreates(manager.Name)
 	case Controller:
-		return manager.Name != "kube-controller-manager" && !startsWithAny(manager.Name, r.Controllers)
+		return manager.Name != deployers.ControllerManager && !startsWithAny(manager.Name, r.Controllers)
 	default:
 		return true
 	}
@@ -128,6 +87,9 @@ func startsWithAny(name string, prefixes []string) bool {
 
 // IsOurs reports whether the entry is that of one of our field managers.
 func (m *Manager) IsOurs() bool { return strings.HasPrefix(m.Name, OurPrefix) }
+
+// Tool returns the deployer that writes under the entry's name; nil if no known one does.
+func (m *Manager) Tool() *deployers.Tool { return deployers.ByManager(m.Name, m.Applies()) }
 
 // Applies reports whether the entry comes from a server-side apply.
 func (m *Manager) Applies() bool { return m.Operation == metav1.ManagedFieldsOperationApply }

@@ -5,7 +5,6 @@ package census
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -50,9 +50,9 @@ type Census struct {
 // An AppliedObject has a last-applied annotation that says what it should be.
 type AppliedObject struct {
 	plan.Ref
-	// Applied keeps its text only where other objects depend on it: a Secret
+	// LastApplied keeps its text only where other objects depend on it: a Secret
 	// says what to mask in them, and an autoscaler whose replicas it sets.
-	Applied
+	deployers.LastApplied
 }
 
 // A HandMadeObject was created by a person.
@@ -153,18 +153,8 @@ func (t *Taker) scan(ctx context.Context, view plan.View, kind plan.Kind) (part 
 	return part
 }
 
-func metadataOf(live *plan.Live) *metav1.ObjectMeta {
-	object := &metav1.ObjectMeta{
-		Namespace: live.GetNamespace(), Name: live.GetName(), CreationTimestamp: live.GetCreationTimestamp(),
-		Labels: live.GetLabels(), Annotations: live.GetAnnotations(), OwnerReferences: live.GetOwnerReferences(),
-	}
-	// Without these, nobody is on record for the object.
-	_ = json.Unmarshal(live.ManagedFields, &object.ManagedFields)
-	return object
-}
-
 func (t *Taker) count(into *Census, kind plan.Kind, live *plan.Live) {
-	object := metadataOf(live)
+	object := deployers.MetadataOf(live)
 	origin, ref := t.originOf(kind, object), kind.On(plan.User, object.Namespace, object.Name)
 	into.Deployers[origin.deployer]++
 	switch {
@@ -185,8 +175,8 @@ func (t *Taker) count(into *Census, kind plan.Kind, live *plan.Live) {
 }
 
 // AppliedOf returns the annotation that says what an object should be; nil if it has none.
-func (t *Taker) AppliedOf(kind plan.Kind, live *plan.Live) *Applied {
-	return t.originOf(kind, metadataOf(live)).applied
+func (t *Taker) AppliedOf(kind plan.Kind, live *plan.Live) *deployers.LastApplied {
+	return t.originOf(kind, deployers.MetadataOf(live)).applied
 }
 
 // isOutdatedBy keeps the busy controllers of a cluster from causing a census
@@ -199,10 +189,10 @@ func (t *Taker) isOutdatedBy(kind plan.Kind, changed *metav1.ObjectMeta, deleted
 	if deleted || len(changed.ManagedFields) == 0 {
 		return true
 	}
-	latest := timeOf(slices.MaxFunc(changed.ManagedFields, func(a, b metav1.ManagedFieldsEntry) int { return timeOf(a).Compare(timeOf(b)) }))
+	latest := deployers.TimeOf(slices.MaxFunc(changed.ManagedFields, func(a, b metav1.ManagedFieldsEntry) int { return deployers.TimeOf(a).Compare(deployers.TimeOf(b)) }))
 	return slices.ContainsFunc(changed.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		isOriginator := entry.Manager == origin.maker || origin.applied != nil && ownsApplied(entry)
-		return isOriginator && timeOf(entry).Equal(latest)
+		isOriginator := entry.Manager == origin.maker || origin.applied != nil && deployers.Owns(entry, kinds.LastApplied)
+		return isOriginator && deployers.TimeOf(entry).Equal(latest)
 	})
 }
 

@@ -10,13 +10,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
 
 const (
-	fluxGroup  = "helm.toolkit.fluxcd.io"
-	fluxOptOut = fluxGroup + "/driftDetection"
+	fluxGroup = "helm.toolkit.fluxcd.io"
 	// Flux shortens a release name that is longer than Helm allows.
 	maxReleaseName = 53
 )
@@ -53,8 +53,8 @@ func (f *fluxRelease) releaseName() string {
 // fluxOrigin is the HelmRelease that Flux has named in the labels of a release's objects.
 func (r *release) fluxOrigin() (namespace, name string) {
 	for _, o := range r.objects {
-		if name := objects.Text(o.Body, "metadata", "labels", fluxGroup+"/name"); name != "" {
-			return objects.Text(o.Body, "metadata", "labels", fluxGroup+"/namespace"), name
+		if owner := deployers.FluxHelm.OwnerOf(o.Body); owner.Name != "" {
+			return owner.Namespace, owner.Name
 		}
 	}
 	return "", ""
@@ -65,6 +65,7 @@ func (b *rulebook) addFlux(ctx context.Context, r *release, into *rules) error {
 	if origin == nil {
 		return err
 	}
+	into.drivers = append(into.drivers, deployers.FluxHelm)
 	if origin.Spec.Suspend {
 		into.refusal = fmt.Sprintf("Flux's HelmRelease %s/%s is suspended", origin.Namespace, origin.Name)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
@@ -17,13 +18,13 @@ type guard struct {
 	pick    plan.Pick
 	seesAll bool
 	// claims holds the releases that give their objects the same marks.
-	claims map[marks][]*release
+	claims map[deployers.Release][]*release
 	// namesakes counts the picked releases of each name.
 	namesakes map[string]int
 }
 
 func newGuard(s *stock, pick plan.Pick) *guard {
-	g := &guard{pick: pick, seesAll: s.seesAll, claims: map[marks][]*release{}, namesakes: map[string]int{}}
+	g := &guard{pick: pick, seesAll: s.seesAll, claims: map[deployers.Release][]*release{}, namesakes: map[string]int{}}
 	for _, r := range s.releases {
 		if r.status == uninstalled {
 			continue
@@ -69,11 +70,11 @@ func (t trust) refusal(o objects.Placed, live *plan.Live) string {
 	switch {
 	case (o.Ref.Kind == plan.Secret || o.Ref.Kind == plan.ConfigMap) && strings.HasPrefix(o.Name, recordPrefix):
 		return "it is the record of a release, which only Helm writes"
-	case live != nil && marksOf(live) == marks{}:
+	case live != nil && deployers.ReleaseOf(live) == deployers.Release{}:
 		return fmt.Sprintf("it does not carry the marks of the release, so nothing proves that it is the release's; if it is, annotate it with %s=%s and %s=%s",
-			nameAnnotation, t.marks().name, namespaceAnnotation, t.marks().namespace)
-	case live != nil && marksOf(live) != t.marks():
-		return fmt.Sprintf("it carries the marks of another release, %s", marksOf(live))
+			deployers.ReleaseNameKey, t.marks().Name, deployers.ReleaseNamespaceKey, t.marks().Namespace)
+	case live != nil && deployers.ReleaseOf(live) != t.marks():
+		return fmt.Sprintf("it carries the marks of another release, %s", deployers.ReleaseOf(live))
 	case live == nil && t.sharedWith[objects.Identify(o.Ref)] != nil:
 		return "it is also listed by the release " + strings.Join(t.sharedWith[objects.Identify(o.Ref)], ", ") + ", and nothing tells whose it was"
 	}
@@ -136,7 +137,7 @@ func settleSharedObjects(ctx context.Context, view plan.View, drafts []*draft) {
 func award(ref plan.Ref, live *plan.Live, claimants []*draft) *draft {
 	// Of two records with the same marks, the one in the release's own namespace is the likelier.
 	rank := func(d *draft) (n int) {
-		if live != nil && marksOf(live) == d.marks() {
+		if live != nil && deployers.ReleaseOf(live) == d.marks() {
 			n += 2
 		}
 		if d.stored.Namespace == d.record.Namespace {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
@@ -95,7 +96,7 @@ func (d *draft) plan(guard *guard) plan.Plan {
 		return p
 	}
 	p.Source.Chart, p.Verify = d.record.chart(), d.verify
-	p.Marks, p.Labels = true, managedByLabel+"=Helm"
+	p.Marks, p.Labels = true, deployers.HelmSelector
 	p.Warnings, p.Hold = slices.Concat(d.warnings, d.rules.warnings), plan.Refusal(d.rules.refusal)
 	if rivalry := guard.rivalry(d.release); rivalry != "" {
 		p.Hold = plan.Refusal(rivalry)
@@ -146,12 +147,12 @@ func (r *release) verify(ctx context.Context, fresh plan.Reader) error {
 // deployer is the field manager of the release's objects. A program that has
 // Helm built in writes them, and the record, under its own name.
 func (r *release) deployer() plan.Deployer {
-	deployer := plan.Deployer{Manager: "helm", Applies: r.record.ApplyMethod == "ssa"}
+	deployer := plan.Deployer{Manager: deployers.Helm.Manager(), Applies: r.record.ApplyMethod == "ssa"}
 	writers := owners.Read(r.stored.Kind, r.managedFields).Within(objects.PathOf("data"))
 	if _, origin := r.fluxOrigin(); origin != "" {
-		deployer.Manager = "helm-controller"
+		deployer.Manager = deployers.FluxHelm.Manager()
 	} else if r.fleetBundle() != "" {
-		deployer.Manager = "fleetagent"
+		deployer.Manager = deployers.Fleet.Manager()
 	} else if len(writers) == 1 && (owners.Roles{}).Of(writers[0]) == owners.Controller {
 		deployer.Manager = writers[0].Name
 	}

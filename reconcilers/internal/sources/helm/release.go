@@ -179,7 +179,7 @@ func (r *release) decode(stored *plan.Live) (err error) {
 		return err
 	}
 	for _, o := range r.objects {
-		r.marks().putOn(o.Body)
+		o.Body = r.marks().Mark(o.Body)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -20,6 +21,8 @@ import (
 // rules are what users told the controller that drives a release to overlook.
 type rules struct {
 	exclusions []exclusion
+	// drivers are the controllers whose HelmRelease or profile lists the release.
+	drivers []*deployers.Tool
 	// refusal is why the release must not be repaired.
 	refusal  string
 	warnings []report.Warning
@@ -47,10 +50,12 @@ func unreadRules(r *release, controller string, why error) report.Warning {
 type excuse struct {
 	paths               []plan.Path
 	whole, mayBeMissing bool
+	manifest            plan.Body
+	drivers             []*deployers.Tool
 }
 
 func (r *rules) excuse(object objects.Placed) (e excuse) {
-	e.whole = optsOut(object.Body)
+	e.manifest, e.drivers = object.Body, r.drivers
 	for _, exclusion := range r.exclusions {
 		if !exclusion.matches(object) {
 			continue
@@ -71,17 +76,23 @@ func (r *rules) excuse(object objects.Placed) (e excuse) {
 
 // spares reports whether there is nothing to say about the object.
 func (e excuse) spares(live *plan.Live) bool {
-	if live == nil {
-		return e.whole || e.mayBeMissing
-	}
-	return e.whole || optsOut(live.Object)
+	return e.whole || e.optsOut(deployers.FluxHelm, live) || e.optsOut(deployers.Sveltos, live) || live == nil && e.mayBeMissing
 }
 
-// optsOut reports whether an object itself asks Flux or Sveltos to overlook it.
-func optsOut(body plan.Body) bool {
-	return strings.EqualFold(objects.Text(body, "metadata", "annotations", fluxOptOut), "disabled") ||
-		strings.EqualFold(objects.Text(body, "metadata", "labels", fluxOptOut), "disabled") ||
-		objects.Field(body, "metadata", "annotations", sveltosOptOut) != nil
+// optsOut reports whether the manifest or the live object asks a controller to overlook it.
+// That counts only if the controller drives the release, or anybody could hide an edit behind the mark.
+func (e excuse) optsOut(controller *deployers.Tool, live *plan.Live) bool {
+	asked := controller.OptsOut(e.manifest) || live != nil && controller.OptsOut(live.Object)
+	switch {
+	case !asked || slices.Contains(e.drivers, controller):
+		return asked
+	case live == nil:
+		return false
+	case controller == deployers.Sveltos:
+		return mayBeSveltos(live)
+	default:
+		return controller.HasWritten(deployers.MetadataOf(live))
+	}
 }
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")

@@ -1,26 +1,21 @@
 package helm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-const (
-	sveltosGroup  = "config.projectsveltos.io"
-	sveltosOptOut = "projectsveltos.io/driftDetectionIgnore"
-	// sveltosManager is the name of Sveltos's program, and its only trace on a release.
-	sveltosManager = "manager"
-)
+const sveltosGroup = "config.projectsveltos.io"
 
 // A sveltosProfile is a ClusterProfile or a Profile.
 type sveltosProfile struct {
@@ -66,6 +61,7 @@ func (b *rulebook) addSveltos(r *release, into *rules) error {
 	var faults []error
 	for _, profile := range profiles {
 		if slices.Contains(profile.Spec.HelmCharts, sveltosChart{r.record.Name, r.record.Namespace}) {
+			into.drivers = append(into.drivers, deployers.Sveltos)
 			faults = append(faults, into.add(profile.Spec.DriftExclusions))
 		}
 	}
@@ -83,14 +79,17 @@ func (d *draft) auditor() func(*plan.Live) plan.Audit {
 		return nil
 	}
 	return func(live *plan.Live) plan.Audit {
-		// Many operators have the same name, so the entry must be the one that holds Helm's marks.
-		if bytes.Contains(live.ManagedFields, []byte(`"`+sveltosManager+`"`)) {
-			for _, manager := range owners.Read(plan.Kind{}, live.ManagedFields).Of(objects.PathOf("metadata", "annotations", nameAnnotation)) {
-				if manager.Name == sveltosManager {
-					return plan.Audit{Warnings: []report.Warning{warning}}
-				}
-			}
+		if mayBeSveltos(live) {
+			return plan.Audit{Warnings: []report.Warning{warning}}
 		}
 		return plan.Audit{}
 	}
+}
+
+// mayBeSveltos goes by the entry that holds Helm's marks, since many operators write under the same name.
+func mayBeSveltos(live *plan.Live) bool {
+	return owners.MayHold(live.ManagedFields, deployers.SveltosManager) &&
+		slices.ContainsFunc(deployers.MetadataOf(live).ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Manager == deployers.SveltosManager && deployers.Owns(entry, deployers.ReleaseNameKey)
+		})
 }

@@ -11,8 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/census"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
@@ -78,7 +78,7 @@ func (r Reconciler) want(ctx context.Context, view plan.View, applied census.App
 	record := &record{r.Census, ref.Kind, applied.Text}
 	object := plan.Object{
 		Ref: ref, Policy: plan.Record, Want: record.want, Skip: record.isGone,
-		Deployer: plan.Deployer{Manager: owners.ClientSideApply},
+		Deployer: plan.Deployer{Manager: deployers.ClientSideApply},
 	}
 	if kinds.Of(ref.Kind).Widens != nil {
 		object.Hold = func(live *plan.Live) plan.Hold { return plan.Refusal(record.refusal(live)) }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -190,7 +191,7 @@ func (s *applySet) deletions(ctx context.Context, view plan.View, former []exist
 
 // exemption says why a former member is meant to stay; empty if it is not.
 func exemption(member existing, hooks mentions) string {
-	if key := keepMarkOf(member.live); key != "" {
+	if key := deployers.KeepMark(member.live.Object); key != "" {
 		return key + " says to keep it"
 	}
 	if hooks.of(member.Ref) != nil {
@@ -205,5 +206,5 @@ func (s *applySet) notPruned(member existing, level report.Level, reason string)
 
 // isNoMember reports whether an object has been taken out of the set, or marked to be kept, since it was listed.
 func (s *applySet) isNoMember(live *plan.Live) bool {
-	return live.GetLabels()[partOfLabel] != s.id || metav1.GetControllerOfNoCopy(live) != nil || keepMarkOf(live) != ""
+	return live.GetLabels()[partOfLabel] != s.id || metav1.GetControllerOfNoCopy(live) != nil || deployers.KeepMark(live.Object) != ""
 }

@@ -5,29 +5,30 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-// Installer returns the entry of whoever installed the object; nil if no entry
-// shows that. managedFields do not say who came first, so it goes by a
-// deployer's mark, and otherwise by who holds the most of what is wanted.
-func (r *Record) Installer(roles Roles, want plan.Body) *Manager {
+// Deployer returns the entry of whoever deployed the object; nil if no entry
+// shows that. managedFields do not say who came first, so it goes by who holds
+// Helm's marks, and otherwise by who holds the most of the desired fields.
+func (r *Record) Deployer(roles Roles, want plan.Body) *Manager {
 	if r == nil {
 		return nil
 	}
 	if !r.elected {
-		r.installer, r.elected = cmp.Or(r.MarkHolder(roles), r.ourCreation(), r.largestHolder(roles, want)), true
+		r.deployer, r.elected = cmp.Or(r.MarkHolder(roles), r.ourCreation(), r.largestHolder(roles, want)), true
 	}
-	return r.installer
+	return r.deployer
 }
 
 // MarkHolder returns the entry that holds the mark of a Helm release; nil if there is none.
 func (r *Record) MarkHolder(roles Roles) *Manager {
 	var holder *Manager
-	for _, manager := range r.Of(annotation(kinds.HelmRelease)) {
+	for _, manager := range r.Of(annotation(deployers.ReleaseNameKey)) {
 		// A release that has moved to server-side apply may still have its older entry.
 		if !roles.ByHand(manager) && !manager.IsOurs() && (holder == nil || manager.Applies()) {
 			holder = manager
@@ -39,9 +40,6 @@ func (r *Record) MarkHolder(roles Roles) *Manager {
 func annotation(name string) fieldpath.Path {
 	return fieldpath.Fields("metadata", "annotations", name)
 }
-
-// OfLastApplied returns the managers that own the last-applied annotation.
-func (r *Record) OfLastApplied() []*Manager { return r.Of(annotation(kinds.LastApplied)) }
 
 // ourCreation relies on our applying an object only in order to create it.
 func (r *Record) ourCreation() *Manager {
@@ -57,7 +55,7 @@ func (r *Record) largestHolder(roles Roles, want plan.Body) *Manager {
 	var largest, ours *Manager
 	most := 0
 	for _, manager := range r.All() {
-		if manager.Subresource != "" || !roles.mayInstall(manager) {
+		if manager.Subresource != "" || !roles.mayHaveDeployed(manager) {
 			continue
 		}
 		switch claim := r.claim(roles, manager, want); {
@@ -72,7 +70,7 @@ func (r *Record) largestHolder(roles Roles, want plan.Body) *Manager {
 	return cmp.Or(largest, ours)
 }
 
-// claim weighs how much an entry speaks for its manager having installed the object.
+// claim weighs how much an entry speaks for its manager having deployed the object.
 func (r *Record) claim(roles Roles, manager *Manager, want plan.Body) int {
 	deploys, whole := roles.Deploys(manager), place{want: want, skipsYielded: true}
 	// Without a schema, no value is shared. To a script that only creates objects, each value counts.
@@ -82,7 +80,7 @@ func (r *Record) claim(roles Roles, manager *Manager, want plan.Body) int {
 	}
 	wanted, _ := split(manager.Fields, at)
 	held := count(wanted)
-	if slices.Contains(r.OfLastApplied(), manager) {
+	if slices.Contains(r.ofLastApplied(), manager) {
 		held++
 	}
 	created := r.showsCreator() && holdsAWholePart(wanted)
@@ -95,7 +93,7 @@ func (r *Record) claim(roles Roles, manager *Manager, want plan.Body) int {
 		// A person who applies a copy of the whole object comes to hold as much as its deployer.
 		return 4 * held
 	case roles.Of(manager) == Controller && (held == 1 || r.showsCreator() && !created):
-		// A controller that has only changed values has not installed the object.
+		// A controller that has only changed values has not deployed the object.
 		return 0
 	default:
 		return 2 * held
