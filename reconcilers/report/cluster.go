@@ -65,6 +65,9 @@ type Cluster struct {
 	// Objects holds every object checked, in the order of the plans. Of
 	// those that the source "edits" audits, it holds only the ones with a finding.
 	Objects []Object `json:"objects"`
+	// OlderDrift holds, in a comparison with a base, the drifted objects that the
+	// change does not touch. They are not in Objects, and no summary counts them.
+	OlderDrift []Object `json:"olderDrift,omitempty"`
 }
 
 // Summary counts what the cluster holds.

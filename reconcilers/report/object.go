@@ -32,7 +32,7 @@ const (
 
 // Drifted reports whether the object is not as it should be.
 func (s ObjectState) Drifted() bool {
-	return s == ObjectMissing || s == ObjectModified || s == ObjectUnwanted || s == ObjectEdited
+	return s == ObjectMissing || s == ObjectModified || s == ObjectUnwanted || s == ObjectEdited || s == ObjectAdded || s == ObjectDeleted
 }
 
 // Action is what a repair does to an object.
@@ -99,6 +99,13 @@ type Object struct {
 	// in only when details are asked for.
 	Foreign []Change `json:"foreign,omitempty"`
 
+	// Overwrites lists, in a comparison with a base, the live values that differ
+	// from the base and that applying the change would overwrite too.
+	Overwrites []Change `json:"overwrites,omitempty"`
+	// Manager and Time say who last changed the object and when, in a comparison with the past.
+	Manager string    `json:"manager,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+
 	// Action is what a repair would do, or did. It is empty if the object is
 	// in sync, or if a repair would leave it alone: Message then says why.
 	Action   Action `json:"action,omitempty"`
@@ -140,6 +147,12 @@ type Change struct {
 	// Live and Desired are JSON values; nil where the field is absent.
 	Live    any `json:"live,omitempty"`
 	Desired any `json:"desired,omitempty"`
+	// Before is the value in the past, or in the base, that the report compares with.
+	Before any `json:"before,omitempty"`
+	// Unknown is set if the field may have changed, but nothing tells for certain. Note says why.
+	Unknown bool `json:"unknown,omitempty"`
+	// Object is set in a Helm release's entry, for a change to one of the objects that it deployed.
+	Object ObjectID `json:"object,omitzero"`
 	// Manager and Time say who last wrote the live value. Nobody is on record
 	// for a removal.
 	Manager string    `json:"manager,omitempty"`
@@ -152,6 +165,10 @@ type Change struct {
 
 // Field is Path as people read it: it shows where the path enters a text that is JSON.
 func (c Change) Field() string {
+	if object := c.Object; object != (ObjectID{}) {
+		c.Object = ObjectID{}
+		return strings.TrimSpace(object.String() + " " + c.Field())
+	}
 	if inner, found := strings.CutPrefix(c.Path, c.Within); found && c.Within != "" {
 		return c.Within + ", in its JSON " + inner
 	}

@@ -20,6 +20,9 @@ type Report struct {
 	// RepairID names the record in the journal, if a repair wrote anything.
 	RepairID string  `json:"repairID,omitempty"`
 	Summary  Summary `json:"summary"`
+	// Since is set if the clusters are compared with their past, and Base if manifests are compared with earlier ones.
+	Since *Since `json:"since,omitempty"`
+	Base  string `json:"base,omitempty"`
 	// Coverage adds up that of the clusters.
 	Coverage *Coverage `json:"coverage,omitempty"`
 	Clusters []Cluster `json:"clusters"`
