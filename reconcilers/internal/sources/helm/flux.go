@@ -33,7 +33,7 @@ type fluxRelease struct {
 		KubeConfig     *struct{} `json:"kubeConfig"`
 		Suspend        bool      `json:"suspend"`
 		DriftDetection struct {
-			Ignore []targetedPaths `json:"ignore"`
+			Ignore []objects.TargetedPaths `json:"ignore"`
 		} `json:"driftDetection"`
 	} `json:"spec"`
 }

@@ -4,13 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -63,12 +58,7 @@ func (r *rules) excuse(object objects.Placed) (e excuse) {
 		e.mayBeMissing = e.mayBeMissing || exclusion.mayBeMissing
 		for _, pointer := range exclusion.pointers {
 			e.whole = e.whole || pointer == ""
-			if path, ok := strings.CutPrefix(pointer, "/"); ok {
-				e.paths = append(e.paths, pathOf(path, object.Body))
-				if key, isText := strings.CutPrefix(path, "stringData"); isText && object.Is(plan.Secret) {
-					e.paths = append(e.paths, pathOf("data"+key, nil))
-				}
-			}
+			e.paths = append(e.paths, objects.PathsOfPointer(pointer, object.Ref.Kind, object.Body)...)
 		}
 	}
 	return e
@@ -95,55 +85,11 @@ func (e excuse) optsOut(controller *deployers.Tool, live *plan.Live) bool {
 	}
 }
 
-var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
-
-// pathOf translates a JSON Pointer, less its first slash. Only the wanted value
-// tells whether a number is a position or a key. An item is followed by its
-// name if it has one, since a webhook may have put another before it.
-func pathOf(pointer string, value any) plan.Path {
-	var path strings.Builder
-	for token := range strings.SplitSeq(pointer, "/") {
-		fields, isMap := value.(plan.Body)
-		index, err := strconv.ParseUint(token, 10, 31)
-		if isMap || err != nil {
-			token = pointerEscapes.Replace(token)
-			fmt.Fprintf(&path, "[%q]", token)
-			value = fields[token]
-			continue
-		}
-		items, _ := value.([]any)
-		if value = nil; int(index) < len(items) {
-			value = items[index]
-		}
-		name := objects.Text(value, "name")
-		if namesakes := slices.DeleteFunc(slices.Clone(items), func(item any) bool { return objects.Text(item, "name") != name }); name != "" && len(namesakes) == 1 {
-			fmt.Fprintf(&path, "[name=%q]", name)
-		} else {
-			fmt.Fprintf(&path, "[%d]", index)
-		}
-	}
-	return path.String()
-}
-
-// A targetedPaths is an exclusion as Flux and Sveltos spell it.
-type targetedPaths struct {
-	Paths  []string `json:"paths"`
-	Target struct {
-		Group              string `json:"group"`
-		Version            string `json:"version"`
-		Kind               string `json:"kind"`
-		Name               string `json:"name"`
-		Namespace          string `json:"namespace"`
-		LabelSelector      string `json:"labelSelector"`
-		AnnotationSelector string `json:"annotationSelector"`
-	} `json:"target"`
-}
-
 // add takes the rules that are valid, and says what is wrong with the others.
-func (r *rules) add(written []targetedPaths) error {
+func (r *rules) add(written []objects.TargetedPaths) error {
 	var faults []error
 	for _, rule := range written {
-		matches, err := rule.matcher()
+		matches, err := rule.Matcher()
 		if err != nil {
 			faults = append(faults, err)
 			continue
@@ -151,39 +97,6 @@ func (r *rules) add(written []targetedPaths) error {
 		r.exclusions = append(r.exclusions, exclusion{matches: matches, pointers: rule.Paths})
 	}
 	return errors.Join(faults...)
-}
-
-func (t targetedPaths) matcher() (func(objects.Placed) bool, error) {
-	var tests []func(objects.Placed) bool
-	for i, expression := range []string{t.Target.Group, t.Target.Version, t.Target.Kind, t.Target.Namespace, t.Target.Name} {
-		if expression == "" {
-			continue
-		}
-		pattern, err := regexp.Compile("^(?:" + expression + ")$")
-		if err != nil {
-			return nil, err
-		}
-		tests = append(tests, func(o objects.Placed) bool {
-			version := o.APIVersion[strings.Index(o.APIVersion, "/")+1:]
-			return pattern.MatchString([]string{o.Ref.Kind.Group(), version, o.Kind, o.Ref.Namespace, o.Name}[i])
-		})
-	}
-	for field, text := range map[string]string{"labels": t.Target.LabelSelector, "annotations": t.Target.AnnotationSelector} {
-		selector, err := labels.Parse(text)
-		if err != nil {
-			return nil, err
-		}
-		tests = append(tests, func(o objects.Placed) bool {
-			set := labels.Set{}
-			for key, value := range plan.MapAt(o.Body, "metadata", field) {
-				set[key], _ = value.(string)
-			}
-			return selector.Matches(set)
-		})
-	}
-	return func(o objects.Placed) bool {
-		return !slices.ContainsFunc(tests, func(test func(objects.Placed) bool) bool { return !test(o) })
-	}, nil
 }
 
 // A rulebook finds the rules of a cluster's releases. The controllers keep them

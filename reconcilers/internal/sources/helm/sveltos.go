@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -20,8 +21,8 @@ const sveltosGroup = "config.projectsveltos.io"
 // A sveltosProfile is a ClusterProfile or a Profile.
 type sveltosProfile struct {
 	Spec struct {
-		HelmCharts      []sveltosChart  `json:"helmCharts"`
-		DriftExclusions []targetedPaths `json:"driftExclusions"`
+		HelmCharts      []sveltosChart          `json:"helmCharts"`
+		DriftExclusions []objects.TargetedPaths `json:"driftExclusions"`
 	} `json:"spec"`
 	Status struct {
 		MatchingClusters []corev1.ObjectReference `json:"matchingClusters"`

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/json"
-
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -108,19 +106,7 @@ func (r *record) want(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 	if live != nil {
 		text = live.Text("metadata", "annotations", kinds.LastApplied)
 	}
-	var document plan.Body
-	// The decoder's error would quote the annotation, which may hold a Secret.
-	if json.Unmarshal([]byte(text), &document) != nil {
-		return nil, errors.New("its last-applied annotation is not a JSON object")
-	}
-	decoded, err := objects.FromValues("its last-applied annotation", document)
-	if err != nil {
-		return nil, err
-	}
-	if len(decoded) != 1 {
-		return nil, errors.New("its last-applied annotation is not one object")
-	}
-	return decoded[0].Body, nil
+	return objects.FromLastApplied(text)
 }
 
 // refusal keeps the annotation from being a way around RBAC, which lets nobody

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-	"sync"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -14,9 +12,6 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
-
-// building is held during a build, since kustomize keeps its schema in global variables.
-var building sync.Mutex
 
 // kustomize builds a directory with kubectl's options, under which no plugin runs.
 func kustomize(dir string, read *trail) (objects.File, error) {
@@ -31,11 +26,10 @@ func kustomize(dir string, read *trail) (objects.File, error) {
 		// It may be a repository's address.
 		root = dir
 	}
-	building.Lock()
-	defer building.Unlock()
-	resources, err := krusty.MakeKustomizer(options).Run(disk, root)
+	resources, err := objects.Kustomize(disk, root, options)
 	if err == nil {
 		built.Data, err = resources.AsYaml()
+		err = objects.WithoutContent(err)
 	}
 	switch {
 	case disk.refused != nil:
@@ -44,9 +38,9 @@ func kustomize(dir string, read *trail) (objects.File, error) {
 		read.builtFrom(built.Name, kustomizationIn(dir, read))
 		return built, nil
 	case disk.broken != nil:
-		return objects.File{}, fmt.Errorf("%s: kustomize: %s\n%w", dir, withoutContent(err.Error()), disk.broken.Err())
+		return objects.File{}, fmt.Errorf("%s: kustomize: %w\n%w", dir, err, disk.broken.Err())
 	default:
-		return objects.File{}, fmt.Errorf("%s: kustomize: %s", dir, withoutContent(err.Error()))
+		return objects.File{}, fmt.Errorf("%s: kustomize: %w", dir, err)
 	}
 }
 
@@ -111,25 +105,4 @@ func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
 		d.reader.doubtEmpty(objects.File{Name: path, Data: data})
 	}
 	return data, nil
-}
-
-// withoutContent cuts a message of kustomize where it starts to quote an
-// object, a patch or a literal, any of which may hold a Secret's value.
-func withoutContent(message string) string {
-	// A plugin's whole configuration is quoted before the cause.
-	if before, rest, ok := strings.Cut(message, " with config: `"); ok {
-		if _, cause, ok := strings.Cut(rest, "\n`: "); ok {
-			message = before + ": " + cause
-		}
-	}
-	end := len(message)
-	for _, start := range []string{"\n", "{", "`", "map[", "[patch", "patch: \"", "from [", "sources [", "line [", "unknown anchor", "invalid literal", "is not a valid key", "testing value"} {
-		if i := strings.Index(message, start); i >= 0 {
-			end = min(end, i+len(strings.TrimRight(start, "\n{`[\"")))
-		}
-	}
-	if end == len(message) {
-		return message
-	}
-	return strings.TrimSpace(message[:end]) + " ... (cut, since it may quote a Secret)"
 }
