@@ -44,6 +44,8 @@ type View interface {
 	Schema(ctx context.Context, kind Kind) (*schema.Node, error)
 	// Identity tells which cluster the server belongs to.
 	Identity(ctx context.Context) (Identity, error)
+	// Download gets a file from a Pod by port-forward. It is neither remembered nor recorded.
+	Download(ctx context.Context, file PodFile) ([]byte, error)
 }
 
 type guessKey struct{}

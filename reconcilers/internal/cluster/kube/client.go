@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +42,9 @@ type Client struct {
 	// own is the transport that holds the connections; nil if the caller has brought one.
 	own    http.RoundTripper
 	dialer *connrotation.Dialer
+	// upgrader returns the transport for port-forwards.
+	upgrader func() (http.RoundTripper, error)
+
 	limits Limits
 	slots  chan struct{}
 	closed atomic.Bool
@@ -95,6 +99,7 @@ func NewClient(config *rest.Config, limits Limits, hosts ...string) (*Client, er
 	}
 	// The wrappers that fetch credentials go around this one, so their time does not count.
 	config.WrapTransport = transport.Wrappers(c.withTimeouts, config.WrapTransport)
+	c.upgrader = sync.OnceValues(upgraderFor(*config))
 	if config.Transport == nil {
 		config.WrapTransport = transport.Wrappers(c.adopt, config.WrapTransport)
 	}

@@ -1,0 +1,144 @@
+package kube
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/streaming/pkg/httpstream"
+	"k8s.io/streaming/pkg/httpstream/spdy"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+const (
+	portForwardProtocol = "portforward.k8s.io"
+	// maxPreamble bounds what a Pod may send besides the file, and the kubelet's word on a failure.
+	maxPreamble = 64 << 10
+)
+
+// Download gets a file by HTTP from a port of a Pod, through the API server. It
+// opens no local port and follows no redirect, and the Pod sees no credentials.
+func (c *Client) Download(ctx context.Context, file plan.PodFile) ([]byte, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	tunnel, err := c.portForward(ctx, Name{Namespace: file.Namespace, Name: file.Pod})
+	if err != nil {
+		return nil, err
+	}
+	defer tunnel.Close()
+
+	// The kubelet connects to the port once it has both streams.
+	headers := http.Header{}
+	headers.Set(corev1.PortHeader, strconv.Itoa(file.Port))
+	headers.Set(corev1.PortForwardRequestIDHeader, "0")
+	headers.Set(corev1.StreamType, corev1.StreamTypeError)
+	failures, err := tunnel.CreateStream(headers)
+	if err != nil {
+		return nil, err
+	}
+	headers.Set(corev1.StreamType, corev1.StreamTypeData)
+	data, err := tunnel.CreateStream(headers)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		// Only the end of the tunnel ends a read of the data after the kubelet has given up.
+		if message, _ := io.ReadAll(io.LimitReader(failures, maxPreamble)); len(message) > 0 {
+			tunnel.fail(errors.New(string(message)))
+		}
+	}()
+	content, err := get(ctx, data, file)
+	if cause := context.Cause(tunnel.ctx); err != nil && cause != nil {
+		return nil, cause
+	}
+	return content, err
+}
+
+func get(ctx context.Context, stream io.ReadWriter, file plan.PodFile) ([]byte, error) {
+	address := url.URL{Scheme: "http", Host: net.JoinHostPort("localhost", strconv.Itoa(file.Port)), Path: file.Path}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Close = true
+	if err := request.Write(stream); err != nil {
+		return nil, err
+	}
+	// Chunked encoding adds a little to each part of the file.
+	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(stream, 2*file.Limit+maxPreamble)), request)
+	if err != nil {
+		// The parser's error would quote what the Pod sent.
+		return nil, fmt.Errorf("port %d does not answer in HTTP", file.Port)
+	}
+	return plan.ReadFile(response, file.Limit)
+}
+
+// A tunnel is one port-forward. It ends with its context, whose cause says why.
+type tunnel struct {
+	httpstream.Connection
+
+	ctx  context.Context
+	fail context.CancelCauseFunc
+}
+
+func (c *Client) portForward(ctx context.Context, pod Name) (*tunnel, error) {
+	if err := c.checkScope(plan.Pod, pod.Namespace); err != nil {
+		return nil, err
+	}
+	path, err := objectPath(plan.Pod, pod)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := c.upgrader()
+	if err != nil {
+		return nil, err
+	}
+	var socket net.Conn
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { socket = info.Conn }})
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.urls[c.current.Load()]+path+"/portforward", nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set(httpstream.HeaderConnection, httpstream.HeaderUpgrade)
+	request.Header.Set(httpstream.HeaderUpgrade, spdy.HeaderSpdy31)
+	request.Header.Set(httpstream.HeaderProtocolVersion, portForwardProtocol)
+	response, err := transport.RoundTrip(request) //nolint:bodyclose // The end of the tunnel does.
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusSwitchingProtocols || socket == nil {
+		body, _ := readBody(response)
+		return nil, statusError(response, body)
+	}
+	// The response's context also ends when the answer stalls.
+	t := &tunnel{}
+	t.ctx, t.fail = context.WithCancelCause(response.Request.Context())
+	context.AfterFunc(t.ctx, func() { _ = response.Body.Close() })
+	t.Connection, err = spdy.NewClientConnection(upgraded{socket, response.Body})
+	return t, err
+}
+
+// upgraded is a connection that has left HTTP. The body has whatever was read ahead of that.
+type upgraded struct {
+	net.Conn
+
+	body io.Reader
+}
+
+func (u upgraded) Read(into []byte) (int, error) { return u.body.Read(into) }
+
+// upgraderFor returns a transport for HTTP/1.1 alone, since HTTP/2 cannot switch protocols.
+func upgraderFor(config rest.Config) func() (http.RoundTripper, error) {
+	config.NextProtos = []string{"http/1.1"}
+	return func() (http.RoundTripper, error) { return rest.TransportFor(&config) }
+}
