@@ -22,7 +22,7 @@ type History struct {
 	MayBeLive []Body
 	// Earlier reads the forms that earlier revisions had. That is slow, so the engine
 	// calls it only where the deployer owns a field that is not wanted. It may be nil.
-	Earlier func(ctx context.Context) ([]Body, error)
+	Earlier func(ctx context.Context, view View, object Ref) ([]Body, error)
 }
 
 // A Scan is what a plan has learnt by listing the metadata of every kind.

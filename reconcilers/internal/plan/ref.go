@@ -55,3 +55,8 @@ func (r Ref) String() string {
 	}
 	return r.Kind.Name + " " + r.Namespace + "/" + r.Name
 }
+
+// ID names the object in a report.
+func (r Ref) ID() report.ObjectID {
+	return report.ObjectID{Server: r.Server, APIVersion: r.Kind.APIVersion, Kind: r.Kind.Name, Namespace: r.Namespace, Name: r.Name}
+}

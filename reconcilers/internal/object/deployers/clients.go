@@ -34,6 +34,11 @@ func OnlyCreates(manager string) bool {
 	return slices.Contains([]string{"kubectl-create", "kubectl-run", "kubectl-expose", "kubectl-autoscale", "kubectl-debug"}, manager)
 }
 
+// OnlyEdits reports whether a person's field manager is a command of kubectl that needs an object to exist.
+func OnlyEdits(manager string) bool {
+	return strings.HasPrefix(manager, "kubectl-") && !OnlyCreates(manager)
+}
+
 // The field managers of two of Kubernetes' own components.
 const (
 	APIServer         = "kube-apiserver"

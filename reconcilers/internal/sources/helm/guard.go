@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -117,7 +118,7 @@ func settleSharedObjects(ctx context.Context, view plan.View, drafts []*draft) {
 		}
 	}
 	lives := make([]*plan.Live, len(shared))
-	inParallel(len(shared), maxRequests, func(i int) {
+	parallel.Each(len(shared), maxRequests, func(i int) {
 		// The engine reads the object too, and reports any failure.
 		lives[i], _ = view.Get(ctx, shared[i].Kind, shared[i].Namespace, shared[i].Name)
 	})

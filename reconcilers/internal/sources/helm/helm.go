@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -42,10 +44,9 @@ func (h *Reconciler) plans(ctx context.Context, cluster *plan.Cluster, read plan
 			drafts = append(drafts, &draft{release: r, sharedWith: map[objects.Identity][]string{}})
 		}
 	}
-	inParallel(len(drafts), maxRequests, func(i int) {
+	parallel.Each(len(drafts), maxRequests, func(i int) {
 		if d := drafts[i]; d.isDue() {
-			d.place(ctx, view)
-			d.rules = book.rulesOf(ctx, d.release)
+			d.complete(ctx, view, book)
 		}
 	})
 	settleSharedObjects(ctx, view, drafts)
@@ -56,7 +57,7 @@ func (h *Reconciler) plans(ctx context.Context, cluster *plan.Cluster, read plan
 		plans = append(plans, plan.Plan{Err: fmt.Errorf("looking for releases: %w", gap)})
 	}
 	for _, d := range drafts {
-		plans = append(plans, d.plan(guard))
+		plans = append(plans, d.plan(guard, read.Now))
 	}
 	return plans
 }
@@ -69,6 +70,23 @@ type draft struct {
 	warnings []report.Warning
 	// sharedWith names, for each object, the other releases that list it too.
 	sharedWith map[objects.Identity][]string
+	// unsettled is nil if the release is deployed.
+	unsettled *unsettled
+}
+
+// complete makes all the reads that the release needs before its objects are read.
+func (d *draft) complete(ctx context.Context, view plan.View, book *rulebook) {
+	var unmanaged []report.Warning
+	var reading parallel.WaitGroup
+	if d.status == deployed {
+		reading.Go(func() { unmanaged = d.unmanagedWarnings(ctx, view) })
+	}
+	if d.place(ctx, view); d.err == nil && d.status != deployed {
+		d.err = d.addUnsettled(ctx, view)
+	}
+	d.rules = book.rulesOf(ctx, d.release)
+	reading.Wait()
+	d.warnings = append(d.warnings, unmanaged...)
 }
 
 func (d *draft) place(ctx context.Context, view plan.View) {
@@ -76,6 +94,12 @@ func (d *draft) place(ctx context.Context, view plan.View) {
 	if err != nil {
 		d.err = err
 		return
+	}
+	for _, o := range d.generated {
+		d.warnings = append(d.warnings, report.Warning{
+			ID: "GeneratedName", Level: report.LevelInfo,
+			Message: fmt.Sprintf("%s %s* is not compared, since the release %s does not record its name", o.Kind, objects.Text(o.Body, "metadata", "generateName"), d.release),
+		})
 	}
 	var repeats []objects.Repeat
 	d.placed, repeats = objects.Latest(all)
@@ -86,7 +110,7 @@ func (d *draft) place(ctx context.Context, view plan.View) {
 	}
 }
 
-func (d *draft) plan(guard *guard) plan.Plan {
+func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 	p := plan.Plan{Source: &report.Source{Name: d.String(), Revision: d.revision}, Err: d.err}
 	if d.err != nil {
 		return p
@@ -102,15 +126,21 @@ func (d *draft) plan(guard *guard) plan.Plan {
 		p.Hold = plan.Refusal(rivalry)
 		p.Warnings = append(p.Warnings, report.Warning{ID: "RivalRecords", Level: report.LevelError, Message: rivalry})
 	}
-	deployer, audit, trusted := d.deployer(), d.auditor(), guard.trustIn(d)
+	if d.unsettled != nil {
+		d.holdUnsettled(&p, now())
+	}
+	deployer, audit, trusted, historyOf := d.deployer(), d.auditor(), guard.trustIn(d), d.histories()
 	p.Stages = objects.Stages(d.placed, func(o objects.Placed) plan.Object {
 		wanted, excuse := o.Wanted(plan.Record), d.rules.excuse(o)
 		wanted.Deployer, wanted.Audit, wanted.Initial = deployer, audit, excuse.paths
 		wanted.Hold = func(live *plan.Live) plan.Hold { return plan.Refusal(trusted.refusal(o, live)) }
-		wanted.Skip = excuse.spares
-		if o.HasTimeToLive() {
-			// Helm created the Job, and it asked to be removed once it had run.
-			wanted.Skip = func(live *plan.Live) bool { return live == nil || excuse.spares(live) }
+		wanted.History, wanted.Skip = historyOf(o), excuse.spares
+		// A Job with a time to live has asked to be removed once it has run.
+		if expires := o.HasTimeToLive(); expires || d.unsettled != nil {
+			wanted.Skip = func(live *plan.Live) bool {
+				mayBeAbsent := expires || d.mayBeAbsent(o, now())
+				return live == nil && mayBeAbsent || excuse.spares(live)
+			}
 		}
 		return wanted
 	})
@@ -132,7 +162,7 @@ func (r *release) hold() string {
 // verify finds out whether Helm has begun another operation, which it records
 // before it touches any object.
 func (r *release) verify(ctx context.Context, fresh plan.Reader) error {
-	now := shelf{r.stored.Namespace, []string{r.name}}.list(ctx, fresh.On(plan.User), r.stored.Kind)
+	now := storage{r.stored.Namespace, []string{r.name}}.list(ctx, fresh.On(plan.User), r.stored.Kind)
 	if len(now.gaps) > 0 {
 		return fmt.Errorf("looking at the release again: %w", now.gaps[0])
 	}

@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
 
 // The server limits a record to 1 MiB, but that can unpack to a thousand times as much.
@@ -31,15 +33,40 @@ type record struct {
 		Status string `json:"status"`
 	} `json:"info"`
 	Manifest string `json:"manifest"`
+	Hooks    []hook `json:"hooks"`
 	Chart    struct {
 		Metadata struct {
 			Name        string            `json:"name"`
 			Version     string            `json:"version"`
 			Annotations map[string]string `json:"annotations"`
 		} `json:"metadata"`
+		// Files holds only those of crds/.
+		Files []chartFile `json:"files"`
 	} `json:"chart"`
 	// ApplyMethod is "ssa" if Helm applied the objects on the server.
 	ApplyMethod string `json:"apply_method"`
+}
+
+// A hook is an object that Helm creates at some steps of an operation. It is not in the manifest.
+type hook struct {
+	Kind           string   `json:"kind"`
+	Name           string   `json:"name"`
+	Manifest       string   `json:"manifest"`
+	Events         []string `json:"events"`
+	DeletePolicies []string `json:"delete_policies"`
+	// LastRun is empty if the hook did not run in this revision. Its times are in RFC 3339.
+	LastRun struct {
+		StartedAt   string `json:"started_at"`
+		CompletedAt string `json:"completed_at"`
+		Phase       string `json:"phase"`
+	} `json:"last_run"`
+}
+
+// A chartFile is a file of the chart that is no template.
+type chartFile struct {
+	Name string `json:"name"`
+	// Data is in base64.
+	Data string `json:"data"`
 }
 
 // chart gives the chart as "helm list" does.
@@ -75,7 +102,22 @@ func decodeRecord(stored *plan.Live) (*record, error) {
 	case len(r.Manifest) > maxManifestSize:
 		return nil, fmt.Errorf("its manifest is larger than the limit of %d MiB", maxManifestSize>>20)
 	}
+	r.Chart.Files = slices.DeleteFunc(r.Chart.Files, func(file chartFile) bool { return !file.holdsDefinitions() })
 	return &r, nil
+}
+
+// decodeManifest sets apart the objects that have only a generateName, since the record does not say which name they got.
+func decodeManifest(manifest string) (named, generated []*objects.Object, err error) {
+	isGenerated := func(o *objects.Object) bool {
+		return o.Name == "" && objects.Text(o.Body, "metadata", "generateName") != ""
+	}
+	all, problems := objects.Reader{LastKeyWins: true, Unchecked: isGenerated}.Read(objects.File{Name: "manifest", Data: []byte(manifest)})
+	for _, o := range all {
+		if isGenerated(o) {
+			generated = append(generated, o)
+		}
+	}
+	return slices.DeleteFunc(all, isGenerated), generated, problems.Err()
 }
 
 func unpack(packed []byte) ([]byte, error) {

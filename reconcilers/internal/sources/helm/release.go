@@ -32,7 +32,9 @@ type release struct {
 	record *record
 	// objects carry the release's marks. They are decoded only if it is to be checked.
 	objects []*objects.Object
-	err     error
+	// generated have no name in the record.
+	generated []*objects.Object
+	err       error
 }
 
 // isDue reports whether the release's objects are to be checked.
@@ -49,7 +51,7 @@ type stock struct {
 
 // takeStock finds the picked releases, and all others of the same names.
 func takeStock(ctx context.Context, view plan.View, pick plan.Pick) *stock {
-	asked := shelf{namespace: pick.Namespace}
+	asked := storage{namespace: pick.Namespace}
 	if !pick.Others {
 		for _, name := range pick.Names {
 			asked.names = append(asked.names, path.Base(name))
@@ -70,7 +72,7 @@ func takeStock(ctx context.Context, view plan.View, pick plan.Pick) *stock {
 	heads := found.heads
 	if pick.Namespace != "" && len(heads) > 0 {
 		// Records elsewhere only decide what may be written, so a watch need not follow them.
-		everywhere := shelf{names: namesOf(heads)}.list(plan.Guessing(ctx), view, drivers...)
+		everywhere := storage{names: namesOf(heads)}.list(plan.Guessing(ctx), view, drivers...)
 		s.seesAll = len(everywhere.gaps) == 0
 		heads = append(heads, slices.DeleteFunc(everywhere.heads, func(h head) bool { return h.stored.Namespace == pick.Namespace })...)
 	}
@@ -104,13 +106,13 @@ func namesOf(heads []head) []string {
 func load(ctx context.Context, view plan.View, early []*plan.Live, releases []*release) {
 	batch := fetchDeployed(ctx, view, early, releases)
 	stored := make([]*plan.Live, len(releases))
-	inParallel(len(releases), maxRequests, func(i int) {
+	parallel.Each(len(releases), maxRequests, func(i int) {
 		r := releases[i]
 		if stored[i] = batch[r.stored]; stored[i] == nil {
 			stored[i], r.err = view.Get(ctx, r.stored.Kind, r.stored.Namespace, r.stored.Name)
 		}
 	})
-	inParallel(len(releases), min(runtime.GOMAXPROCS(0), maxUnpacking), func(i int) {
+	parallel.Each(len(releases), min(runtime.GOMAXPROCS(0), maxUnpacking), func(i int) {
 		switch r := releases[i]; {
 		case r.err != nil:
 		case ctx.Err() != nil:
@@ -147,7 +149,7 @@ func fetchDeployed(ctx context.Context, view plan.View, early []*plan.Live, rele
 		if len(heads) <= fewRecords {
 			continue
 		}
-		wanted := shelf{namespace: heads[0].stored.Namespace, names: namesOf(heads)}
+		wanted := storage{namespace: heads[0].stored.Namespace, names: namesOf(heads)}
 		if slices.ContainsFunc(heads, func(h head) bool { return h.stored.Namespace != wanted.namespace }) {
 			wanted.namespace = ""
 		}
@@ -175,23 +177,15 @@ func (r *release) decode(stored *plan.Live) (err error) {
 	if !r.isDue() {
 		return nil
 	}
-	if r.objects, err = objects.Decode("manifest", []byte(manifest)); err != nil {
+	if r.objects, r.generated, err = decodeManifest(manifest); err != nil {
 		return err
 	}
-	for _, o := range r.objects {
-		o.Body = r.marks().Mark(o.Body)
-	}
+	r.markAll(r.objects)
 	return nil
 }
 
-func inParallel(count, limit int, do func(i int)) {
-	var group parallel.ErrGroup
-	group.SetLimit(limit)
-	for i := range count {
-		group.Go(func() error {
-			do(i)
-			return nil
-		})
+func (r *release) markAll(manifests []*objects.Object) {
+	for _, o := range manifests {
+		o.Body = r.marks().Mark(o.Body)
 	}
-	_ = group.Wait()
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -23,12 +23,22 @@ const (
 	recordPrefix = "sh.helm.release.v1."
 	recordType   = "helm.sh/release.v1"
 
-	deployed    = "deployed"
-	uninstalled = "uninstalled"
+	deployed       = "deployed"
+	superseded     = "superseded"
+	pendingInstall = "pending-install"
+	uninstalling   = "uninstalling"
+	uninstalled    = "uninstalled"
 )
 
 // maxSelectedNames keeps a selector within what proxies accept of a URL.
 const maxSelectedNames = 50
+
+// A revision is one of a release's earlier records, as its labels describe it.
+type revision struct {
+	stored plan.Ref
+	number int
+	status string
+}
 
 // A head is the highest revision of a release, as its labels describe it.
 type head struct {
@@ -40,18 +50,21 @@ type head struct {
 	revision int
 	// managedFields tell which program wrote the record.
 	managedFields []byte
+	created       time.Time
+	// earlier are the other revisions, the newest first.
+	earlier []revision
 }
 
 func (h head) String() string { return h.stored.Namespace + "/" + h.name }
 
-// A shelf is a part of Helm's storage. Its zero value is all of it.
-type shelf struct {
+// A storage is the records of one namespace or of some releases. Its zero value is all records.
+type storage struct {
 	namespace string
 	names     []string
 }
 
 // query selects the records of one driver, in any state if status is empty.
-func (s shelf) query(driver plan.Kind, status string) plan.Query {
+func (s storage) query(driver plan.Kind, status string) plan.Query {
 	query := plan.Query{Kind: driver, Namespace: s.namespace, Labels: "owner=helm"}
 	if driver == plan.Secret {
 		query.Fields = "type=" + recordType
@@ -66,7 +79,7 @@ func (s shelf) query(driver plan.Kind, status string) plan.Query {
 	return query
 }
 
-// A listing is the releases on a shelf, and why there may be more.
+// A listing is the releases in a storage, and why there may be more.
 type listing struct {
 	heads []head
 	gaps  []error
@@ -74,7 +87,7 @@ type listing struct {
 
 // list reads the labels of every revision. Selecting the deployed ones would not
 // do, since a failed upgrade leaves the revision before it deployed.
-func (s shelf) list(ctx context.Context, view plan.View, among ...plan.Kind) listing {
+func (s storage) list(ctx context.Context, view plan.View, among ...plan.Kind) listing {
 	parts := make([]listing, len(among))
 	var listings parallel.WaitGroup
 	for i, driver := range among {
@@ -103,7 +116,7 @@ func join(parts []listing) listing {
 }
 
 func highest(driver plan.Kind, revisions []*plan.Live) []head {
-	heads := map[[2]string]head{}
+	heads, all := map[[2]string]head{}, map[[2]string][]revision{}
 	for _, stored := range revisions {
 		if !strings.HasPrefix(stored.GetName(), recordPrefix) {
 			continue
@@ -112,21 +125,30 @@ func highest(driver plan.Kind, revisions []*plan.Live) []head {
 		h := head{
 			stored: driver.On(plan.User, stored.GetNamespace(), stored.GetName()), resourceVersion: stored.GetResourceVersion(),
 			name: cmp.Or(label("name"), stored.GetName()), status: label("status"), managedFields: stored.ManagedFields,
+			created: stored.GetCreationTimestamp().Time,
 		}
 		if number, err := strconv.Atoi(label("version")); err == nil && number > 0 {
 			h.revision = number
 		}
 		// A revision without a number may be the highest, so it stands for the release and fails it.
 		key := [2]string{h.stored.Namespace, h.name}
-		if last, known := heads[key]; !known || h.revision == 0 || last.revision != 0 && h.revision > last.revision {
+		last, known := heads[key]
+		if isHigher := last.revision != 0 && h.revision > last.revision; !known || h.revision == 0 || isHigher {
 			heads[key] = h
 		}
+		all[key] = append(all[key], revision{h.stored, h.revision, h.status})
 	}
-	return slices.Collect(maps.Values(heads))
+	found := make([]head, 0, len(heads))
+	for key, h := range heads {
+		slices.SortFunc(all[key], func(a, b revision) int { return b.number - a.number })
+		h.earlier = all[key][1:]
+		found = append(found, h)
+	}
+	return found
 }
 
 // search lists what our rights allow, and says what they do not.
-func (s shelf) search(ctx context.Context, view plan.View) listing {
+func (s storage) search(ctx context.Context, view plan.View) listing {
 	parts := make([]listing, len(drivers))
 	var searches parallel.WaitGroup
 	for i, driver := range drivers {
@@ -142,12 +164,12 @@ func (s shelf) search(ctx context.Context, view plan.View) listing {
 }
 
 // listEachNamespace is for a user who may read records in some namespaces only.
-func (s shelf) listEachNamespace(ctx context.Context, view plan.View, driver plan.Kind, denial error) listing {
+func (s storage) listEachNamespace(ctx context.Context, view plan.View, driver plan.Kind, denial error) listing {
 	// If this fails too, the denial says enough.
 	namespaces, _ := view.List(ctx, plan.Query{Kind: plan.Namespace, MetadataOnly: true})
 	parts := make([]listing, len(namespaces))
-	inParallel(len(parts), maxRequests, func(i int) {
-		parts[i] = shelf{namespaces[i].GetName(), s.names}.list(ctx, view, driver)
+	parallel.Each(len(parts), maxRequests, func(i int) {
+		parts[i] = storage{namespaces[i].GetName(), s.names}.list(ctx, view, driver)
 	})
 	var closed []string
 	for i, part := range parts {
