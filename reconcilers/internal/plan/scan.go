@@ -6,9 +6,18 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 type Catalog struct {
 	// Kinds holds each kind once, in the most preferred version that has it.
 	Kinds []Kind
-	// Gaps say which API versions did not describe their kinds.
+	// Gaps say which API versions did not describe their kinds. Each is a *DiscoveryError.
 	Gaps []error
 }
+
+// A DiscoveryError says that an API version did not describe its kinds.
+type DiscoveryError struct {
+	APIVersion string
+	Err        error
+}
+
+func (e *DiscoveryError) Error() string { return "the API " + e.APIVersion + ": " + e.Err.Error() }
+func (e *DiscoveryError) Unwrap() error { return e.Err }
 
 // A Visitor takes the objects of a scan, one at a time.
 type Visitor struct {

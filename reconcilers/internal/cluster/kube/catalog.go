@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -41,7 +40,7 @@ func (c *Client) Catalog(ctx context.Context) (plan.Catalog, error) {
 	known := sets.New[runtimeschema.GroupResource]()
 	for i, version := range versions {
 		if failures[i] != nil {
-			catalog.Gaps = append(catalog.Gaps, fmt.Errorf("the API %s: %w", version, failures[i]))
+			catalog.Gaps = append(catalog.Gaps, &plan.DiscoveryError{APIVersion: version, Err: failures[i]})
 		}
 		for _, resource := range resources[i] {
 			kind := plan.Kind{APIVersion: version, Name: resource.Kind, Resource: resource.Name, Namespaced: resource.Namespaced}

@@ -22,8 +22,7 @@ const (
 	maxManifestSize = document.MaxSize
 )
 
-// A record is the little that we read of one revision of a release. The rest is
-// the chart and the user's values.
+// A record is the little that we read of one revision of a release. The rest is the chart.
 type record struct {
 	Name string `json:"name"`
 	// Namespace is where the release's objects go. The record may be stored in another.
@@ -34,7 +33,9 @@ type record struct {
 	} `json:"info"`
 	Manifest string `json:"manifest"`
 	Hooks    []hook `json:"hooks"`
-	Chart    struct {
+	// Values are those that the user gave.
+	Values json.RawMessage `json:"config"`
+	Chart  struct {
 		Metadata struct {
 			Name        string            `json:"name"`
 			Version     string            `json:"version"`

@@ -35,9 +35,10 @@ const maxSelectedNames = 50
 
 // A revision is one of a release's earlier records, as its labels describe it.
 type revision struct {
-	stored plan.Ref
-	number int
-	status string
+	stored  plan.Ref
+	number  int
+	status  string
+	created time.Time
 }
 
 // A head is the highest revision of a release, as its labels describe it.
@@ -136,7 +137,7 @@ func highest(driver plan.Kind, revisions []*plan.Live) []head {
 		if isHigher := last.revision != 0 && h.revision > last.revision; !known || h.revision == 0 || isHigher {
 			heads[key] = h
 		}
-		all[key] = append(all[key], revision{h.stored, h.revision, h.status})
+		all[key] = append(all[key], revision{h.stored, h.revision, h.status, h.created})
 	}
 	found := make([]head, 0, len(heads))
 	for key, h := range heads {
