@@ -84,8 +84,8 @@ func (s *sweep) look(ctx context.Context, mode engine.Mode, keep func(i int, out
 		all[i] = i
 	}
 	s.visit(ctx, all, func(ctx context.Context, i int) report.Cluster {
-		site := s.survey.Members[i].Site
-		outcome := s.engineFor(&s.survey.Members[i]).Run(ctx, site, engine.Request{Mode: mode, Details: s.details(), Shared: shared[site.Pool]})
+		destination := s.survey.Members[i].Destination
+		outcome := s.engineFor(&s.survey.Members[i]).Run(ctx, destination, engine.Request{Mode: mode, Details: s.details(), Shared: shared[destination.Pool]})
 		if keep != nil {
 			keep(i, &outcome)
 		}

@@ -89,6 +89,6 @@ func (f *Fleet) passOver(ctx context.Context, cluster string, request engine.Req
 	if member == nil {
 		return nil, fmt.Errorf("cluster %s is not in the fleet", cluster)
 	}
-	outcome := f.runRecorded(ctx, originInspect, member.Site, request)
+	outcome := f.runRecorded(ctx, originInspect, member.Destination, request)
 	return &outcome.Cluster, nil
 }

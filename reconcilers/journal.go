@@ -72,11 +72,11 @@ func (r *recording) tolerate(err error) {
 }
 
 // runRecorded makes a pass over one cluster, whose writes are a record of their own.
-func (f *Fleet) runRecorded(ctx context.Context, origin string, site engine.Site, request engine.Request) engine.Outcome {
+func (f *Fleet) runRecorded(ctx context.Context, origin string, destination engine.Destination, request engine.Request) engine.Outcome {
 	r := f.record(origin, "")
 	defer r.close()
 	if r.recorder != nil && request.Mode == engine.Repair {
-		request.Hooks = []engine.Hook{r.witness(site, false)}
+		request.Hooks = []engine.Hook{r.witness(destination, false)}
 	}
-	return f.engine.Run(ctx, site, request)
+	return f.engine.Run(ctx, destination, request)
 }

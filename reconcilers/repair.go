@@ -134,10 +134,10 @@ func (r *repairRun) repairMember(ctx context.Context, i int) report.Cluster {
 		request.Veto = unlessShown(r.clusters[i].Objects)
 	}
 	if waits := r.options.Wait > 0; waits || r.recording.recorder != nil {
-		r.witnesses[i] = r.recording.witness(member.Site, waits)
+		r.witnesses[i] = r.recording.witness(member.Destination, waits)
 		request.Hooks = []engine.Hook{r.witnesses[i]}
 	}
-	return r.engineFor(member).Run(ctx, member.Site, request).Cluster
+	return r.engineFor(member).Run(ctx, member.Destination, request).Cluster
 }
 
 // due lists the members to repair. Until they are, each has its outcome as shown.

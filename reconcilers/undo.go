@@ -130,12 +130,12 @@ func (f *Fleet) PlanUndo(ctx context.Context, cluster string) (PlannedUndo, erro
 		return PlannedUndo{}, err
 	}
 	e := f.undoing(undo.Reconciler{Writes: past.undoable().Writes}, f.options.Prune)
-	shown := e.Run(ctx, member.Site, engine.Request{Refresh: true}).Cluster
+	shown := e.Run(ctx, member.Destination, engine.Request{Refresh: true}).Cluster
 	carryOut := func(ctx context.Context) *report.Cluster {
 		r := f.record(originUndo, past.record.ID)
 		defer r.close()
-		request := engine.Request{Mode: engine.Repair, Veto: unlessShown(shown.Objects), Hooks: []engine.Hook{r.witness(member.Site, false)}}
-		return new(e.Run(ctx, member.Site, request).Cluster)
+		request := engine.Request{Mode: engine.Repair, Veto: unlessShown(shown.Objects), Hooks: []engine.Hook{r.witness(member.Destination, false)}}
+		return new(e.Run(ctx, member.Destination, request).Cluster)
 	}
 	return PlannedUndo{past.Summary(), &shown, carryOut}, nil
 }

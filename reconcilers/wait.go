@@ -80,9 +80,9 @@ func (r *repairRun) tell(message string) {
 func (r *repairRun) rollBack(ctx context.Context, member *fleet.Member, w *witness, cluster *report.Cluster) {
 	r.tell(cluster.Name + ": rolling back")
 	e := r.undoing(undo.Reconciler{Writes: w.writes, SpareData: !r.Fleet.options.Prune}, true)
-	hook := r.rollbacks().witness(member.Site, false)
+	hook := r.rollbacks().witness(member.Destination, false)
 	// Half a rollback is worse than either state, so only the cluster's time limit ends it.
-	outcome := e.Run(context.WithoutCancel(ctx), member.Site, engine.Request{Mode: engine.Repair, Hooks: []engine.Hook{hook}})
+	outcome := e.Run(context.WithoutCancel(ctx), member.Destination, engine.Request{Mode: engine.Repair, Hooks: []engine.Hook{hook}})
 
 	rows, failures := rowsByID(cluster), slices.Concat(outcome.Errors, outcome.Skipped)
 	for _, undone := range outcome.Objects {

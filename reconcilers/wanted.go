@@ -52,8 +52,8 @@ func (f *Fleet) openWanted(ctx context.Context, contexts []Context) error {
 	}
 	f.wanted.Store(w)
 	if f.options.Config != "" {
-		f.engine.JudgeFor = func(base judge.Judge, cluster *plan.Cluster) judge.Judge {
-			return f.wanted.Load().judgeFor(base, cluster)
+		f.engine.JudgeFor = func(cluster *plan.Cluster) judge.Judge {
+			return f.wanted.Load().judgeFor(f.engine.Judge, cluster)
 		}
 	}
 	return nil

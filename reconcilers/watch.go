@@ -66,8 +66,8 @@ func (f *Fleet) Watch(ctx context.Context, options WatchOptions, emit func(repor
 		Ready:       options.Ready,
 		Emit:        emit,
 		Files:       f.files(),
-		Repairing: func(ctx context.Context, site engine.Site, request engine.Request) engine.Outcome {
-			return f.runRecorded(ctx, originWatch, site, request)
+		Repairing: func(ctx context.Context, destination engine.Destination, request engine.Request) engine.Outcome {
+			return f.runRecorded(ctx, originWatch, destination, request)
 		},
 	}
 	// A watch goes on with the last valid manifests, so it must start with valid ones.

@@ -44,14 +44,14 @@ type sentWrite struct {
 	secrets *mask.Mask
 }
 
-func (r *recording) witness(site engine.Site, remembers bool) *witness {
-	entry := slices.IndexFunc(r.fleet.entries, func(e fleet.Entry) bool { return e.Pool == site.Pool })
+func (r *recording) witness(destination engine.Destination, remembers bool) *witness {
+	entry := slices.IndexFunc(r.fleet.entries, func(e fleet.Entry) bool { return e.Pool == destination.Pool })
 	return &witness{
 		recording: r, remembers: remembers,
 		open: map[report.ObjectID]sentWrite{}, latest: map[report.ObjectID]*journal.Write{}, subjects: map[plan.Ref]health.Subject{},
 		cluster: journal.Cluster{
-			Name: site.Info.Name, DisplayName: site.Info.DisplayName, ID: site.Cluster.Name,
-			System: site.Cluster.System, Seed: site.Cluster.Seed, Context: r.fleet.entries[entry].Name,
+			Name: destination.Info.Name, DisplayName: destination.Info.DisplayName, ID: destination.Cluster.Name,
+			System: destination.Cluster.System, Seed: destination.Cluster.Seed, Context: r.fleet.entries[entry].Name,
 		},
 	}
 }

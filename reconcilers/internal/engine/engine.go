@@ -1,5 +1,5 @@
 // Package engine runs reconcilers. A check, a repair, watch mode and the
-// inspector are all one thing, a pass over a cluster: draft the plans, read and
+// inspector are all one thing, a pass over a cluster: make the plans, read and
 // judge their objects, apply the decisions, and report.
 package engine
 
@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
@@ -17,7 +18,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// An Engine holds the settings that every pass shares.
+// An Engine holds the sources, rules and settings of one reading of the user's input. It never changes.
 type Engine struct {
 	// Reconcilers picks those to run on a cluster.
 	Reconcilers func(*plan.Cluster) []plan.Reconciler
@@ -27,8 +28,8 @@ type Engine struct {
 
 	Objects []filter.Objects
 	Judge   judge.Judge
-	// JudgeFor, if set, adapts the judge to a cluster at the start of each pass.
-	JudgeFor func(judge.Judge, *plan.Cluster) judge.Judge
+	// JudgeFor, if set, takes the place of Judge where the rules differ by cluster.
+	JudgeFor func(*plan.Cluster) judge.Judge
 	// Rescue, if set, keeps an object on disk while it is being re-created.
 	Rescue *rescue.Store
 
@@ -42,8 +43,8 @@ type Engine struct {
 	Now         func() time.Time
 }
 
-// A Site is a cluster and the way to it.
-type Site struct {
+// A Destination is a cluster and the way to it.
+type Destination struct {
 	Info    report.ClusterInfo
 	Cluster *plan.Cluster
 	Pool    *kube.Pool
@@ -89,39 +90,51 @@ type Details struct {
 }
 
 // Run makes one pass over a cluster. It does not fail: errors are in the outcome.
-func (e *Engine) Run(ctx context.Context, site Site, request Request) Outcome {
+func (e *Engine) Run(ctx context.Context, destination Destination, request Request) Outcome {
 	ctx, cancel := context.WithTimeoutCause(ctx, e.Timeout, deadlineError(e.Timeout))
 	defer cancel()
-	p := &pass{Engine: e, Request: request, visit: newVisit(site, request.Shared, request.Memory), Judge: e.Judge}
+	p := &pass{Engine: e, Request: request, connection: newConnection(destination, request.Shared, request.Memory), secrets: newSecretGatherer()}
 	defer p.session.Close()
 	p.session.MayWrite = request.Mode == Repair || request.Mode == DryRun
 	ctx = kube.OnWarning(ctx, p.warnings.add)
-	if e.JudgeFor != nil {
-		p.Judge = e.JudgeFor(e.Judge, site.Cluster)
+	if p.Judge = e.Judge; e.JudgeFor != nil {
+		p.Judge = e.JudgeFor(destination.Cluster)
 	}
 
-	var jobs []*job
-	switch request.Mode {
-	case Check:
-		jobs = p.check(ctx)
-	case Render:
-		jobs = p.render(ctx)
-	case Repair, DryRun:
-		jobs = p.repair(ctx)
+	var outcome Outcome
+	if err := parallel.Recover(func() error { outcome = p.run(ctx); return nil }); err != nil {
+		p.failure = err
+		return p.outcome(nil, nil)
 	}
-	p.warnOfRivals(ctx, jobs)
-	return p.outcome(jobs, p.reviewRescues(ctx))
+	return outcome
+}
+
+func (p *pass) run(ctx context.Context) Outcome {
+	var runs []*reconcilerRun
+	switch p.Mode {
+	case Check:
+		runs = p.check(ctx)
+	case Render:
+		runs = p.render(ctx)
+	case Repair, DryRun:
+		runs = p.repair(ctx)
+	}
+	p.warnOfRivals(ctx, runs)
+	return p.outcome(runs, p.reviewRescues(ctx))
 }
 
 // A pass is one run of a cluster's reconcilers.
 type pass struct {
 	*Engine
 	Request
-	*visit
+	*connection
 	// Judge is the engine's, as it is for this cluster.
 	Judge    judge.Judge
 	vetoing  sync.Mutex
 	warnings serverWarnings
+	secrets  *secretGatherer
+	// previews are the runs that only told of their Secrets.
+	previews []*reconcilerRun
 	// judged is set once the objects of further plans are no longer read.
 	judged bool
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -61,7 +62,7 @@ func (b *bed) repair(reconcilers ...plan.Reconciler) Outcome {
 	defer pool.Close()
 	b.Reconcilers = func(*plan.Cluster) []plan.Reconciler { return reconcilers }
 	cluster := &plan.Cluster{Routes: map[plan.Server]*plan.Route{plan.User: nil}}
-	return b.Run(b.t.Context(), Site{Cluster: cluster, Pool: pool}, Request{Mode: Repair, Hooks: b.hooks})
+	return b.Run(b.t.Context(), Destination{Cluster: cluster, Pool: pool}, Request{Mode: Repair, Hooks: b.hooks})
 }
 
 func (b *bed) configMap(name string, body plan.Body) plan.Object {
@@ -107,25 +108,32 @@ func TestAPanicIsAnErrorOfItsOwn(t *testing.T) {
 	faulty.Want = func(*plan.Live, plan.Minter) (plan.Body, error) { panic("hunter2") }
 	outcome := b.repair(
 		planning(func(context.Context, plan.Reader) ([]plan.Plan, error) { unset["a"] = true; return nil, nil }),
+		planning(func(context.Context, plan.Reader) ([]plan.Plan, error) {
+			var reads parallel.WaitGroup
+			reads.Go(func() { panic(1) })
+			reads.Wait()
+			return nil, nil
+		}),
 		fixed(planOf("next", faulty, b.configMap("made", nil))),
 	)
 	b.want(outcome, ": internal error, please report it: assignment to entry in nil map in engine.TestAPanic",
+		": internal error, please report it: a panic with a int in engine.TestAPanic",
 		"next/faulty Error  internal error, please report it: a panic with a string", "next/made InSync Create")
 }
 
-// witness is a hook that notes what it is told, and refuses to let one object be written.
-type witness struct {
+// notingHook is a hook that notes what it is told, and refuses to let one object be written.
+type notingHook struct {
 	mu    sync.Mutex
 	lines []string
 }
 
-func (d *witness) note(when string, w Write) {
+func (d *notingHook) note(when string, w Write) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.lines = append(d.lines, fmt.Sprint(when, " ", w.Verb, " ", w.ID.Name, ": ", w.Before.Text("data", "a"), ">", w.After.Text("data", "a"), " ", w.Err != nil))
 }
 
-func (d *witness) Before(_ context.Context, w Write) error {
+func (d *notingHook) Before(_ context.Context, w Write) error {
 	if w.ID.Name == "refused" {
 		return errors.New("the hook says no")
 	}
@@ -133,7 +141,7 @@ func (d *witness) Before(_ context.Context, w Write) error {
 	return nil
 }
 
-func (d *witness) After(_ context.Context, w Write) { d.note("after", w) }
+func (d *notingHook) After(_ context.Context, w Write) { d.note("after", w) }
 
 func TestHooksSurroundEachWriteOfAFailedRecreation(t *testing.T) {
 	b := newBed(t)
@@ -141,7 +149,7 @@ func TestHooksSurroundEachWriteOfAFailedRecreation(t *testing.T) {
 		return b.configMap("frozen", plan.Body{"immutable": true, "data": plan.Body{"a": value}})
 	}
 	b.repair(fixed(planOf("set", frozen("old"))))
-	hook := &witness{}
+	hook := &notingHook{}
 	b.hooks, b.Judge.Recreate = []Hook{hook}, true
 	b.proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(func(r testenv.Request) bool { return r.Write() && r.Method != http.MethodDelete }))
 

@@ -17,20 +17,20 @@ type Proposal struct {
 	ID     report.ObjectID
 	Action report.Action
 	Effect string
-	// Revision, Goal and Symptom are the fingerprints of judge.Decision.
+	// Revision, Goal and Symptom are fingerprints: of the drift as shown, of the desired object, and of who wrote what.
 	Revision, Goal, Symptom uint64
 	// LastWriter is the manager behind the latest of the changes. Nobody is on record for a removal.
 	LastWriter string
 }
 
-func propose(d judge.Decision) Proposal {
+func propose(r *result) Proposal {
 	proposal := Proposal{
-		ID: idOf(d.Object), Action: d.Action, Effect: d.SideEffect(),
-		Revision: d.Revision(), Goal: d.Goal(), Symptom: d.Symptom(),
+		ID: idOf(r.Object), Action: r.Action, Effect: r.SideEffect(),
+		Revision: r.revision(), Goal: r.goal(), Symptom: r.symptom(),
 	}
 	var latest time.Time
-	for _, change := range d.Changes {
-		if author := d.Author(change); author != nil && !author.Time.Before(latest) {
+	for _, change := range r.Changes {
+		if author := r.Author(change); author != nil && !author.Time.Before(latest) {
 			proposal.LastWriter, latest = author.Name, author.Time
 		}
 	}
@@ -64,22 +64,22 @@ type objectHooks struct {
 	write Write
 }
 
-func (o objectHooks) with(m apply.Mutation) Write {
-	o.write.Mutation = m
-	return o.write
+func (h objectHooks) with(m apply.Mutation) Write {
+	h.write.Mutation = m
+	return h.write
 }
 
-func (o objectHooks) Before(ctx context.Context, m apply.Mutation) error {
-	for _, hook := range o.hooks {
-		if err := hook.Before(ctx, o.with(m)); err != nil {
+func (h objectHooks) Before(ctx context.Context, m apply.Mutation) error {
+	for _, hook := range h.hooks {
+		if err := hook.Before(ctx, h.with(m)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (o objectHooks) After(ctx context.Context, m apply.Mutation) {
-	for _, hook := range o.hooks {
-		hook.After(ctx, o.with(m))
+func (h objectHooks) After(ctx context.Context, m apply.Mutation) {
+	for _, hook := range h.hooks {
+		hook.After(ctx, h.with(m))
 	}
 }

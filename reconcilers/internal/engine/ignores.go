@@ -10,31 +10,31 @@ import (
 // noteIgnores tells of the objects that a rule has taken out of the report, and
 // of the rules that name no manifest. Those are no error, since one list of
 // rules may serve several applications.
-func (n *notes) noteIgnores(rules filter.Ignores, jobs []*job) {
+func (n *notes) noteIgnores(rules filter.Ignores, runs []*reconcilerRun) {
 	for i := range rules {
 		rule := &rules[i]
 		// author is the first reconciler that has manifests.
 		var author string
-		var ignored []*wish
+		var ignored []*desired
 		used := false
-		for w := range allWishes(jobs) {
-			if author == "" && w.Policy.IsAuthored() {
-				author = w.job.reconciler.Name()
+		for o := range allObjects(runs) {
+			if author == "" && o.Policy.IsAuthored() {
+				author = o.run.reconciler.Name()
 			}
-			if used = used || rule.AppliesTo(w.Object); w.ignoredBy == rule {
-				ignored = append(ignored, w)
+			if used = used || rule.AppliesTo(o.Object); o.ignoredBy == rule {
+				ignored = append(ignored, o)
 			}
 		}
 		switch {
 		case len(ignored) > 0:
-			n.warn(ignored[0].job.reconciler.Name(), []report.Warning{{ID: "Ignored", Level: report.LevelInfo, Message: describeIgnored(rule, ignored)}})
+			n.warn(ignored[0].run.reconciler.Name(), []report.Warning{{ID: "Ignored", Level: report.LevelInfo, Message: describeIgnored(rule, ignored)}})
 		case author != "" && !used:
 			n.warn(author, []report.Warning{{ID: "IgnoreUnused", Level: report.LevelInfo, Message: rule.String() + " matches no object"}})
 		}
 	}
 }
 
-func describeIgnored(rule *filter.Ignore, ignored []*wish) string {
+func describeIgnored(rule *filter.Ignore, ignored []*desired) string {
 	text := fmt.Sprintf("%s leaves out %s", rule, ignored[0].Ref)
 	if len(ignored) > 1 {
 		text += fmt.Sprintf(" and %d more", len(ignored)-1)

@@ -22,9 +22,9 @@ type notes struct {
 	warned        map[[2]string]bool
 }
 
-func (n *notes) addPlans(j *job) {
-	reconciler := j.reconciler.Name()
-	for _, d := range j.drafts {
+func (n *notes) addPlans(run *reconcilerRun) {
+	reconciler := run.reconciler.Name()
+	for _, d := range run.plans {
 		about := report.Note{Reconciler: reconciler, Source: d.Source.String()}
 		n.warn(reconciler, d.Warnings)
 		if d.Advice != nil {
@@ -43,21 +43,20 @@ func (n *notes) addPlans(j *job) {
 			}
 		}
 	}
-	if j.err != nil {
-		n.fail(report.Note{Reconciler: reconciler}, j.err)
+	if run.err != nil {
+		n.fail(report.Note{Reconciler: reconciler}, run.err)
 	}
 }
 
 // addResult reports whether the object gets a row. If its server failed before
 // anything was sent to the object, one error stands for all objects there.
 func (n *notes) addResult(r *result) (listed bool) {
-	reconciler := r.wish.job.reconciler.Name()
+	reconciler := r.desired.run.reconciler.Name()
 	n.warn(reconciler, r.Warnings)
-	n.warn(reconciler, r.Remarks())
-	if r.State == report.ObjectInSync && r.isDue() {
+	if r.State == report.ObjectInSync && r.isPending() {
 		n.warn(reconciler, []report.Warning{{
 			ID:      "NotHandedBack",
-			Message: r.String() + " is in sync, but its deployer may meet a conflict over what an earlier repair wrote; reconcile hands that back",
+			Message: r.String() + " is in sync, but an interrupted repair still owns some fields, so its deployer's next run may conflict; run reconcile",
 		}})
 	}
 	if _, ofServer := errors.AsType[*kube.ServerError](r.Err); ofServer && len(r.mutations) == 0 {

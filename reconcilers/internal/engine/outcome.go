@@ -41,8 +41,8 @@ type Wanted struct {
 	Version string
 }
 
-// outcome derives the report from what the jobs found and did.
-func (p *pass) outcome(jobs []*job, warnings []report.Warning) Outcome {
+// outcome derives the report from what the runs found and did.
+func (p *pass) outcome(runs []*reconcilerRun, warnings []report.Warning) Outcome {
 	var n notes
 	n.warn("", slices.Concat(p.cluster.Warnings, warnings))
 	switch {
@@ -50,26 +50,27 @@ func (p *pass) outcome(jobs []*job, warnings []report.Warning) Outcome {
 		n.fail(report.Note{}, p.failure)
 	case p.gone:
 		n.skip(report.Note{Message: p.cluster.Ref.String() + " is gone"})
-	case len(jobs) == 0:
+	case len(runs) == 0:
 		n.skip(report.Note{Message: "no reconciler applies to this cluster"})
 	}
 	var outcome Outcome
 	var listed []*result
 	var deployers report.Deployers
-	displaced := displacedIn(jobs)
-	for _, j := range jobs {
-		n.addPlans(j)
-		for _, r := range slices.DeleteFunc(j.allReported(), func(r *result) bool { return displaced[r.wish] }) {
+	displaced := displacedIn(runs)
+	for _, run := range runs {
+		n.addPlans(run)
+		for _, r := range slices.DeleteFunc(run.allReported(), func(r *result) bool { return displaced[r.desired] }) {
+			n.warn(run.reconciler.Name(), p.remarks(r))
 			if n.addResult(r) {
 				listed = append(listed, r)
-				n.warn(j.reconciler.Name(), p.warnings.of(r))
+				n.warn(run.reconciler.Name(), p.warnings.of(p, r))
 			}
 			if r.rendered != nil {
-				outcome.Rendered = append(outcome.Rendered, Rendered{Server: r.Server, Body: r.rendered})
+				outcome.Rendered = append(outcome.Rendered, Rendered{Server: r.Server, Body: p.rendering(r)})
 			}
 		}
-		p.addWritten(&outcome, j)
-		for _, d := range j.drafts {
+		p.addWritten(&outcome, run)
+		for _, d := range run.plans {
 			if d.Deployers != nil {
 				deployers = d.Deployers
 			}
@@ -78,26 +79,31 @@ func (p *pass) outcome(jobs []*job, warnings []report.Warning) Outcome {
 			}
 		}
 	}
-	n.noteIgnores(p.Judge.Ignore, jobs)
+	n.noteIgnores(p.Judge.Ignore, runs)
+	rows := p.rows(listed)
+	// A Secret that was asked for has the error on its own row.
+	if unread := p.secrets.latest.unread; unread != nil && !unread.selected {
+		n.fail(report.Note{}, unread.failure())
+	}
 	outcome.Cluster = report.Cluster{
-		ClusterInfo: Redescribe(p.site.Info, p.cluster), Objects: p.rows(listed), Deployers: deployers,
+		ClusterInfo: Redescribe(p.destination.Info, p.cluster), Objects: rows, Deployers: deployers,
 		Errors: n.errors, Skipped: n.skipped, Warnings: append([]report.Warning{}, n.warnings...),
 	}
 	Conclude(&outcome.Cluster, n.unreachable)
 	if p.Trace {
-		outcome.Inputs, outcome.Wanted = p.trace(jobs)
+		outcome.Inputs, outcome.Wanted = p.trace(runs)
 	}
 	return outcome
 }
 
-// displacedIn finds the wishes whose objects have turned out to be another source's.
-func displacedIn(jobs []*job) map[*wish]bool {
-	displaced := map[*wish]bool{}
-	for _, j := range jobs {
-		for _, r := range j.results {
+// displacedIn finds the desired objects whose objects have turned out to be another source's.
+func displacedIn(runs []*reconcilerRun) map[*desired]bool {
+	displaced := map[*desired]bool{}
+	for _, run := range runs {
+		for _, r := range run.results {
 			displaced[r.displaced] = true
 		}
-		for _, r := range j.written.results {
+		for _, r := range run.written.results {
 			displaced[r.displaced] = true
 		}
 	}
@@ -110,16 +116,16 @@ func (p *pass) rows(results []*result) []report.Object {
 	const perWorker = 256
 	parallel.Each(len(rows), min(runtime.GOMAXPROCS(0), 1+len(rows)/perWorker), func(i int) {
 		r := results[i]
-		if err := parallel.Recover(func() error { rows[i] = r.row(p.Details); return nil }); err != nil {
-			rows[i] = report.Object{Reconciler: r.wish.job.reconciler.Name(), ObjectID: idOf(r.Object), State: report.ObjectError, Message: err.Error()}
+		if err := parallel.Recover(func() error { rows[i] = p.row(r); return nil }); err != nil {
+			rows[i] = report.Object{Reconciler: r.desired.run.reconciler.Name(), ObjectID: idOf(r.Object), State: report.ObjectError, Message: err.Error()}
 		}
 	})
 	return rows
 }
 
-func (p *pass) addWritten(outcome *Outcome, j *job) {
+func (p *pass) addWritten(outcome *Outcome, run *reconcilerRun) {
 	var repaired []*result
-	for _, r := range j.written.results {
+	for _, r := range run.written.results {
 		if r.isRepaired() {
 			repaired = append(repaired, r)
 		}
@@ -129,26 +135,26 @@ func (p *pass) addWritten(outcome *Outcome, j *job) {
 	}
 }
 
-// reported returns the result that tells of a wish: the last round's, unless
-// that only finds in sync what an earlier round has repaired.
-func (j *job) reported(w *wish) *result {
-	r := j.results[w]
+// reported returns the result that tells of a desired object: the last attempt's, unless
+// that only finds in sync what an earlier attempt has repaired.
+func (run *reconcilerRun) reported(o *desired) *result {
+	r := run.results[o]
 	quiet := r.err() == nil && (r.State == report.ObjectInSync || r.Reason.Code == report.ReasonUnrepairable)
-	if done := j.written.latest(w); done != nil && (quiet || !r.isListed()) {
+	if done := run.written.latest(o); done != nil && (quiet || !r.isListed()) {
 		return done
 	}
 	return r
 }
 
-// allReported lists a job's results in the order of its plans, and then those
+// allReported lists a run's results in the order of its plans, and then those
 // of the objects that it has written and no longer wants.
-func (j *job) allReported() []*result {
+func (run *reconcilerRun) allReported() []*result {
 	var results []*result
-	for _, w := range selected(j) {
-		results = append(results, j.reported(w))
+	for _, o := range selected(run) {
+		results = append(results, run.reported(o))
 	}
-	for _, r := range j.written.results {
-		if w := j.wishes[r.wish.identity()]; (w == nil || !w.selected) && j.written.latest(r.wish) == r {
+	for _, r := range run.written.results {
+		if o := run.objects[r.desired.identity()]; (o == nil || !o.selected) && run.written.latest(r.desired) == r {
 			results = append(results, r)
 		}
 	}
@@ -156,19 +162,19 @@ func (j *job) allReported() []*result {
 }
 
 // trace tells watch mode what the outcome depends on.
-func (p *pass) trace(jobs []*job) (inputs []read.Interest, wanted []Wanted) {
+func (p *pass) trace(runs []*reconcilerRun) (inputs []read.Interest, wanted []Wanted) {
 	inputs = append(p.reads.Interests(), p.session.Routes.Interests()...)
-	for _, j := range jobs {
-		inputs = append(inputs, j.reads.Interests()...)
+	for _, run := range slices.Concat(runs, p.previews) {
+		inputs = append(inputs, run.reads.Interests()...)
 	}
-	for _, w := range selected(jobs...) {
-		switch r := w.job.results[w]; {
-		case w.server == nil || w.server.Failed():
+	for _, o := range selected(runs...) {
+		switch r := o.run.results[o]; {
+		case o.server == nil || o.server.Failed():
 		case r.unserved:
-			inputs = append(inputs, read.InterestIn(w.server, w.Kind, nameOf(w.Ref), plan.ErrNoAPI))
+			inputs = append(inputs, read.InterestIn(o.server, o.Kind, nameOf(o.Ref), plan.ErrNoAPI))
 		default:
 			wanted = append(wanted, Wanted{
-				ID: idOf(w.Object), Interest: read.InterestIn(w.server, w.Kind, nameOf(w.Ref), nil),
+				ID: idOf(o.Object), Interest: read.InterestIn(o.server, o.Kind, nameOf(o.Ref), nil),
 				Version: cmp.Or(r.releasedVersion, r.current().Text("metadata", "resourceVersion")),
 			})
 		}
@@ -194,7 +200,7 @@ func Conclude(cluster *report.Cluster, unreachable bool) {
 			cluster.State = report.ClusterUnreachable
 		}
 	case summary.Errors > 0:
-		failed := cluster.Objects[slices.IndexFunc(cluster.Objects, func(o report.Object) bool { return o.State == report.ObjectError })]
+		failed := cluster.Objects[slices.IndexFunc(cluster.Objects, func(row report.Object) bool { return row.State == report.ObjectError })]
 		cluster.State, cluster.Reason = report.ClusterError, failed.String()+": "+failed.Message
 	case summary.Drifted > 0:
 		cluster.State = report.ClusterDrifted

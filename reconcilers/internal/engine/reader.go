@@ -7,22 +7,21 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-// reader is the plan.Reader of one job.
+// reader is the plan.Reader of one run.
 type reader struct {
-	pass  *pass
-	visit *visit
-	job   *job
+	pass       *pass
+	connection *connection
+	run        *reconcilerRun
 }
 
 func (r *reader) Now() time.Time    { return r.pass.Now() }
 func (r *reader) Mint() plan.Minter { return plan.Minter{Real: r.pass.Mode == Repair} }
 
 func (r *reader) On(server plan.Server) plan.View {
-	return overlaid{View: r.visit.view(&r.job.reads, server), reader: r, server: server}
+	return overlaid{View: r.connection.view(&r.run.reads, server), reader: r, server: server}
 }
 
 func (r *reader) Get(ctx context.Context, ref plan.Ref) (*plan.Live, error) {
@@ -31,7 +30,7 @@ func (r *reader) Get(ctx context.Context, ref plan.Ref) (*plan.Live, error) {
 
 func (r *reader) Prefetch(ctx context.Context, refs ...plan.Ref) {
 	for _, ref := range refs {
-		if server := r.visit.servers[ref.Server]; server != nil && !server.Loaded(ref.Kind, nameOf(ref)) {
+		if server := r.connection.servers[ref.Server]; server != nil && !server.Loaded(ref.Kind, nameOf(ref)) {
 			parallel.Prefetch(func() error {
 				_, err := server.Get(ctx, ref.Kind, nameOf(ref))
 				return err
@@ -46,17 +45,17 @@ func (r *reader) Preload(ctx context.Context, refs ...plan.Ref) {
 	}
 	refs = slices.Clip(refs)
 	// A check judges the objects of the earlier plans only once this one is made, too.
-	for _, earlier := range r.job.earlier {
-		<-earlier.drafted
-		for _, w := range selected(earlier) {
-			if earlier.results[w] == nil {
-				refs = append(refs, w.Ref)
+	for _, earlier := range r.run.earlier {
+		<-earlier.planned
+		for _, o := range selected(earlier) {
+			if earlier.results[o] == nil {
+				refs = append(refs, o.Ref)
 			}
 		}
 	}
 	batches := map[batch][]kube.Name{}
 	for _, ref := range refs {
-		if server := r.visit.servers[ref.Server]; server != nil && r.pass.picks(&plan.Object{Ref: ref}) {
+		if server := r.connection.servers[ref.Server]; server != nil && r.pass.picks(&plan.Object{Ref: ref}) {
 			key := batch{server: server, kind: ref.Kind}
 			batches[key] = append(batches[key], nameOf(ref))
 		}
@@ -73,9 +72,9 @@ func (r *reader) Preload(ctx context.Context, refs ...plan.Ref) {
 }
 
 func (r *reader) Failed(reconciler string) bool {
-	for _, earlier := range r.job.earlier {
+	for _, earlier := range r.run.earlier {
 		if earlier.reconciler.Name() == reconciler {
-			<-earlier.drafted
+			<-earlier.planned
 			return earlier.err != nil
 		}
 	}
@@ -83,13 +82,13 @@ func (r *reader) Failed(reconciler string) bool {
 }
 
 func (r *reader) WantedBy(ref plan.Ref) string {
-	if w := wantedBy(r.job.earlier, identify(ref, false)); w != nil {
-		return w.job.reconciler.Name()
+	if o := wantedBy(r.run.earlier, identify(ref, false)); o != nil {
+		return o.run.reconciler.Name()
 	}
 	return ""
 }
 
-func (r *reader) Recall(key any, load func() any) any { return r.visit.memory.recall(key, load) }
+func (r *reader) Recall(key any, load func() any) any { return r.connection.memory.recall(key, load) }
 
 // overlaid shows objects as earlier plans want them.
 type overlaid struct {
@@ -98,33 +97,46 @@ type overlaid struct {
 	server plan.Server
 }
 
-func (o overlaid) Get(ctx context.Context, kind plan.Kind, namespace, name string) (*plan.Live, error) {
-	stored, err := o.View.Get(ctx, kind, namespace, name)
+func (v overlaid) Get(ctx context.Context, kind plan.Kind, namespace, name string) (*plan.Live, error) {
+	stored, err := v.View.Get(ctx, kind, namespace, name)
 	if err != nil {
 		return nil, err
 	}
-	p, j, ref := o.reader.pass, o.reader.job, kind.On(o.server, namespace, name)
-	if writes := j.written.of(ref); stored != nil && len(writes) > 0 {
+	p, run, ref := v.reader.pass, v.reader.run, kind.On(v.server, namespace, name)
+	if writes := run.written.of(ref); stored != nil && len(writes) > 0 {
 		// A plan that is made again can still see what the first one saw.
 		changed := *stored
 		changed.Before = writes[0].Live
 		stored = &changed
 	}
-	w := wantedBy(j.earlier, identify(ref, false))
-	if w == nil || w.ignoredBy != nil || w.draft.Hold.Holds() || w.Intent == plan.Absent ||
-		w.Intent == plan.Create && stored != nil || w.Intent == plan.Amend && stored == nil {
+	o := wantedBy(run.earlier, identify(ref, false))
+	if o == nil || !o.wouldWrite(stored) {
 		return stored, nil
 	}
-	live, err := w.server.Get(ctx, kind, nameOf(ref))
+	live, err := o.server.Get(ctx, kind, nameOf(ref))
 	if err != nil {
 		return nil, err
 	}
-	c := p.caseOf(ctx, w, live)
-	comparison, err := p.Judge.Compare(c, plan.Minter{})
-	if err != nil || !comparison.Differs {
-		return stored, nil //nolint:nilerr // The earlier job reports its own failure.
+	compared := p.compare(ctx, o, live)
+	if compared.Err != nil || !compared.Differs {
+		return stored, nil //nolint:nilerr // The earlier run reports its own failure.
 	}
-	planned := plan.NewLive(judge.Decision{Case: c, Comparison: comparison}.Outcome())
+	planned := plan.NewLive(compared.Outcome())
 	planned.Planned, planned.Stored = true, stored
 	return planned, nil
+}
+
+// wouldWrite reports whether a repair could bring the stored object to what is desired.
+func (o *desired) wouldWrite(stored *plan.Live) bool {
+	if o.ignoredBy != nil || o.plan.Hold.Holds() {
+		return false
+	}
+	switch o.Intent {
+	case plan.Create:
+		return stored == nil
+	case plan.Amend:
+		return stored != nil
+	default:
+		return o.Intent == plan.Own
+	}
 }

@@ -13,56 +13,69 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// maxRounds bounds how often one reconciler plans in one repair. A plan may
-// need one round for each of its stages.
-const maxRounds = 24
+// maxAttempts bounds how often one reconciler plans in one repair. A plan may
+// need one attempt for each of its stages.
+const maxAttempts = 24
 
 // A repair is a pass that writes.
 type repair struct {
 	*pass
-	// aged is set while the session holds reads from before a stage was written.
-	aged bool
+	// hasStaleReads is set while the session holds reads from before a stage was written.
+	hasStaleReads bool
 }
 
 // repair runs the reconcilers one after the other.
-func (p *pass) repair(ctx context.Context) []*job {
+func (p *pass) repair(ctx context.Context) []*reconcilerRun {
 	r := &repair{pass: p}
-	var jobs []*job
-	for p.arrive(ctx, true) && len(jobs) < len(p.Reconcilers(p.cluster)) {
-		jobs = append(jobs, r.converge(ctx, jobs))
+	var runs []*reconcilerRun
+	for p.connect(ctx, true) && len(runs) < len(p.Reconcilers(p.cluster)) {
+		runs = append(runs, r.converge(ctx, runs))
 	}
-	return jobs
+	return runs
 }
 
-// converge plans and writes with the next reconciler, until a round has seen
-// the effect of its own writes. It returns that round.
-func (r *repair) converge(ctx context.Context, earlier []*job) *job {
-	index, written := len(earlier), &ledger{}
-	// The later reconcilers have not had their turn, so they plan once more, and only if there is something to mask.
+// converge plans and writes with the next reconciler, until a attempt has seen
+// the effect of its own writes. It returns that attempt.
+func (r *repair) converge(ctx context.Context, earlier []*reconcilerRun) *reconcilerRun {
+	index, written := len(earlier), &writeLog{}
 	following := r.Reconcilers(r.cluster)[index+1:]
-	later := sync.OnceValue(func() []*job { return r.draftAll(ctx, following) })
-	for round := 1; ; round++ {
-		j := newJob(r.Reconcilers(r.cluster)[index], earlier, written)
-		j.later = later
-		r.draft(ctx, j)
-		r.resolve(ctx, selected(j), r.decide)
-		outdated := r.carryOut(ctx, j)
-		if outdated && round == maxRounds {
-			j.err = fmt.Errorf("its inputs still changed after %d plans", maxRounds)
+	preview := sync.OnceValue(func() []*reconcilerRun { return r.preview(ctx, following) })
+	for attempt := 1; ; attempt++ {
+		run := newRun(r.Reconcilers(r.cluster)[index], earlier, written)
+		r.runReconciler(ctx, run)
+		r.secrets.expect(ctx, func() []*reconcilerRun {
+			runs := append(slices.Clone(earlier), run)
+			if slices.ContainsFunc(selected(run), func(o *desired) bool { return o.Policy.IsAuthored() }) {
+				runs = append(runs, preview()...)
+			}
+			return runs
+		})
+		r.resolve(ctx, selected(run), r.decide)
+		outdated := r.writePlans(ctx, run)
+		if outdated && attempt == maxAttempts {
+			run.err = fmt.Errorf("its inputs still changed after %d plans", maxAttempts)
 		}
-		if !outdated || j.err != nil || !r.arrive(ctx, true) || index >= len(r.Reconcilers(r.cluster)) {
-			return j
+		if !outdated || run.err != nil || !r.connect(ctx, true) || index >= len(r.Reconcilers(r.cluster)) {
+			return run
 		}
 		r.memory.Forget()
 	}
 }
 
-// carryOut writes a job's plans stage by stage. It stops, and reports so, as
+// preview plans with the reconcilers that have not had their turn, to learn of their
+// Secrets. They will not repeat a read whose result they recall, so watch mode gets these reads too.
+func (p *pass) preview(ctx context.Context, reconcilers []plan.Reconciler) []*reconcilerRun {
+	runs := p.planAll(ctx, reconcilers)
+	p.previews = append(p.previews, runs...)
+	return runs
+}
+
+// writePlans writes a run's plans stage by stage. It stops, and reports so, as
 // soon as something that the plans were made from has changed.
-func (r *repair) carryOut(ctx context.Context, j *job) (outdated bool) {
-	for _, d := range j.drafts {
+func (r *repair) writePlans(ctx context.Context, run *reconcilerRun) (outdated bool) {
+	for _, d := range run.plans {
 		for i := range d.stages {
-			if r.writeStage(ctx, j, d, i) {
+			if r.writeStage(ctx, run, d, i) {
 				return true
 			}
 		}
@@ -70,56 +83,63 @@ func (r *repair) carryOut(ctx context.Context, j *job) (outdated bool) {
 	return false
 }
 
-func (r *repair) writeStage(ctx context.Context, j *job, d *draft, stage int) (outdated bool) {
-	due := slices.DeleteFunc(j.due(d.stages[stage]), func(due *result) bool { return !r.admit(due) })
-	if len(due) > 0 && r.passGates(ctx, d, stage, due, (*result).isInPlace) {
-		switch err := r.lookAgain(ctx, j, d, due); {
+func (r *repair) writeStage(ctx context.Context, run *reconcilerRun, d *placedPlan, stage int) (outdated bool) {
+	pending := slices.DeleteFunc(run.pending(d.stages[stage]), func(pending *result) bool { return !r.admit(pending) })
+	if len(pending) > 0 && r.passGates(ctx, d, stage, pending, (*result).isInPlace) {
+		switch err := r.verify(ctx, run, d, pending); {
 		case errors.Is(err, plan.ErrOutdated):
 			return true
 		case err != nil:
-			for _, held := range due {
-				held.failure = err
-			}
+			failAll(pending, err)
 		default:
-			outdated = r.mendAll(ctx, j, due)
+			outdated = r.writeAll(ctx, run, pending)
 		}
 	}
-	overtaken := func(w *wish) bool { return j.results[w] != nil && errors.Is(j.results[w].err(), plan.ErrOutdated) }
-	if slices.ContainsFunc(d.stages[stage], overtaken) {
+	isOutdated := func(o *desired) bool {
+		return run.results[o] != nil && errors.Is(run.results[o].err(), plan.ErrOutdated)
+	}
+	if slices.ContainsFunc(d.stages[stage], isOutdated) {
 		r.forget()
 		return true
 	}
 	return outdated
 }
 
-// admit reports whether an object that is due is to be written now. If not, it leaves the object with the reason.
-func (r *repair) admit(due *result) bool {
+func failAll(results []*result, err error) {
+	for _, r := range results {
+		r.failure = err
+	}
+}
+
+// admit reports whether an object that is pending is to be written now. If not, it leaves the object with the reason.
+func (r *repair) admit(pending *result) bool {
 	var reason judge.Reason
 	// A manifest is written once, or a rival could keep a repair from ever getting to its later stages.
 	sameDrift := func(done *result) bool {
-		return done.Status == due.Status && (done.Revision() == due.Revision() || due.Policy.IsFromFiles() && done.Action == due.Action && done.Goal() == due.Goal())
+		sameManifest := pending.Policy.IsFromFiles() && done.Action == pending.Action && done.goal() == pending.goal()
+		return done.Status == pending.Status && (sameManifest || done.revision() == pending.revision())
 	}
 	switch {
-	case due.State == report.ObjectModified && slices.ContainsFunc(due.wish.job.written.of(due.Ref), sameDrift):
+	case pending.State == report.ObjectModified && slices.ContainsFunc(pending.desired.run.written.of(pending.Ref), sameDrift):
 		reason.Code = report.ReasonUndone
 	case r.Veto != nil:
-		proposal := propose(due.Decision)
+		proposal := propose(pending)
 		r.vetoing.Lock()
 		defer r.vetoing.Unlock()
 		reason = r.Veto(proposal)
 	}
 	if reason.Code != "" {
-		due.Decision = due.Leave(reason)
+		pending.Decision = pending.Leave(reason)
 	}
-	return due.isDue()
+	return pending.isPending()
 }
 
-// lookAgain returns plan.ErrOutdated if a stage's plan no longer holds.
-func (r *repair) lookAgain(ctx context.Context, j *job, d *draft, due []*result) error {
+// verify returns plan.ErrOutdated if a stage's plan no longer holds.
+func (r *repair) verify(ctx context.Context, run *reconcilerRun, d *placedPlan, pending []*result) error {
 	if r.Mode != Repair {
 		return nil
 	}
-	if r.aged && slices.ContainsFunc(due, (*result).mayBeInUse) {
+	if r.hasStaleReads && slices.ContainsFunc(pending, (*result).mayBeInUse) {
 		r.forget()
 		return plan.ErrOutdated
 	}
@@ -131,7 +151,7 @@ func (r *repair) lookAgain(ctx context.Context, j *job, d *draft, due []*result)
 	}
 	fresh := r.afresh()
 	defer fresh.session.Close()
-	err := parallel.Recover(func() error { return d.Verify(ctx, &reader{pass: r.pass, visit: fresh, job: j}) })
+	err := parallel.Recover(func() error { return d.Verify(ctx, &reader{pass: r.pass, connection: fresh, run: run}) })
 	if errors.Is(err, plan.ErrOutdated) {
 		r.forget()
 	}
@@ -140,33 +160,36 @@ func (r *repair) lookAgain(ctx context.Context, j *job, d *draft, due []*result)
 
 func (r *repair) forget() {
 	r.session.Forget()
-	r.aged = false
+	r.hasStaleReads = false
 }
 
-// mendAll writes the due objects of a stage, and reports whether one of them is an input of their plans.
-func (r *repair) mendAll(ctx context.Context, j *job, due []*result) (wroteInput bool) {
+// writeAll writes the pending objects of a stage, and reports whether one of them is an input of their plans.
+func (r *repair) writeAll(ctx context.Context, run *reconcilerRun, pending []*result) (wroteInput bool) {
 	if !r.ShowSecrets || len(r.Hooks) > 0 {
 		// The values to mask must be read before any of them is overwritten.
-		j.secrets()
-	}
-	origins := r.originsOfMissing(ctx, due)
-	mended := make([]*result, len(due))
-	parallel.Each(len(due), r.Parallelism, func(i int) {
-		mended[i] = r.surely(ctx, due[i].wish, func() *result { return r.mend(ctx, due[i], origins[due[i].Namespace]) })
-	})
-	for _, m := range mended {
-		j.results[m.wish] = m
-		if m.applied || m.lastChange() != nil {
-			j.written.add(m)
+		if unread := r.secrets.gather().unread; unread != nil && len(r.Hooks) > 0 {
+			failAll(pending, fmt.Errorf("not written, since the journal would not be safe: %w", unread.failure()))
+			return false
 		}
-		wroteInput = wroteInput || m.isRepaired() && m.wish.isInput()
 	}
-	r.aged = r.Mode == Repair
+	origins := r.originsOfMissing(ctx, pending)
+	written := make([]*result, len(pending))
+	parallel.Each(len(pending), r.Parallelism, func(i int) {
+		written[i] = r.recovering(ctx, pending[i].desired, func() *result { return r.writeOne(ctx, pending[i], origins[pending[i].Namespace]) })
+	})
+	for _, m := range written {
+		run.results[m.desired] = m
+		if m.applied || m.lastChange() != nil {
+			run.written.add(m)
+		}
+		wroteInput = wroteInput || m.isRepaired() && m.desired.isInput()
+	}
+	r.hasStaleReads = r.Mode == Repair
 	return wroteInput
 }
 
-// isInput reports whether the wish's plan depends on the wish's object.
+// isInput reports whether the object's plan depends on the object.
 // A plan that verifies itself knows better than the record of its reads does.
-func (w *wish) isInput() bool {
-	return w.draft.Verify == nil && w.job.reads.Covers(w.server, w.Kind, nameOf(w.Ref))
+func (o *desired) isInput() bool {
+	return o.plan.Verify == nil && o.run.reads.Covers(o.server, o.Kind, nameOf(o.Ref))
 }

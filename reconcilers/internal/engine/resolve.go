@@ -13,8 +13,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// manyWishes is from how many objects a pass stops holding them all in memory at once.
-const manyWishes = 2000
+// manyObjects is from how many objects a pass stops holding them all in memory at once.
+const manyObjects = 2000
 
 // A batch is objects that can be read together.
 type batch struct {
@@ -25,7 +25,7 @@ type batch struct {
 	guest bool
 }
 
-func (w *wish) batch() batch { return batch{w.server, w.Kind, w.draft.Labels, w.Policy.IsGuest()} }
+func (o *desired) batch() batch { return batch{o.server, o.Kind, o.plan.Labels, o.Policy.IsGuest()} }
 
 func (b batch) load(ctx context.Context, names []kube.Name) {
 	if b.server == nil {
@@ -37,39 +37,39 @@ func (b batch) load(ctx context.Context, names []kube.Name) {
 	b.server.Load(ctx, b.kind, names)
 }
 
-func namesOf(wishes []*wish) []kube.Name {
-	names := make([]kube.Name, len(wishes))
-	for i, w := range wishes {
-		names[i] = nameOf(w.Ref)
+func namesOf(objects []*desired) []kube.Name {
+	names := make([]kube.Name, len(objects))
+	for i, o := range objects {
+		names[i] = nameOf(o.Ref)
 	}
 	return names
 }
 
-// resolve gives each wish a result. It reads their objects in batches by server
+// resolve gives each desired object a result. It reads their objects in batches by server
 // and kind, and works on those of each batch as soon as it is there.
-func (p *pass) resolve(ctx context.Context, wishes []*wish, step func(context.Context, *wish) *result) {
-	batches := map[batch][]*wish{}
-	for _, w := range wishes {
-		batches[w.batch()] = append(batches[w.batch()], w)
+func (p *pass) resolve(ctx context.Context, objects []*desired, step func(context.Context, *desired) *result) {
+	batches := map[batch][]*desired{}
+	for _, o := range objects {
+		batches[o.batch()] = append(batches[o.batch()], o)
 	}
 	var recording sync.Mutex
-	work := func(members []*wish) []*result {
+	work := func(members []*desired) []*result {
 		results := make([]*result, len(members))
 		parallel.Each(len(members), p.Parallelism, func(i int) {
-			results[i] = p.surely(ctx, members[i], func() *result { return step(ctx, members[i]) })
+			results[i] = p.recovering(ctx, members[i], func() *result { return step(ctx, members[i]) })
 		})
 		recording.Lock()
 		defer recording.Unlock()
 		for _, r := range results {
-			r.wish.job.results[r.wish] = r
+			r.desired.run.results[r.desired] = r
 		}
 		return results
 	}
-	frugal := len(wishes) >= manyWishes && !p.Details.Foreign && !p.Details.AllBodies
+	streaming := len(objects) >= manyObjects && !p.Details.Foreign && !p.Details.AllBodies
 	var loading parallel.WaitGroup
 	for key, members := range batches {
 		loading.Go(func() {
-			if frugal && key.guest && key.server != nil {
+			if streaming && key.guest && key.server != nil {
 				members = key.stream(ctx, members, work)
 			}
 			key.load(ctx, namesOf(members))
@@ -79,14 +79,14 @@ func (p *pass) resolve(ctx context.Context, wishes []*wish, step func(context.Co
 	loading.Wait()
 }
 
-// stream works on a batch page by page, and returns the wishes that no page has brought.
-func (b batch) stream(ctx context.Context, members []*wish, work func([]*wish) []*result) []*wish {
-	waiting := make(map[kube.Name][]*wish, len(members))
-	for _, w := range members {
-		waiting[nameOf(w.Ref)] = append(waiting[nameOf(w.Ref)], w)
+// stream works on a batch page by page, and returns the desired objects that no page has brought.
+func (b batch) stream(ctx context.Context, members []*desired, work func([]*desired) []*result) []*desired {
+	waiting := make(map[kube.Name][]*desired, len(members))
+	for _, o := range members {
+		waiting[nameOf(o.Ref)] = append(waiting[nameOf(o.Ref)], o)
 	}
 	b.server.Stream(ctx, b.kind, namesOf(members), b.labels, func(names []kube.Name) {
-		var page []*wish
+		var page []*desired
 		for _, name := range names {
 			page = append(page, waiting[name]...)
 			delete(waiting, name)
@@ -95,7 +95,7 @@ func (b batch) stream(ctx context.Context, members []*wish, work func([]*wish) [
 			r.release()
 		}
 	})
-	return slices.DeleteFunc(members, func(w *wish) bool { return waiting[nameOf(w.Ref)] == nil })
+	return slices.DeleteFunc(members, func(o *desired) bool { return waiting[nameOf(o.Ref)] == nil })
 }
 
 // release lets go of the bodies of an object that is in sync, of which a report needs none.
@@ -104,7 +104,7 @@ func (r *result) release() {
 		return
 	}
 	r.releasedVersion = r.Live.GetResourceVersion()
-	r.Warnings = append(r.Warnings, r.Remarks()...)
-	r.Live, r.Comparison = nil, judge.Comparison{}
-	r.wish.server.Release(r.Kind, nameOf(r.Ref))
+	r.remarks = r.Remarks()
+	r.Live, r.Given, r.Comparison = nil, nil, judge.Comparison{}
+	r.desired.server.Release(r.Kind, nameOf(r.Ref))
 }

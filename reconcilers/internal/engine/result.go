@@ -11,10 +11,10 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// A result is what came of one wish. The report is derived from these.
+// A result is what came of one desired object. The report is derived from these.
 type result struct {
 	judge.Decision
-	wish *wish
+	desired *desired
 	// unserved is set if the server does not have the object's kind.
 	unserved bool
 	// mutations are those that a repair tried, in order.
@@ -23,21 +23,23 @@ type result struct {
 	applied bool
 	// failure is why the action did not.
 	failure error
-	// displaced is an earlier wish for the same object, which lacks the marks of that one's plan.
-	displaced *wish
+	// displaced is an earlier desired object for the same object, which lacks the marks of that one's plan.
+	displaced *desired
 	// releasedVersion is the resourceVersion of an object that is in sync and no longer in Live.
 	releasedVersion string
-	// rendered is the wanted object, masked, in mode Render.
+	// remarks are those of a released object, whose decision can no longer give them.
+	remarks []judge.Remark
+	// rendered is the desired object, in mode Render.
 	rendered plan.Body
 }
 
 func (r *result) err() error { return cmp.Or(r.Err, r.failure) }
 
 // isListed reports whether the object gets a row.
-func (r *result) isListed() bool { return r.Reason.Code != judge.NotApplicable }
+func (r *result) isListed() bool { return r.Reason.Code != judge.CodeNotApplicable }
 
-// isDue reports whether the object is yet to be written.
-func (r *result) isDue() bool { return r.Action != "" && !r.applied && r.failure == nil }
+// isPending reports whether the object is yet to be written.
+func (r *result) isPending() bool { return r.Action != "" && !r.applied && r.failure == nil }
 
 // isRepaired reports whether the action has been carried out for real.
 func (r *result) isRepaired() bool { return r.applied && r.lastChange() != nil }
@@ -79,14 +81,14 @@ func (r *result) current() *plan.Live {
 	return r.Live
 }
 
-// A ledger holds what one reconciler has written in a repair, over all its
-// rounds. A later round finds in sync, or no longer wants, what an earlier one wrote.
-type ledger struct {
+// A writeLog holds what one reconciler has written in a repair, over all its
+// attempts. A later attempt finds in sync, or no longer wants, what an earlier one wrote.
+type writeLog struct {
 	results  []*result
 	byObject map[identity][]*result
 }
 
-func (l *ledger) add(r *result) {
+func (l *writeLog) add(r *result) {
 	if l.byObject == nil {
 		l.byObject = map[identity][]*result{}
 	}
@@ -96,12 +98,12 @@ func (l *ledger) add(r *result) {
 }
 
 // of lists the writes to an object or to its status, the earliest first.
-func (l *ledger) of(ref plan.Ref) []*result { return l.byObject[identify(ref, false)] }
+func (l *writeLog) of(ref plan.Ref) []*result { return l.byObject[identify(ref, false)] }
 
-// latest returns the last write for the same wish, in any round; nil if there is none.
-func (l *ledger) latest(w *wish) *result {
-	for _, r := range slices.Backward(l.of(w.Ref)) {
-		if r.Status == w.Status {
+// latest returns the last write for the same desired object, in any attempt; nil if there is none.
+func (l *writeLog) latest(o *desired) *result {
+	for _, r := range slices.Backward(l.of(o.Ref)) {
+		if r.Status == o.Status {
 			return r
 		}
 	}

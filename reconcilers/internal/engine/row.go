@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -15,22 +16,22 @@ import (
 
 // row describes a result for people and programs. Every value that leaves the
 // engine in a report passes the mask here.
-func (r *result) row(details Details) report.Object {
+func (p *pass) row(r *result) report.Object {
 	row := report.Object{
-		Reconciler: r.wish.job.reconciler.Name(), ObjectID: idOf(r.Object), Source: r.wish.source(),
+		Reconciler: r.desired.run.reconciler.Name(), ObjectID: idOf(r.Object), Source: r.desired.source(),
 		State: r.State, Action: r.Action, Effect: r.SideEffect(), Reason: r.Reason.Code, Message: r.Reason.String(),
-		Changes: append(r.changes(r.Changes, r.Outcome), flawsOf(r.Flaws)...),
+		Changes: append(p.changes(r, r.Changes, r.Outcome), unrepairable(r.Unrepairable)...),
 	}
 	skew, unskewed := r.Skew()
-	row.Skew = append(flawsOf(r.SkewedFlaws), r.changes(skew, func() plan.Body { return unskewed })...)
-	if details.Foreign {
-		row.Foreign = r.changes(r.Foreign(), func() plan.Body { return nil })
+	row.Skew = append(unrepairable(r.Skewed), p.changes(r, skew, func() plan.Body { return unskewed })...)
+	if p.Details.Foreign {
+		row.Foreign = p.changes(r, r.Foreign(), func() plan.Body { return nil })
 	}
 	if r.State.Drifted() {
-		row.Revision = r.Revision()
+		row.Revision = r.revision()
 	}
-	if r.Err == nil && (details.AllBodies || details.DriftedBodies && r.State.Drifted()) {
-		row.Bodies = r.bodies()
+	if r.Err == nil && (p.Details.AllBodies || p.Details.DriftedBodies && r.State.Drifted()) {
+		row.Bodies = p.bodies(r)
 	}
 	if r.Reason.Code == report.ReasonContested {
 		row.ContestedBy = r.Reason.Subject
@@ -38,42 +39,48 @@ func (r *result) row(details Details) report.Object {
 	if r.State == report.ObjectInSync && r.Action != "" {
 		row.Message = "only its managedFields change, to hand back what an earlier repair wrote"
 	}
-	r.describeEnd(&row)
+	p.describeEnd(r, &row)
 	return row
 }
 
 // describeEnd overrides what the decision said with what became of it.
-func (r *result) describeEnd(row *report.Object) {
+func (p *pass) describeEnd(r *result, row *report.Object) {
 	switch change := r.lastChange(); {
 	case r.err() != nil:
-		row.State, row.Action, row.Effect, row.Reason, row.Message = report.ObjectError, "", "", "", r.errorText(r.err())
+		row.State, row.Action, row.Effect, row.Reason, row.Message = report.ObjectError, "", "", "", p.errorText(r, r.err())
 		if change != nil && change.Verb == report.ActionDelete {
 			row.Action, row.Message = report.ActionDelete, "it was deleted but not created again: "+row.Message
 		}
 	case r.isHeld():
 		row.Action, row.Effect, row.Reason, row.Message = "", "", report.ReasonFinalizing, judge.HeldBy(r.current()).String()
-	case r.isRepaired() && len(r.Flaws) > 0:
-		row.State, row.Reason, row.Message = report.ObjectModified, report.ReasonUnrepairable, "the rest is repaired; "+r.FlawReason().String()
+	case r.isRepaired() && len(r.Unrepairable) > 0:
+		row.State, row.Reason, row.Message = report.ObjectModified, report.ReasonUnrepairable, "the rest is repaired; "+r.UnrepairableReason().String()
 	case r.isRepaired():
 		row.State, row.Repaired = report.ObjectInSync, true
 	case slices.ContainsFunc(r.mutations, func(m apply.Mutation) bool { return m.Untried }):
 		row.Unconfirmed, row.Message = true, "the server cannot try it before its namespace or CRD exists"
 	case r.Doubt != nil:
-		row.Unconfirmed, row.Message = true, cmp.Or(row.Message, "the dry run was refused: "+r.errorText(r.Doubt))
+		row.Unconfirmed, row.Message = true, cmp.Or(row.Message, "the dry run was refused: "+p.errorText(r, r.Doubt))
 	}
 }
 
 // changes masks differences between the live object and another form of it.
-func (r *result) changes(differences []compare.Difference, other func() plan.Body) []report.Change {
+func (p *pass) changes(r *result, differences []compare.Difference, other func() plan.Body) []report.Change {
 	if len(differences) == 0 {
 		return nil
 	}
-	secrets := r.Mask(r.LiveBody(), other())
+	live, desired := r.LiveBody(), other()
+	secrets := p.mask(r.desired, live, desired)
+	differences = compare.Coarsen(differences, r.Rules.Schema, secrets.Paths(), live, desired)
+	values := secrets
+	if !p.ShowSecrets && p.secrets.gather().unread != nil {
+		values = p.valueMask(r.desired, live, desired)
+	}
 	changes := make([]report.Change, len(differences))
 	for i, difference := range differences {
 		change := &changes[i]
 		change.Path, change.Within = secrets.Path(difference.Path), secrets.Path(difference.Path.Text())
-		change.Live, change.Desired = secrets.Pair(difference.Path, difference.Live, difference.Desired)
+		change.Live, change.Desired = values.Pair(difference.Path, difference.Live, difference.Desired)
 		if author := r.Author(difference); author != nil {
 			change.Manager, change.Subresource, change.Time = author.Name, author.Subresource, author.Time
 		}
@@ -81,21 +88,21 @@ func (r *result) changes(differences []compare.Difference, other func() plan.Bod
 	return changes
 }
 
-func flawsOf(flaws []judge.Flaw) []report.Change {
+func unrepairable(unrepairable []judge.Unrepairable) []report.Change {
 	var changes []report.Change
-	for _, flaw := range flaws {
-		change := report.Change{Path: flaw.Path, Note: flaw.Reason}
-		if flaw.Author != nil {
-			change.Manager, change.Time = flaw.Author.Name, flaw.Author.Time
+	for _, drift := range unrepairable {
+		change := report.Change{Path: drift.Path, Note: drift.Reason}
+		if drift.Author != nil {
+			change.Manager, change.Time = drift.Author.Name, drift.Author.Time
 		}
 		changes = append(changes, change)
 	}
 	return changes
 }
 
-func (r *result) bodies() *report.Bodies {
+func (p *pass) bodies(r *result) *report.Bodies {
 	live, desired := compare.WithoutServerFields(r.LiveBody(), r.Status), compare.WithoutServerFields(r.Outcome(), r.Status)
-	maskedLive, maskedDesired := r.Mask(live, desired).Pair(nil, live, desired)
+	maskedLive, maskedDesired := p.valueMask(r.desired, live, desired).Pair(nil, live, desired)
 	asYAML := func(masked any) string {
 		if body, _ := masked.(plan.Body); len(body) == 0 {
 			return ""
@@ -105,4 +112,29 @@ func (r *result) bodies() *report.Bodies {
 		return string(text)
 	}
 	return &report.Bodies{Live: asYAML(maskedLive), Desired: asYAML(maskedDesired)}
+}
+
+// remarks spells what the judge has noticed about an object.
+func (p *pass) remarks(r *result) (warnings []report.Warning) {
+	for _, remark := range append(r.Remarks(), r.remarks...) {
+		var fields []string
+		for _, field := range remark.Fields {
+			text := spell(p.mask(r.desired, r.LiveBody()), field.Path)
+			if field.Manager != "" {
+				text += " (by " + field.Manager + ")"
+			}
+			fields = append(fields, text)
+		}
+		message := r.String() + " " + remark.Text
+		if slices.Sort(fields); len(fields) > 0 {
+			message += ": " + strings.Join(slices.Compact(fields), ", ")
+		}
+		warnings = append(warnings, report.Warning{ID: remark.ID, Level: remark.Level, Message: message})
+	}
+	return warnings
+}
+
+// rendering masks a desired object.
+func (p *pass) rendering(r *result) plan.Body {
+	return p.valueMask(r.desired, r.rendered).Rendering(r.Policy.IsFromFiles()).Body(r.rendered)
 }

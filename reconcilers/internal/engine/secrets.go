@@ -1,110 +1,172 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-func (w *wish) mask(forms ...plan.Body) *mask.Mask {
-	return mask.New(w.Object, forms...).With(w.job.secrets())
+// secrets are the values of a pass's Secrets, as desired and as live. They are
+// masked everywhere, since a person may have pasted one into any other object.
+type secrets struct {
+	values mask.Values
+	// unread is set if a Secret could not be read. Any value may then be a copy of one of its own.
+	unread *unreadSecret
 }
 
-func (w *wish) isAuthoredSecret() bool { return w.Policy.IsAuthored() && kinds.Of(w.Kind).Confidential }
+type unreadSecret struct {
+	*desired
+	err error
+}
 
-// secretValues gathers the authored Secrets of all jobs of a pass, as
-// wanted and as live, since a person may have pasted one into any other object.
-func (j *job) secretValues(ctx context.Context) mask.Values {
-	values := mask.NewCollector()
-	names := map[batch][]kube.Name{}
-	sources := append(slices.Clip(j.earlier), j)
-	if slices.ContainsFunc(selected(j), func(w *wish) bool { return w.Policy.IsAuthored() }) {
-		sources = append(sources, j.later()...)
-	}
-	for _, source := range sources {
-		<-source.drafted
-		for _, d := range source.drafts {
-			values.Add(d.Secrets...)
+func (u *unreadSecret) failure() error {
+	return fmt.Errorf("%s could not be read, so copies of its values could not be masked: %w", u.Ref, u.err)
+}
+
+// A secretGatherer keeps what it has gathered for the whole pass, since a repair
+// may replace or delete a value that other objects still hold.
+type secretGatherer struct {
+	collector *mask.Collector
+	done      map[*reconcilerRun]bool
+	latest    secrets
+	// gather reads the Secrets of the runs that are known by now. It is called before
+	// the first write or masked value, so a pass that has neither reads no Secret for it.
+	gather func() secrets
+}
+
+func newSecretGatherer() *secretGatherer {
+	return &secretGatherer{collector: mask.NewCollector(), done: map[*reconcilerRun]bool{}, gather: func() secrets { return secrets{} }}
+}
+
+// expect names the runs whose Secrets are masked from now on.
+func (g *secretGatherer) expect(ctx context.Context, runs func() []*reconcilerRun) {
+	g.gather = sync.OnceValue(func() secrets {
+		g.add(ctx, slices.DeleteFunc(runs(), func(run *reconcilerRun) bool { return g.done[run] }))
+		return g.latest
+	})
+}
+
+func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
+	batches := map[batch][]*desired{}
+	for _, run := range runs {
+		g.done[run] = true
+		for _, d := range run.plans {
+			g.collector.Add(d.Secrets...)
 		}
-		for _, w := range source.wishes {
-			if !w.isAuthoredSecret() {
+		for _, o := range run.objects {
+			if !o.Policy.IsAuthored() || !kinds.Of(o.Kind).Confidential {
 				continue
 			}
-			if want := wantedOf(w.Object, nil); want != nil {
-				values.Add(want, compare.Normalize(w.Object, want, nil))
+			if body := bodyOf(o.Object, nil); body != nil {
+				g.collector.Add(body, compare.Normalize(o.Object, body, nil))
 			}
-			if w.server != nil {
-				names[w.batch()] = append(names[w.batch()], nameOf(w.Ref))
-			}
-		}
-		// This repair may have replaced or deleted a value that other objects still hold.
-		for _, r := range source.written.results {
-			if r.wish.isAuthoredSecret() && r.Live != nil {
-				values.Add(r.Live.Object)
+			if o.server != nil {
+				batches[o.batch()] = append(batches[o.batch()], o)
 			}
 		}
 	}
-	for secrets, names := range names {
-		secrets.visit(ctx, names, func(live *plan.Live) { values.Add(live.Object) })
+	var unread *unreadSecret
+	for b, members := range batches {
+		unread = cmp.Or(b.each(ctx, members, func(live *plan.Live) { g.collector.Add(live.Object) }), unread)
 	}
-	return values.Values()
+	g.latest = secrets{values: g.collector.Values(), unread: unread}
 }
 
-// visit passes on each of the named objects that can be read. Any error is reported on the object's own row.
-func (b batch) visit(ctx context.Context, names []kube.Name, found func(*plan.Live)) {
-	if b.guest && len(names) >= manyWishes {
+// each passes on the live side of some Secrets, and returns one that it failed to read.
+// One that the user may not read does not count, or no role without Secrets could see a diff.
+func (b batch) each(ctx context.Context, members []*desired, found func(*plan.Live)) (unread *unreadSecret) {
+	if b.guest && len(members) >= manyObjects {
 		met := map[kube.Name]bool{}
-		b.server.Scan(ctx, b.kind, names, b.labels, func(page []*plan.Live) {
+		b.server.Scan(ctx, b.kind, namesOf(members), b.labels, func(page []*plan.Live) {
 			for _, live := range page {
 				met[kube.NameOf(live)] = true
 				found(live)
 			}
 		})
-		names = slices.DeleteFunc(names, func(name kube.Name) bool { return met[name] })
+		members = slices.DeleteFunc(members, func(o *desired) bool { return met[nameOf(o.Ref)] })
 	}
-	b.load(ctx, names)
-	for _, name := range names {
-		if live, _ := b.server.Get(ctx, b.kind, name); live != nil {
+	b.load(ctx, namesOf(members))
+	for _, o := range members {
+		switch live, err := b.server.Get(ctx, b.kind, nameOf(o.Ref)); {
+		case live != nil:
 			found(live)
+		case err != nil && !apierrors.IsForbidden(err) && !errors.Is(err, plan.ErrNoAPI):
+			unread = &unreadSecret{o, err}
 		}
 	}
+	return unread
 }
 
-// wantedOf returns what is wanted of an object, in order to mask it. Where that
-// fails it is nil, and there are no values to hide.
-func wantedOf(object *plan.Object, live *plan.Live) (want plan.Body) {
+// bodyOf returns the desired body of an object. It is nil if the reconciler
+// fails to give one, which is then the error on the object's own row.
+func bodyOf(object *plan.Object, live *plan.Live) (body plan.Body) {
 	if object.Want != nil {
 		_ = parallel.Recover(func() (err error) {
-			want, err = object.Want(live, plan.Minter{})
+			body, err = object.Want(live, plan.Minter{})
 			return err
 		})
 	}
-	return want
+	return body
 }
 
-// fullMask hides whatever secrets the object has: live, wanted or generated.
-func (r *result) fullMask() *mask.Mask {
-	var want plan.Body
-	if r.wish.server != nil {
-		want = wantedOf(r.Object, r.Live)
+// strictMask returns the mask for an object in the given forms, even if the report shows secrets.
+func (p *pass) strictMask(o *desired, forms ...plan.Body) *mask.Mask {
+	return mask.New(o.Object, forms...).With(p.secrets.gather().values)
+}
+
+// mask is for messages about an object. It is nil, and hides nothing, if secrets are to be shown.
+func (p *pass) mask(o *desired, forms ...plan.Body) *mask.Mask {
+	if p.ShowSecrets {
+		return nil
 	}
-	forms := []plan.Body{r.LiveBody(), want, compare.Normalize(r.Object, want, r.LiveBody())}
+	return p.strictMask(o, forms...)
+}
+
+// valueMask is for the values of an object. It hides them all while a Secret is unread.
+func (p *pass) valueMask(o *desired, forms ...plan.Body) *mask.Mask {
+	if p.ShowSecrets || p.secrets.gather().unread == nil {
+		return p.mask(o, forms...)
+	}
+	whole := *o.Object
+	whole.Masked = []plan.Path{".*"}
+	return mask.New(&whole, forms...).With(p.secrets.gather().values)
+}
+
+// fullMask hides whatever secrets the object has: live, desired or generated.
+func (p *pass) fullMask(r *result) *mask.Mask {
+	var body plan.Body
+	if r.desired.server != nil {
+		body = bodyOf(r.Object, r.Live)
+	}
+	forms := []plan.Body{r.LiveBody(), body, compare.Normalize(r.Object, body, r.LiveBody())}
 	for _, m := range r.mutations {
 		forms = append(forms, m.Desired)
 	}
-	return r.Mask(forms...)
+	return p.mask(r.desired, forms...)
 }
 
-func (r *result) errorText(err error) string {
-	text := r.fullMask().Error(err)
+func (p *pass) errorText(r *result, err error) string {
+	text := p.fullMask(r).Error(err)
 	if r.Source != nil {
 		text = r.Source.String() + ": " + text
 	}
 	return text
+}
+
+// spell names a field in a message, without entering a value that is masked whole.
+func spell(secrets *mask.Mask, field fieldpath.Path) string {
+	return secrets.Path(compare.Outermost(secrets.Paths(), field))
 }

@@ -41,7 +41,7 @@ func (s *serverWarnings) add(warning kube.Warning) {
 
 // of returns the warnings about a result's object. Those of reads are left out
 // where we chose the API version ourselves, since the user cannot act on them.
-func (s *serverWarnings) of(r *result) []report.Warning {
+func (s *serverWarnings) of(p *pass, r *result) []report.Warning {
 	s.mu.Lock()
 	texts := s.texts[warned{r.Kind, nameOf(r.Ref)}]
 	if r.Policy.IsAuthored() {
@@ -51,7 +51,7 @@ func (s *serverWarnings) of(r *result) []report.Warning {
 	if len(texts) == 0 {
 		return nil
 	}
-	secrets := r.fullMask()
+	secrets := p.fullMask(r)
 	warnings := make([]report.Warning, len(texts))
 	for i, text := range texts {
 		warnings[i] = report.Warning{ID: report.WarningFromServer, Object: idOf(r.Object), Message: r.String() + ": " + secrets.Text(strings.TrimSpace(text))}

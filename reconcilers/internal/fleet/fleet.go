@@ -30,7 +30,7 @@ type Entry struct {
 
 // A Member is a cluster of the fleet.
 type Member struct {
-	engine.Site
+	engine.Destination
 	Entry string
 }
 
@@ -95,7 +95,7 @@ func (s *Survey) AddContexts(entries []Entry) {
 	s.installed = true
 	for _, entry := range entries {
 		cluster := &plan.Cluster{Name: entry.Name, System: report.SystemContext, Routes: map[plan.Server]*plan.Route{plan.User: nil}}
-		s.Members = append(s.Members, Member{Site: engine.Site{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
+		s.Members = append(s.Members, Member{Destination: engine.Destination{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
 	}
 	s.name()
 }
@@ -187,7 +187,7 @@ func (s *Survey) add(entry Entry, system report.System, findings plan.Findings, 
 		s.Warnings = append(s.Warnings, warning)
 	}
 	for _, cluster := range findings.Clusters {
-		s.admit(Member{Site: engine.Site{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
+		s.admit(Member{Destination: engine.Destination{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 func surveyOf(clusters ...plan.Cluster) *Survey {
 	survey := &Survey{}
 	for i := range clusters {
-		survey.Members = append(survey.Members, Member{Site: engine.Site{Cluster: &clusters[i]}, Entry: "main"})
+		survey.Members = append(survey.Members, Member{Destination: engine.Destination{Cluster: &clusters[i]}, Entry: "main"})
 	}
 	survey.name()
 	return survey
@@ -122,7 +122,7 @@ func TestOnlyTheClustersOfAFailedSeedAreKept(t *testing.T) {
 func TestAMastersContextOutranksASeeds(t *testing.T) {
 	object := plan.NewLive(plan.Body{"metadata": plan.Body{"uid": "1"}})
 	through := func(entry string, routes map[plan.Server]*plan.Route) Member {
-		return Member{Entry: entry, Site: engine.Site{Pool: &kube.Pool{}, Cluster: &plan.Cluster{Name: "abc", Object: object, Routes: routes}}}
+		return Member{Entry: entry, Destination: engine.Destination{Pool: &kube.Pool{}, Cluster: &plan.Cluster{Name: "abc", Object: object, Routes: routes}}}
 	}
 	seed := through("seed", map[plan.Server]*plan.Route{plan.Seed: nil})
 	master := through("master", map[plan.Server]*plan.Route{plan.Seed: {}, plan.Management: nil})

@@ -189,12 +189,12 @@ type Deployer struct {
 
 // An Audit is what a reconciler sees in a live object and cannot repair.
 type Audit struct {
-	Flaws    []Flaw
-	Warnings []report.Warning
+	Unrepairable []Unrepairable
+	Warnings     []report.Warning
 }
 
-// A Flaw is drift that we cannot repair.
-type Flaw struct {
+// Unrepairable is drift that no write of ours can put right.
+type Unrepairable struct {
 	// Path names one field, without wildcards.
 	Path Path
 	// Reason says what differs and who can restore it.

@@ -23,12 +23,12 @@ type cluster struct {
 	name string
 	pool *kube.Pool
 	// claim ends when the cluster's shard is no longer ours; ctx also when it leaves.
-	claim, ctx context.Context
-	cancel     context.CancelFunc
-	site       atomic.Pointer[engine.Site]
-	schedule   *schedule
-	watches    *notify.Subscription
-	settled    func()
+	claim, ctx  context.Context
+	cancel      context.CancelFunc
+	destination atomic.Pointer[engine.Destination]
+	schedule    *schedule
+	watches     *notify.Subscription
+	settled     func()
 
 	// passing guards the fields below.
 	passing sync.Mutex
@@ -43,27 +43,27 @@ type cluster struct {
 	memory engine.Memory
 }
 
-func (w *watcher) newCluster(claim context.Context, site engine.Site) *cluster {
-	c := &cluster{watcher: w, name: site.Info.Name, pool: site.Pool, claim: claim, release: func() {}, contests: contests{}}
+func (w *watcher) newCluster(claim context.Context, destination engine.Destination) *cluster {
+	c := &cluster{watcher: w, name: destination.Info.Name, pool: destination.Pool, claim: claim, release: func() {}, contests: contests{}}
 	c.ctx, c.cancel = context.WithCancel(claim)
-	c.site.Store(&site)
+	c.destination.Store(&destination)
 	c.schedule = newSchedule(c.name, w.queue)
-	c.watches = w.hub.Subscribe(site.Pool, c.schedule)
+	c.watches = w.hub.Subscribe(destination.Pool, c.schedule)
 	w.await()
 	c.settled = sync.OnceFunc(w.settle)
 	return c
 }
 
 func (c *cluster) announce() {
-	c.shown = &report.Cluster{ClusterInfo: c.site.Load().Info, State: report.ClusterPending}
+	c.shown = &report.Cluster{ClusterInfo: c.destination.Load().Info, State: report.ClusterPending}
 	c.outlet.send(report.Update{Cluster: c.shown})
 }
 
 // relocate takes a later discovery's description of the cluster.
-func (c *cluster) relocate(site engine.Site) {
-	last := c.site.Swap(&site)
-	if !reflect.DeepEqual(last.Info, site.Info) || !reflect.DeepEqual(last.Cluster.Routes, site.Cluster.Routes) ||
-		last.Cluster.Object != nil && last.Cluster.Object.GetUID() != site.Cluster.Object.GetUID() {
+func (c *cluster) relocate(destination engine.Destination) {
+	last := c.destination.Swap(&destination)
+	if !reflect.DeepEqual(last.Info, destination.Info) || !reflect.DeepEqual(last.Cluster.Routes, destination.Cluster.Routes) ||
+		last.Cluster.Object != nil && last.Cluster.Object.GetUID() != destination.Cluster.Object.GetUID() {
 		c.schedule.recheck()
 	}
 }
@@ -106,13 +106,13 @@ func (c *cluster) pass(ctx context.Context) {
 }
 
 func (c *cluster) fullPass(ctx context.Context, since time.Time) {
-	site := *c.site.Load()
+	destination := *c.destination.Load()
 	releaseLast := c.release
 	defer releaseLast()
-	c.release = hold(site)
+	c.release = hold(destination)
 
 	c.memory.Forget()
-	outcome, completed := c.run(ctx, site, nil)
+	outcome, completed := c.run(ctx, destination, nil)
 	if !completed {
 		return
 	}
@@ -159,7 +159,7 @@ func (c *cluster) focusOn(changed map[read.Interest]string) map[report.ObjectID]
 }
 
 func (c *cluster) partialPass(ctx context.Context, focus map[report.ObjectID]bool, since time.Time) {
-	outcome, completed := c.run(ctx, *c.site.Load(), func(id report.ObjectID) bool { return focus[id] })
+	outcome, completed := c.run(ctx, *c.destination.Load(), func(id report.ObjectID) bool { return focus[id] })
 	if !completed {
 		return
 	}
@@ -174,9 +174,10 @@ func (c *cluster) partialPass(ctx context.Context, focus map[report.ObjectID]boo
 	}
 	last := c.found
 	warnings, othersChanged := mergeWarnings(last.Warnings, outcome.Warnings)
+	readsMore := slices.ContainsFunc(outcome.Inputs, func(input read.Interest) bool { return !c.schedule.isInput(input) })
 	// Whatever concerns more than these objects takes a full pass to tell.
 	if len(versions) < len(focus) || !slices.Equal(outcome.Errors, last.Errors) ||
-		!slices.Equal(outcome.Skipped, last.Skipped) || othersChanged {
+		!slices.Equal(outcome.Skipped, last.Skipped) || othersChanged || readsMore {
 		c.schedule.recheck()
 	}
 	if len(outcome.Errors) > len(last.Errors) || len(outcome.Skipped) > len(last.Skipped) {
@@ -215,7 +216,7 @@ func merge(last *report.Cluster, objects []report.Object, focus map[report.Objec
 
 // run makes one pass, and schedules the next one that it calls for. completed
 // is unset if the pass was cut short, whose errors are then nobody's fault.
-func (c *cluster) run(ctx context.Context, site engine.Site, focus func(report.ObjectID) bool) (_ engine.Outcome, completed bool) {
+func (c *cluster) run(ctx context.Context, destination engine.Destination, focus func(report.ObjectID) bool) (_ engine.Outcome, completed bool) {
 	request := engine.Request{Focus: focus, Refresh: true, Details: c.Details, Memory: &c.memory, Trace: true}
 	run := c.Engine.Run
 	if c.Repair {
@@ -229,7 +230,7 @@ func (c *cluster) run(ctx context.Context, site engine.Site, focus func(report.O
 		}
 	}
 	start := time.Now()
-	outcome := run(ctx, site, request)
+	outcome := run(ctx, destination, request)
 	if ctx.Err() != nil {
 		c.outlet.send(report.Update{Cluster: c.shown, Events: repairs(c.name, outcome.Written, time.Now())})
 		return outcome, false
@@ -238,7 +239,7 @@ func (c *cluster) run(ctx context.Context, site engine.Site, focus func(report.O
 	if outcome.Recheck > 0 {
 		c.schedule.recheckAt(start.Add(outcome.Recheck))
 	}
-	if renewal := c.pool.RenewAt(kube.KeyOf(site.Cluster.Routes[report.ServerUser])); renewal.After(start) {
+	if renewal := c.pool.RenewAt(kube.KeyOf(destination.Cluster.Routes[report.ServerUser])); renewal.After(start) {
 		// A pass renews the credentials before the watches lose them.
 		c.schedule.recheckAt(renewal)
 	}
@@ -280,11 +281,11 @@ func (c *cluster) publish(found *report.Cluster, written []report.Object, since 
 }
 
 // hold keeps the connections to a cluster's servers open between passes.
-func hold(site engine.Site) (release func()) {
+func hold(destination engine.Destination) (release func()) {
 	var releases []func()
-	for _, route := range site.Cluster.Routes {
+	for _, route := range destination.Cluster.Routes {
 		for ; route != nil; route = route.Via {
-			releases = append(releases, site.Pool.Hold(kube.KeyOf(route)))
+			releases = append(releases, destination.Pool.Hold(kube.KeyOf(route)))
 		}
 	}
 	return func() {

@@ -27,7 +27,7 @@ type Config struct {
 	Concurrency int
 	Repair      bool
 	// Repairing makes a pass that repairs, in place of the engine's own Run.
-	Repairing func(context.Context, engine.Site, engine.Request) engine.Outcome
+	Repairing func(context.Context, engine.Destination, engine.Request) engine.Outcome
 
 	// Roster holds the fleet as it was found, and is kept up to date.
 	Roster    *fleet.Roster
@@ -158,9 +158,9 @@ func (w *watcher) arrange(change func()) {
 		}
 		c := w.clusters[member.Info.Name]
 		if c != nil && c.claim == claim && c.pool == member.Pool {
-			c.relocate(member.Site)
+			c.relocate(member.Destination)
 		} else {
-			c = w.newCluster(claim, member.Site)
+			c = w.newCluster(claim, member.Destination)
 			joining = append(joining, c)
 		}
 		next[c.name] = c

@@ -123,13 +123,12 @@ type definedKey struct {
 	version string
 }
 
-// DefinedSchema returns the schema that a CRD gives a kind; nil if the CRD is absent or cannot be read.
-func (s *Server) DefinedSchema(ctx context.Context, kind plan.Kind, definition kube.Name) *schema.Node {
-	crd, _ := s.Get(ctx, plan.CustomResourceDefinition, definition)
+// DefinedSchema returns the schema that a CRD gives a kind; nil if the CRD is absent.
+func (s *Server) DefinedSchema(ctx context.Context, kind plan.Kind, definition kube.Name) (*schema.Node, error) {
+	crd, err := s.Get(ctx, plan.CustomResourceDefinition, definition)
 	if crd == nil {
-		return nil
+		return nil, err
 	}
 	key := definedKey{crd, path.Base(kind.APIVersion)}
-	node, _ := s.defined.get(ctx, key, func() (*schema.Node, error) { return schema.FromCRD(crd.Object, key.version), nil })
-	return node
+	return s.defined.get(ctx, key, func() (*schema.Node, error) { return schema.FromCRD(crd.Object, key.version), nil })
 }

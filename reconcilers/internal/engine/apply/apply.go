@@ -46,8 +46,8 @@ type Hooks interface {
 	After(ctx context.Context, m Mutation)
 }
 
-// Company says what else the plan of an object wants, and has done so far.
-type Company struct {
+// Neighbours says what else the plan of an object wants, and has done so far.
+type Neighbours struct {
 	// WantsNamespace and WantsDefinition are set if the plan also wants the object's namespace, or its CRD.
 	WantsNamespace, WantsDefinition bool
 	// WroteDefinition is set if this repair has written that CRD.
@@ -64,10 +64,10 @@ type Origin struct {
 
 // A Writer writes one object.
 type Writer struct {
-	Server  *read.Server
-	Hooks   Hooks
-	DryRun  bool
-	Company Company
+	Server     *read.Server
+	Hooks      Hooks
+	DryRun     bool
+	Neighbours Neighbours
 	// Rescue may be nil.
 	Rescue *rescue.Store
 }
@@ -80,7 +80,7 @@ var ErrStale = errors.New("the object keeps changing")
 func (w Writer) Apply(ctx context.Context, d judge.Decision) ([]Mutation, error) {
 	client, err := w.Server.Client(ctx)
 	if err == nil && !w.DryRun && d.Intent != plan.Absent {
-		d, err = d.Minted()
+		d, err = minted(d)
 	}
 	if err != nil {
 		return nil, err
@@ -103,6 +103,18 @@ func (w Writer) Apply(ctx context.Context, d judge.Decision) ([]Mutation, error)
 		err = a.handBack(ctx)
 	}
 	return a.mutations, err
+}
+
+// minted asks the reconciler for real keys and tokens. Generating them is slow, so it is left until the write.
+func minted(d judge.Decision) (judge.Decision, error) {
+	if d.Policy.IsAuthored() {
+		return d, nil
+	}
+	given, err := d.Object.Want(d.Live, plan.Minter{Real: true})
+	if err != nil {
+		return d, err
+	}
+	return d.WithMinted(given), nil
 }
 
 // An action is one decision on its way to the server.

@@ -57,8 +57,8 @@ func (a *action) createAs(ctx context.Context, body plan.Body) error {
 func (a *action) createWhenServed(ctx context.Context, body plan.Body) (*plan.Live, error) {
 	for pause := pollInterval; ; pause = min(2*pause, 10*pollInterval) {
 		created, err := a.createOnce(ctx, body)
-		unserved := errors.Is(err, plan.ErrNoAPI) && a.Company.WantsDefinition
-		if a.DryRun && (unserved || isGone(err, a.Namespace) && a.Company.WantsNamespace) {
+		unserved := errors.Is(err, plan.ErrNoAPI) && a.Neighbours.WantsDefinition
+		if a.DryRun && (unserved || isGone(err, a.Namespace) && a.Neighbours.WantsNamespace) {
 			return nil, errUntried
 		}
 		if !unserved || !a.willBeServed(ctx) {
@@ -99,7 +99,7 @@ func (a *action) createOnce(ctx context.Context, body plan.Body) (*plan.Live, er
 func (a *action) underNewSchema(ctx context.Context, write func() (*plan.Live, error)) (*plan.Live, error) {
 	written, err := write()
 	rejected := func() bool { return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) }
-	if rejected() && a.Company.WroteDefinition {
+	if rejected() && a.Neighbours.WroteDefinition {
 		// After a timeout, the last attempt's error says more than the timeout does.
 		_ = wait.PollUntilContextTimeout(ctx, 4*pollInterval, schemaLag, false, func(context.Context) (bool, error) {
 			written, err = write()

@@ -25,8 +25,8 @@ const (
 // to the manager of the request. That patch moves no generation.
 func (a *action) handBack(ctx context.Context) error {
 	h := a.HandBack()
-	if a.Live == nil && a.Company.Deployer != (plan.Deployer{}) {
-		h.Guest, h.Deployer = true, a.Company.Deployer
+	if a.Live == nil && a.Neighbours.Deployer != (plan.Deployer{}) {
+		h.Guest, h.Deployer = true, a.Neighbours.Deployer
 	}
 	if a.DryRun || !h.Guest && len(h.Loans) == 0 && h.Former == nil {
 		return nil

@@ -21,12 +21,12 @@ func (a *action) marked(body plan.Body) plan.Body {
 		return body
 	}
 	if a.Live == nil {
-		body = a.Company.Release.Mark(body)
+		body = a.Neighbours.Release.Mark(body)
 	}
 	annotations := plan.Body{}
 	maps.Copy(annotations, plan.MapAt(body, "metadata", "annotations"))
 	footprinted := a.NeedsFootprint()
-	if a.Live.Text("metadata", "annotations", kinds.LastApplied) != "" || a.Live == nil && a.Company.Deployer.Manager == deployers.ClientSideApply {
+	if a.Live.Text("metadata", "annotations", kinds.LastApplied) != "" || a.Live == nil && a.Neighbours.Deployer.Manager == deployers.ClientSideApply {
 		annotations[kinds.LastApplied], footprinted = a.asApplied(), footprinted && a.Live != nil
 		if sizeOf(annotations) > maxAnnotations-footprint.MaxSize {
 			// kubectl could not store this copy either, and a stale one would mislead it.

@@ -58,7 +58,7 @@ func (a *action) resume(file *rescue.File) (plan.Body, error) {
 	// The deleted object shows whose guest we are.
 	a.Action, a.Live, a.Carried = report.ActionRecreate, file.Previous, slices.Concat(a.Carried, kept)
 	a.Rules.Owners = owners.Read(a.Kind, a.Live.ManagedFields)
-	if a.Decision, err = a.Minted(); err != nil {
+	if a.Decision, err = minted(a.Decision); err != nil {
 		return nil, err
 	}
 	return a.Replacement(), nil

@@ -3,6 +3,7 @@ package apply
 import (
 	"maps"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -17,7 +18,7 @@ func (a *action) tracked(body plan.Body) plan.Body {
 		return body
 	}
 	body = withFallback(body, "metadata", owners.Anchor, "")
-	if replicas := a.Rules.Schema.Field("spec").Default("replicas"); replicas != nil && !a.Rules.Custom {
+	if replicas := kinds.DefaultReplicas(a.Rules.Schema); replicas != nil && !a.Rules.Custom {
 		body = withFallback(body, "spec", "replicas", replicas)
 	}
 	return body

@@ -19,32 +19,32 @@ import (
 )
 
 // Update returns a decision to update an object as the server sees it: in sync
-// after all, with the changes that would really be made, or in need of
-// re-creation. Where the server refuses the dry run, the decision stands, with a Doubt.
-func Update(ctx context.Context, client *kube.Client, j judge.Judge, d judge.Decision) judge.Decision {
+// after all, or with the changes that would really be made. Where the server refuses
+// the dry run, it names the immutable field in the way, or else sets the decision's Doubt.
+func Update(ctx context.Context, client *kube.Client, d judge.Decision) (_ judge.Decision, immutable string) {
 	tried, immutable, err := try(ctx, client, d)
 	if immutable != "" && d.Policy.IsAuthored() {
 		if admitted := setByAdmission(ctx, client, d); admitted != nil {
 			if d = d.Ignoring(admitted); d.Action == "" {
-				return d
+				return d, ""
 			}
 			tried, immutable, err = try(ctx, client, d)
 		}
 	}
 	switch _, serverFailed := errors.AsType[*kube.ServerError](err); {
 	case serverFailed:
-		return judge.Failed(d.Case, err)
+		return judge.Failed(d.Case, err), ""
 	case immutable != "":
-		return j.Recreation(d, immutable)
+		return d, immutable
 	case err != nil:
 		d.Doubt = err
-		return d
+		return d, ""
 	}
 	if d.Changes = compare.Confirmed(d.Changes, d.Diff(tried.Object)); len(d.Changes) == 0 {
-		return d.Unchanged()
+		return d.Unchanged(), ""
 	}
 	d.Expected = tried.Object
-	return d
+	return d, ""
 }
 
 // IsOutdated reports whether the dry run failed because the object has changed since it was read.

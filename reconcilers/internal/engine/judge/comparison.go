@@ -18,8 +18,8 @@ import (
 // A Comparison is what a wanted and a live object come to under some rules.
 type Comparison struct {
 	Rules compare.Rules
-	// Given is the wanted body as the reconciler gave it, and Want the same as the server would store it.
-	Given, Want plan.Body
+	// Want is the desired body as the server would store it.
+	Want plan.Body
 	// Target is the live object as a repair would send it; nil if it is absent.
 	Target plan.Body
 	// Differs is set unless the target is the live object.
@@ -29,46 +29,45 @@ type Comparison struct {
 	// Carried covers the fields whose live values a re-created object must get too.
 	Carried fieldpath.Set
 
-	flaws []Flaw
+	unrepairable []Unrepairable
 }
 
-// Compare works out an object's target.
-func (j Judge) Compare(c Case, mint plan.Minter) (Comparison, error) {
-	want, err := c.Want(c.Live, mint)
-	if err != nil {
-		return Comparison{}, err
-	}
+// Compare works out an object's target. The decision has no state or action.
+func (j Judge) Compare(c Case) Decision {
 	live := c.LiveBody()
-	result := Comparison{Given: want, Want: compare.Normalize(c.Object, want, live), Carried: j.Ignore.Paths(c.Object), Differs: true}
+	result := Comparison{Want: compare.Normalize(c.Object, c.Given, live), Carried: j.Ignore.Paths(c.Object), Differs: true}
+	var err error
 	if result.Rules, err = j.rules(c, result.Want, result.Carried); err != nil {
-		return result, err
+		return Failed(c, err)
 	}
-	if live == nil {
-		if compare.MayStoreNulls(c.Object, result.Want) {
-			// Without a schema all nulls are sent, and the server drops those that it does not store.
-			node, _ := c.CustomSchema()
-			result.Want = compare.WithStoredNulls(node, result.Want)
-		}
-		return result, nil
-	}
-	if result.Rules.Schema == schema.Generic() && c.Intent == plan.Own {
-		// A body that is exactly as wanted is in sync under any schema.
+	mayStoreNulls := compare.MayStoreNulls(c.Object, result.Want)
+	isCustom := result.Rules.Schema == schema.Generic() && c.Intent == plan.Own
+	switch {
+	case live == nil && !mayStoreNulls:
+		return Decision{Case: c, Comparison: result}
+	case live == nil && c.CustomSchema == nil:
+		return Decision{Case: c, Need: NeedCustomSchema}
+	case live == nil:
+		result.Want = compare.WithStoredNulls(c.CustomSchema, result.Want)
+		return Decision{Case: c, Comparison: result}
+	case isCustom && c.CustomSchema == nil:
+		// A body that is exactly as desired is in sync under any schema.
 		exact := result.Rules
 		exact.Whole = slices.Concat(exact.Whole, wholeBody(live))
-		if result.aim(live, exact); !result.Differs {
-			return result, nil
+		if result.aim(live, exact); result.Differs {
+			return Decision{Case: c, Need: NeedCustomSchema}
 		}
-		if result.Rules.Schema, err = c.CustomSchema(); err != nil {
-			return result, err
-		}
-		if compare.MayStoreNulls(c.Object, result.Want) {
-			result.Want = compare.WithStoredNulls(result.Rules.Schema, withoutLostNulls(c, result))
+		return Decision{Case: c, Comparison: result}
+	case isCustom:
+		if result.Rules.Schema = c.CustomSchema; mayStoreNulls {
+			result.Want = compare.WithStoredNulls(c.CustomSchema, withoutLostNulls(c, result))
 		}
 	}
+	var need Need
 	if result.aim(live, result.Rules); result.Differs && c.Policy.IsAuthored() {
-		result = j.allowForAutoscaler(c, allowForVariables(c, j.allowForGrowth(c, result)))
+		result, need = j.allowForAutoscaler(c, allowForVariables(c, j.allowForGrowth(c, result)))
 	}
-	return result, nil
+	return Decision{Case: c, Comparison: result, Need: need}
 }
 
 // withoutLostNulls spares an object the nulls that its deployer was given too and
@@ -145,31 +144,19 @@ func wholeBody(live plan.Body) fieldpath.Set {
 	return set
 }
 
-// Contradiction names a field that two reconcilers cannot both have their way
-// with. redundant is set if the first leaves nothing for the second to do.
-func (j Judge) Contradiction(first, second Case) (field string, redundant bool) {
-	if first.Intent == plan.Absent || second.Intent == plan.Absent {
-		if first.Intent == second.Intent {
-			return "", true
-		}
-		return "its existence", false
-	}
-	a, errA := j.Compare(first, plan.Minter{})
-	b, errB := j.Compare(second, plan.Minter{})
-	if errA != nil || errB != nil {
-		return "", false
-	}
-	afterSecond, changed := compare.Target(Decision{Case: first, Comparison: a}.Outcome(), b.Want, b.Rules)
+// Contradiction takes two reconcilers' comparisons of one object, and names a field
+// that they want differently. redundant is set if the first leaves nothing for the second to do.
+func Contradiction(first, second Decision) (field fieldpath.Path, redundant bool) {
+	afterSecond, changed := compare.Target(first.Outcome(), second.Want, second.Rules)
 	if !changed {
-		return "", true
+		return nil, true
 	}
-	undone, changed := compare.Target(afterSecond, a.Want, a.Rules)
+	undone, changed := compare.Target(afterSecond, first.Want, first.Rules)
 	if !changed {
-		return "", false
+		return nil, false
 	}
-	secrets := second.Mask(afterSecond, undone)
-	if differences := compare.Diff(a.Rules.Schema, secrets.Paths(), afterSecond, undone); len(differences) > 0 {
-		field = secrets.Path(differences[0].Path)
+	if differences := compare.Diff(first.Rules.Schema, nil, afterSecond, undone); len(differences) > 0 {
+		field = differences[0].Path
 	}
 	return field, false
 }

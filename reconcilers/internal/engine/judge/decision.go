@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
@@ -17,31 +16,50 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// A Case is one wanted object and what was read of it.
+// A Case is all that the judge knows of one object. It calls none of the object's
+// functions: the engine has done that, and passes their results.
 type Case struct {
 	*plan.Object
 	// Live is nil if the object is absent.
 	Live *plan.Live
+	// Given is the desired body as the reconciler gave it.
+	Given plan.Body
+	// Audited is what the reconciler saw in the live object and cannot repair.
+	Audited plan.Audit
 	// Manager is the field manager that we write the object as.
 	Manager string
 	// Claimed is set if an ApplySet makes us the deployer, whoever created the object.
 	Claimed bool
 	// DeferTo lists the managers whose differences are version skew.
 	DeferTo []string
-	// CustomSchema describes a custom resource. Getting that is slow, so it is
-	// called only where the decision depends on it.
-	CustomSchema func() (*schema.Node, error)
-	// Autoscaler returns the least count of replicas that an autoscaler allows the object, if it has one.
-	Autoscaler func() (least int64, found bool)
-	// Mask returns the mask for the object in the given forms; nil if secrets are to be shown.
-	Mask func(forms ...plan.Body) *mask.Mask
+
+	// CustomSchema and Autoscaler cost a request, so they are nil until a decision has a Need for them.
+	CustomSchema *schema.Node
+	Autoscaler   *Autoscaler
 }
+
+// An Autoscaler says whether something scales a workload, and down to how many replicas.
+type Autoscaler struct {
+	Exists      bool
+	MinReplicas int64
+}
+
+// A Need is a part of a case that must be read before the judge can decide.
+type Need int
+
+// The needs. The zero value is none.
+const (
+	NeedCustomSchema Need = iota + 1
+	NeedAutoscaler
+)
 
 // A Decision is the verdict on one read of an object. Its values are not masked.
 type Decision struct {
 	Case
 	Comparison
 
+	// Need, if set, means that nothing is decided yet. Add that to the case, and ask again.
+	Need  Need
 	State report.ObjectState
 	// Action is what a repair does. Where there is none, Reason says why.
 	Action report.Action
@@ -66,9 +84,10 @@ func Failed(c Case, err error) Decision {
 	return Decision{Case: c, State: report.ObjectError, Err: err}
 }
 
-// Moot is the decision on an object that there is nothing to say about.
-func Moot(c Case) Decision {
-	return Decision{Case: c, State: report.ObjectInSync, Reason: Reason{Code: NotApplicable}}
+// NotApplicable is the decision on an object that is not reported at all: it is gone
+// as it should be, optional and not there, or another reconciler's concern.
+func NotApplicable(c Case) Decision {
+	return Decision{Case: c, State: report.ObjectInSync, Reason: Reason{Code: CodeNotApplicable}}
 }
 
 // Leave returns the decision with no action, for a reason.
@@ -84,8 +103,8 @@ func (d Decision) Unchanged() Decision {
 	if d.Live != nil {
 		d.Target = d.Live.Object
 	}
-	if len(d.Flaws) > 0 {
-		d.State, d.Reason = report.ObjectModified, d.FlawReason()
+	if len(d.Unrepairable) > 0 {
+		d.State, d.Reason = report.ObjectModified, d.UnrepairableReason()
 	}
 	if d.owesFields() {
 		d.Action = report.ActionUpdate
@@ -132,10 +151,9 @@ func (d Decision) SideEffect() string {
 	}
 }
 
-// Diff lists what differs between the live object and another form of it. It
-// does not look into the values that are masked whole.
+// Diff lists what differs between the live object and another form of it.
 func (d Decision) Diff(other plan.Body) []compare.Difference {
-	differences := compare.Diff(d.Rules.Schema, d.Mask(d.Live.Object, other).Paths(), d.Live.Object, other)
+	differences := compare.Diff(d.Rules.Schema, nil, d.Live.Object, other)
 	if d.Policy.IsExact() {
 		// The records of a manifest follow its fields, and say nothing of their own.
 		return slices.DeleteFunc(differences, func(difference compare.Difference) bool { return kinds.IsRecord(difference.Path) })

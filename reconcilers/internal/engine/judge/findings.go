@@ -13,21 +13,21 @@ import (
 
 // Findings are what a live object shows that no write of ours puts right.
 type Findings struct {
-	// Flaws are drift. SkewedFlaws are not, since a manager that we defer to wrote them.
-	Flaws, SkewedFlaws []Flaw
-	Warnings           []report.Warning
+	// Unrepairable is drift. Skewed is not, since a manager that we defer to wrote it.
+	Unrepairable, Skewed []Unrepairable
+	Warnings             []report.Warning
 }
 
-// A Flaw is drift that we cannot repair.
-type Flaw struct {
-	plan.Flaw
+// Unrepairable is drift that no write of ours can put right, and who caused it.
+type Unrepairable struct {
+	plan.Unrepairable
 	// Author is nil if nobody is on record.
 	Author *owners.Manager
 }
 
-// FlawReason says why an object with flaws stays drifted.
-func (f Findings) FlawReason() Reason {
-	return Reason{Code: report.ReasonUnrepairable, Detail: f.Flaws[len(f.Flaws)-1].Reason}
+// UnrepairableReason says why an object with such drift stays drifted.
+func (f Findings) UnrepairableReason() Reason {
+	return Reason{Code: report.ReasonUnrepairable, Detail: f.Unrepairable[len(f.Unrepairable)-1].Reason}
 }
 
 // Audit gathers the findings on an object. An absent one has none.
@@ -35,30 +35,27 @@ func (j Judge) Audit(c Case) Findings {
 	if c.Live == nil {
 		return Findings{}
 	}
-	var audit plan.Audit
-	if c.Audit != nil {
-		audit = c.Audit(c.Live)
-	}
+	audit := c.Audited
 	if c.Live.GetDeletionTimestamp() != nil && c.Intent == plan.Own {
-		audit.Flaws = append(audit.Flaws, plan.Flaw{
+		audit.Unrepairable = append(slices.Clip(audit.Unrepairable), plan.Unrepairable{
 			Path: ".metadata.deletionTimestamp", Reason: "it is being deleted, and can be created again only when it is gone",
 		})
 	}
 	findings := Findings{Warnings: audit.Warnings}
-	for _, given := range audit.Flaws {
-		flaw := Flaw{Flaw: given}
-		if pattern, err := fieldpath.Parse(flaw.Path); err == nil {
+	for _, given := range audit.Unrepairable {
+		drift := Unrepairable{Unrepairable: given}
+		if pattern, err := fieldpath.Parse(drift.Path); err == nil {
 			if field, found := pattern.Find(c.Live.Object); found {
 				if j.Ignore.Paths(c.Object).Covers(field) {
 					continue
 				}
-				flaw.Author = owners.Read(c.Kind, c.Live.ManagedFields).LastWriter(field)
+				drift.Author = owners.Read(c.Kind, c.Live.ManagedFields).LastWriter(field)
 			}
 		}
-		if flaw.Author != nil && slices.Contains(c.DeferTo, flaw.Author.Name) {
-			findings.SkewedFlaws = append(findings.SkewedFlaws, flaw)
+		if drift.Author != nil && slices.Contains(c.DeferTo, drift.Author.Name) {
+			findings.Skewed = append(findings.Skewed, drift)
 		} else {
-			findings.Flaws = append(findings.Flaws, flaw)
+			findings.Unrepairable = append(findings.Unrepairable, drift)
 		}
 	}
 	return findings
@@ -77,7 +74,7 @@ func (d Decision) Skew() ([]compare.Difference, plan.Body) {
 	firm.DeferTo = nil
 	deferring, _ := compare.Target(d.Live.Object, d.Want, d.Rules)
 	target, _ := compare.Target(d.Live.Object, d.Want, firm)
-	return compare.Diff(firm.Schema, d.Mask(d.Live.Object, target).Paths(), deferring, target), target
+	return compare.Diff(firm.Schema, nil, deferring, target), target
 }
 
 // Foreign lists the fields that others set and a repair keeps, sorted by path.

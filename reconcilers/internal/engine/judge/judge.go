@@ -23,8 +23,8 @@ type Judge struct {
 	Prune, Recreate bool
 }
 
-// Decide compares what is wanted with what is live. An update that it asks for
-// is yet to be confirmed.
+// Decide compares the desired object with the live one. An update that it asks for
+// is yet to be confirmed by a dry run.
 func (j Judge) Decide(c Case) Decision {
 	if c.Intent == plan.Absent {
 		return j.decideUnwanted(c)
@@ -33,18 +33,19 @@ func (j Judge) Decide(c Case) Decision {
 	if c.Intent == plan.Create && c.Live != nil {
 		return d.Unchanged()
 	}
-	var err error
-	if d.Comparison, err = j.Compare(c, plan.Minter{}); err == nil {
-		err = j.Ignore.Check(c.Object, d.Rules.Schema, c.LiveBody())
+	compared := j.Compare(c)
+	if compared.Err != nil || compared.Need != 0 {
+		return compared
 	}
-	switch {
+	d.Comparison = compared.Comparison
+	switch err := j.Ignore.Check(c.Object, d.Rules.Schema, c.LiveBody()); {
 	case err != nil:
 		return Failed(c, err)
 	case c.Live == nil:
 		d.State, d.Action = report.ObjectMissing, report.ActionCreate
 		return d
 	default:
-		d.Flaws = append(d.Flaws, d.flaws...)
+		d.Unrepairable = append(d.Unrepairable, d.unrepairable...)
 		return d.withChanges()
 	}
 }
@@ -64,33 +65,26 @@ func (d Decision) Ignoring(fields fieldpath.Set) Decision {
 	return d.withChanges()
 }
 
-// Minted returns the decision with real keys and tokens in place of the
-// placeholders. Generating them is slow, so it is left until just before the write.
-func (d Decision) Minted() (Decision, error) {
-	if d.Policy.IsAuthored() {
-		return d, nil
-	}
-	want, err := d.Object.Want(d.Live, plan.Minter{Real: true})
-	if err != nil {
-		return d, err
-	}
-	d.Want = compare.Normalize(d.Object, want, d.LiveBody())
+// WithMinted returns the decision for a desired body that has real keys and tokens
+// in place of the placeholders that were compared.
+func (d Decision) WithMinted(given plan.Body) Decision {
+	d.Given, d.Want = given, compare.Normalize(d.Object, given, d.LiveBody())
 	if d.Live != nil {
 		d.Target, _ = compare.Target(d.Live.Object, d.Want, d.Rules)
 	}
-	return d, nil
+	return d
 }
 
 func (j Judge) decideUnwanted(c Case) Decision {
-	if c.Live == nil || c.Skip != nil && c.Skip(c.Live) {
-		return Moot(c)
+	if c.Live == nil {
+		return NotApplicable(c)
 	}
 	d := Decision{Case: c, State: report.ObjectUnwanted, Action: report.ActionDelete}
 	switch deleting := c.Live.GetDeletionTimestamp() != nil; {
 	case deleting && c.Policy.IsAuthored() && len(c.Live.GetFinalizers()) > 0:
 		return d.Leave(HeldBy(c.Live))
 	case deleting:
-		return Moot(c)
+		return NotApplicable(c)
 	case !j.Prune:
 		return d.Leave(Reason{Code: report.ReasonNeedsPrune})
 	default:

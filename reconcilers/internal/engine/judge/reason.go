@@ -16,9 +16,8 @@ type Reason struct {
 	Detail string
 }
 
-// NotApplicable is the code of an object that is not reported at all: it is gone
-// as it should be, optional and not there, or another reconciler's concern.
-const NotApplicable report.Reason = "not-applicable"
+// CodeNotApplicable marks the decisions that NotApplicable returns. No report has it.
+const CodeNotApplicable report.Reason = "not-applicable"
 
 // HeldBy is the reason why an object that is being deleted is still there.
 func HeldBy(live *plan.Live) Reason {

@@ -14,6 +14,10 @@ import (
 // Recreation decides on an object whose update the server has refused, since
 // it would change an immutable field.
 func (j Judge) Recreation(d Decision, field string) Decision {
+	if d.hasUnstatedReplicas() && d.Autoscaler == nil {
+		d.Need = NeedAutoscaler
+		return d
+	}
 	d.Carried = slices.Concat(d.Carried, carriedOver(d))
 	if obstacle := obstacleToRecreation(d); obstacle != "" {
 		return d.Leave(Reason{Code: report.ReasonNeverRecreated, Subject: field, Detail: obstacle})
@@ -30,6 +34,11 @@ func (j Judge) Recreation(d Decision, field string) Decision {
 		d.KeepsPods = keepsPods(d.Live, d.Want)
 	}
 	return d
+}
+
+// hasUnstatedReplicas reports whether an authored workload has a count that its new object would lack.
+func (d Decision) hasUnstatedReplicas() bool {
+	return d.Policy.IsAuthored() && kinds.ReplicasOf(d.Target) != nil && kinds.ReplicasOf(d.Want) == nil
 }
 
 // carriedOver covers what others gave an authored object and would not give again at once.
@@ -51,10 +60,8 @@ func carriedOver(d Decision) fieldpath.Set {
 	if d.Policy.IsGuest() && d.Live.Text("metadata", "annotations", kinds.LastApplied) != "" {
 		carried = append(carried, fieldpath.FieldPattern("metadata", "annotations", kinds.LastApplied))
 	}
-	if plan.MapAt(d.Target, "spec")["replicas"] != nil && plan.MapAt(d.Want, "spec")["replicas"] == nil {
-		if _, scaled := d.Autoscaler(); scaled {
-			carried = append(carried, replicas.Pattern())
-		}
+	if d.hasUnstatedReplicas() && d.Autoscaler.Exists {
+		carried = append(carried, kinds.Replicas.Pattern())
 	}
 	return carried
 }

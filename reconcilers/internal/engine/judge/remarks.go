@@ -1,33 +1,41 @@
 package judge
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
+// A Remark is a warning about an object whose fields are yet to be masked.
+type Remark struct {
+	ID    string
+	Level report.Level
+	// Text follows the object's name, and is followed by the fields.
+	Text   string
+	Fields []Written
+}
+
+// Written is a field, and the manager that wrote it if one is on record.
+type Written struct {
+	Path    fieldpath.Path
+	Manager string
+}
+
 // Remarks tells of what stays although a person did it.
-func (d Decision) Remarks() []report.Warning {
+func (d Decision) Remarks() []Remark {
 	remarks := d.untracked()
-	var added, filled []string
-	for _, spared := range d.Spared {
-		switch {
-		case spared.Writer == nil || !d.Rules.Additions.Roles.ByHand(spared.Writer):
-		case spared.Why == compare.Harmless:
-			added = append(added, spared.Path.String()+" (by "+spared.Writer.Name+")")
-		case spared.Why == compare.Filled:
-			filled = append(filled, spared.Path.String()+" (by "+spared.Writer.Name+")")
+	remark := func(why compare.Exception, id, text string) {
+		var fields []Written
+		for _, spared := range d.Spared {
+			if spared.Why == why && spared.Writer != nil && d.Rules.Additions.Roles.ByHand(spared.Writer) {
+				fields = append(fields, Written{spared.Path, spared.Writer.Name})
+			}
+		}
+		if len(fields) > 0 {
+			remarks = append(remarks, Remark{ID: id, Level: report.LevelInfo, Text: text, Fields: fields})
 		}
 	}
-	remark := func(id, text string, fields []string) {
-		if slices.Sort(fields); len(fields) > 0 {
-			message := d.String() + text + strings.Join(slices.Compact(fields), ", ")
-			remarks = append(remarks, report.Warning{ID: id, Level: report.LevelInfo, Message: message})
-		}
-	}
-	remark("AddedByHand", " keeps what a person added to its metadata: ", added)
-	remark("FilledByHand", " keeps what a person put in place of a blank: ", filled)
+	remark(compare.Harmless, "AddedByHand", "keeps what a person added to its metadata")
+	remark(compare.Filled, "FilledByHand", "keeps what a person put in place of a blank")
 	return remarks
 }

@@ -76,7 +76,7 @@ func (d Decision) HandBack() owners.HandBack {
 func (d Decision) owesFields() bool {
 	isOurs := func(manager *owners.Manager) bool { return manager.Name == d.Manager }
 	if d.FormerOwners != nil {
-		return len(d.Flaws) == 0 && slices.ContainsFunc(d.Rules.Owners.All(), isOurs)
+		return len(d.Unrepairable) == 0 && slices.ContainsFunc(d.Rules.Owners.All(), isOurs)
 	}
 	if !d.compared() || !d.Policy.IsAuthored() || d.Claimed || !owners.MayHold(d.Live.ManagedFields, d.Manager) ||
 		d.Policy.IsFromFiles() && owners.MayHoldAnchor(d.Live.ManagedFields) {

@@ -1,9 +1,7 @@
 package judge
 
 import (
-	"strings"
-
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -15,37 +13,32 @@ import (
 func (c Case) IsUntracked() bool { return c.Policy.IsAuthored() && len(c.Live.ManagedFields) == 0 }
 
 // untracked warns of the additions that stay only because nobody knows who made them.
-func (d Decision) untracked() []report.Warning {
+func (d Decision) untracked() []Remark {
 	if !d.compared() || !d.Policy.CountsAdditions() || d.Action == report.ActionRecreate {
 		return nil
 	}
-	warning := func(text string) []report.Warning {
-		return []report.Warning{{ID: "Untracked", Message: d.String() + text}}
-	}
 	if !d.IsUntracked() {
 		if d.isScaledToZeroByNobody() {
-			return warning(" was scaled to zero, and the server does not record by whom, so that stays; set or ignore .spec.replicas")
+			return []Remark{{ID: "Untracked", Text: "was scaled to zero, and the server does not record by whom, so that stays; set or ignore .spec.replicas"}}
 		}
 		return nil
 	}
-	var paths []string
-	secrets := d.Mask(d.Live.Object)
+	var fields []Written
 	for _, extra := range d.Foreign() {
 		if extra.Path[0].Field != "metadata" {
-			paths = append(paths, secrets.Path(extra.Path))
+			fields = append(fields, Written{Path: extra.Path})
 		}
 	}
-	if len(paths) == 0 {
+	if len(fields) == 0 {
 		return nil
 	}
-	return warning(" has no managedFields to tell who added " + strings.Join(paths, ", ") + ", so that stays")
+	return []Remark{{ID: "Untracked", Text: "has no managedFields to tell who added these fields, so they stay", Fields: fields}}
 }
 
 // isScaledToZeroByNobody exists since the scale subresource takes zero for a removal, which has no owner.
 func (d Decision) isScaledToZeroByNobody() bool {
-	if d.Live.Field("spec", "replicas") != int64(0) || plan.MapAt(d.Want, "spec")["replicas"] != nil ||
-		d.Rules.Schema.Field("spec").Default("replicas") != int64(1) {
+	if kinds.ReplicasOf(d.Live.Object) != int64(0) || kinds.ReplicasOf(d.Want) != nil || kinds.DefaultReplicas(d.Rules.Schema) != int64(1) {
 		return false
 	}
-	return !d.Rules.Ignore.Covers(replicas) && len(d.Rules.Owners.Of(replicas)) == 0
+	return !d.Rules.Ignore.Covers(kinds.Replicas) && len(d.Rules.Owners.Of(kinds.Replicas)) == 0
 }

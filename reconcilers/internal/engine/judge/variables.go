@@ -6,7 +6,7 @@ import (
 )
 
 // allowForVariables leaves a variable that the container would go on using.
-// That is still drift, or a reference to an undefined name would be a place to hide one.
+// It is reported anyway; otherwise anyone could hide an added variable by using $(NAME).
 func allowForVariables(c Case, result Comparison) Comparison {
 	// A variable that stays may use another.
 	for kept := map[string]bool{}; ; {
@@ -16,7 +16,7 @@ func allowForVariables(c Case, result Comparison) Comparison {
 				continue
 			}
 			kept[variable.String()] = true
-			result.flaws = append(result.flaws, Flaw{Author: result.Rules.Owners.LastWriter(variable), Flaw: plan.Flaw{
+			result.unrepairable = append(result.unrepairable, Unrepairable{Author: result.Rules.Owners.LastWriter(variable), Unrepairable: plan.Unrepairable{
 				Path: variable.String(), Reason: "the variable is not wanted, but the container still uses it; define it in the manifest, or remove its use",
 			}})
 			result = result.carrying(c.Live, variable)

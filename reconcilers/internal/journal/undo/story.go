@@ -104,7 +104,7 @@ func (s *story) judge(live *plan.Live) verdict {
 		former := s.putBack()
 		v := verdict{want: s.essence(live.Object), Audit: former.Audit}
 		if former.refusal != "" || !holds(s.schema, live.Object, former.want) {
-			v.Flaws = []plan.Flaw{{Path: ".metadata.uid", Reason: "another object has taken its name since the repair deleted it, and is left as it is"}}
+			v.Unrepairable = []plan.Unrepairable{{Path: ".metadata.uid", Reason: "another object has taken its name since the repair deleted it, and is left as it is"}}
 		}
 		return v
 	default:
@@ -176,7 +176,7 @@ func (s *story) revert(live *plan.Live) verdict {
 	changed, _ := s.splitBookkeeping(r.changed)
 	hidden, lost := s.splitBookkeeping(r.hidden)
 	v := verdict{want: want}
-	v.Flaws = slices.Concat(flaws(hidden, notHeld), flaws(changed, changedSince))
+	v.Unrepairable = slices.Concat(flaws(hidden, notHeld), flaws(changed, changedSince))
 	switch {
 	case len(changed) > 0, len(hidden) > 0 && s.Kind == plan.Secret:
 		// A Secret's keys belong together, as a certificate does with its key.
@@ -229,10 +229,10 @@ func (s *story) splitBookkeeping(paths []fieldpath.Path) (others, bookkeeping []
 	return others, bookkeeping
 }
 
-func flaws(paths []fieldpath.Path, reason string) []plan.Flaw {
-	var found []plan.Flaw
+func flaws(paths []fieldpath.Path, reason string) []plan.Unrepairable {
+	var found []plan.Unrepairable
 	for _, path := range sortedPaths(paths) {
-		found = append(found, plan.Flaw{Path: path, Reason: reason})
+		found = append(found, plan.Unrepairable{Path: path, Reason: reason})
 	}
 	return found
 }

@@ -72,8 +72,8 @@ func TestRevert(t *testing.T) {
 		}
 		got := (&story{Write: w, writes: []*journal.Write{w}, schema: kinds.Schema("v1", "Pod")}).judge(plan.NewLive(parse(test.live)))
 		var changed string
-		if len(got.Flaws) > 0 {
-			changed = got.Flaws[0].Path
+		if len(got.Unrepairable) > 0 {
+			changed = got.Unrepairable[0].Path
 		}
 		if difference := gocmp.Diff(parse(cmp.Or(test.want, test.live)), got.want); difference != "" || changed != test.changed {
 			t.Errorf("%s: got the changed fields %q, want %q; -want +got:\n%s", name, changed, test.changed, difference)

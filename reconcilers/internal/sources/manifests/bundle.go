@@ -98,8 +98,8 @@ func load(input Input, from *origin, announce func(*objects.Object)) *bundle {
 	return b
 }
 
-// flaw is the bundle's error, or else its faults; nil if it is sound.
-func (b *bundle) flaw() error { return cmp.Or(b.err, b.faults.Err()) }
+// problem is the bundle's error, or else its faults; nil if it is sound.
+func (b *bundle) problem() error { return cmp.Or(b.err, b.faults.Err()) }
 
 // secrets returns the Secrets that are not among the bundle's objects.
 func (b *bundle) secrets() []plan.Body {

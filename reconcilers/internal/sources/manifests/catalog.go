@@ -106,7 +106,7 @@ func (c *Catalog) announce(o *objects.Object) {
 func (c *Catalog) Load(input Input) error { return c.bundle(input).err }
 
 // Verify is Load, but fails for any fault that shows without a server.
-func (c *Catalog) Verify(input Input) error { return c.bundle(input).flaw() }
+func (c *Catalog) Verify(input Input) error { return c.bundle(input).problem() }
 
 // Kinds lists the kinds of an input's objects.
 func (c *Catalog) Kinds(input Input) []runtimeschema.GroupKind {
@@ -177,5 +177,7 @@ func (c *Catalog) Reconciler(selection func() Selection) plan.Reconciler {
 	return &reconciler{catalog: c, selection: selection}
 }
 
-// flaws joins all that is known to be wrong with a selection before a server is asked.
-func (s Selection) flaws(of *set) error { return errors.Join(append(slices.Clip(s.Errs), of.flaws)...) }
+// problems joins all that is known to be wrong with a selection before a server is asked.
+func (s Selection) problems(of *set) error {
+	return errors.Join(append(slices.Clip(s.Errs), of.problems)...)
+}

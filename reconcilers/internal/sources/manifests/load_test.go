@@ -41,7 +41,7 @@ func enterTree(t *testing.T, files map[string]string) {
 func mustLoad(t testing.TB, input Input) *bundle {
 	t.Helper()
 	b := load(input, newOrigin(), func(*objects.Object) {})
-	if err := b.flaw(); err != nil {
+	if err := b.problem(); err != nil {
 		t.Fatal(err)
 	}
 	return b
@@ -49,7 +49,7 @@ func mustLoad(t testing.TB, input Input) *bundle {
 
 func wantError(t *testing.T, input Input, parts ...string) {
 	t.Helper()
-	err := load(input, newOrigin(), func(*objects.Object) {}).flaw()
+	err := load(input, newOrigin(), func(*objects.Object) {}).problem()
 	for _, part := range parts {
 		if err == nil || !strings.Contains(filepath.ToSlash(err.Error()), part) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got error %v, want one with %q and without the secret", err, part)

@@ -21,10 +21,10 @@ type set struct {
 	hooks   []*objects.Object
 	// secrets are those that the bundles have left out.
 	secrets []plan.Body
-	// flaws joins those of the bundles.
-	flaws   error
-	types   []*objects.Type
-	schemas []*typeSchema
+	// problems joins those of the bundles.
+	problems error
+	types    []*objects.Type
+	schemas  []*typeSchema
 	// unread returns the objects in the files beside the input that were passed over.
 	unread func() []*objects.Object
 	// namespace is the one that every namespaced object must be in, if any.
@@ -40,7 +40,7 @@ func newSet(bundles []*bundle, namespace string, parent parentName) *set {
 	s := &set{bundles: bundles, namespace: namespace, parent: parent, layouts: map[layoutKey]*layout{}}
 	for _, b := range bundles {
 		s.objects, s.hooks = append(s.objects, b.objects...), append(s.hooks, b.hooks...)
-		s.flaws = errors.Join(s.flaws, b.flaw())
+		s.problems = errors.Join(s.problems, b.problem())
 		s.secrets = append(s.secrets, b.secrets()...)
 	}
 	s.types = objects.GroupByType(s.objects)

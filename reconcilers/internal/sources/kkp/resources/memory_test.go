@@ -156,7 +156,7 @@ func wantAll(b *testing.B, objects []plan.Object, read memoryReader) {
 		if _, err := o.Want(live, plan.Minter{}); err != nil || live == nil {
 			b.Fatalf("%s is absent, or: %v", o, err)
 		}
-		if o.Audit != nil && len(o.Audit(live).Flaws) > 0 {
+		if o.Audit != nil && len(o.Audit(live).Unrepairable) > 0 {
 			b.Fatalf("%s is not in sync", o)
 		}
 	}

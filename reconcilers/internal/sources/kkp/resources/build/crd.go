@@ -157,7 +157,7 @@ func (s *schemaSource) audit(live *plan.Live) plan.Audit {
 			Message: fmt.Sprintf("CRD %s has no schema until KKP restores it; %s", s.definition.Name(), remedy),
 		}}}
 	}
-	return plan.Audit{Flaws: []plan.Flaw{{
+	return plan.Audit{Unrepairable: []plan.Unrepairable{{
 		Path:   ".spec.versions",
 		Reason: fmt.Sprintf("the schema differs from KKP's (digest %s); left to KKP to restore; %s", digest, remedy),
 	}}}

@@ -31,7 +31,7 @@ func CopiedSecret(namespace, name string, data map[string][]byte) *Object {
 func (o *Object) Unverifiable(reason string) *Object {
 	o.planned.Audit = func(live *plan.Live) (audit plan.Audit) {
 		for _, key := range slices.Sorted(maps.Keys(live.SecretData())) {
-			audit.Flaws = append(audit.Flaws, plan.Flaw{Path: dataPath(key), Reason: reason})
+			audit.Unrepairable = append(audit.Unrepairable, plan.Unrepairable{Path: dataPath(key), Reason: reason})
 		}
 		return audit
 	}
@@ -81,7 +81,7 @@ func (o *Object) Template(key string, template text.Template) *Object {
 		if value == "" {
 			state = "is missing"
 		}
-		return plan.Audit{Flaws: []plan.Flaw{{Path: dataPath(key), Reason: "the configuration " + state + "; left to KKP to restore"}}}
+		return plan.Audit{Unrepairable: []plan.Unrepairable{{Path: dataPath(key), Reason: "the configuration " + state + "; left to KKP to restore"}}}
 	}
 	return o.Adjust(func(body plan.Body, live *plan.Live, _ plan.Minter) error {
 		value := o.liveValue(live, key)

@@ -1,11 +1,11 @@
 package judge
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -14,38 +14,34 @@ import (
 // Two sizes change for good reasons, and putting them back does harm or cannot
 // be done: the replicas of a workload, and the storage of a claim.
 
-var replicas = fieldpath.Fields("spec", "replicas")
-
 // allowForAutoscaler leaves the count of replicas to an autoscaler, if the workload has one.
-func (j Judge) allowForAutoscaler(c Case, result Comparison) Comparison {
-	count, wanted := c.Live.Field("spec", "replicas"), plan.MapAt(result.Want, "spec")["replicas"]
-	if count == nil || schema.Equal(nil, count, plan.MapAt(result.Target, "spec")["replicas"]) {
-		return result
+func (j Judge) allowForAutoscaler(c Case, result Comparison) (Comparison, Need) {
+	count, wanted := kinds.ReplicasOf(c.Live.Object), kinds.ReplicasOf(result.Want)
+	if count == nil || schema.Equal(nil, count, kinds.ReplicasOf(result.Target)) {
+		return result, 0
 	}
-	writer := result.Rules.Owners.LastWriter(replicas)
+	writer := result.Rules.Owners.LastWriter(kinds.Replicas)
 	byController, byPerson := j.isBy(owners.Controller, writer, result), j.isBy(owners.Person, writer, result)
-	if byController && j.AllAdditions {
-		return result
-	}
-	if wanted == nil && byController && writer.Subresource == "scale" {
-		return result.carrying(c.Live, replicas)
-	}
 	// A count that the manifest sets is the autoscaler's only once that has changed it.
-	if wanted != nil && !byController && count != int64(0) {
-		return result
+	setByManifest := wanted != nil && !byController
+	switch {
+	case byController && j.AllAdditions:
+		return result, 0
+	case wanted == nil && byController && writer.Subresource == "scale":
+		return result.carrying(c.Live, kinds.Replicas), 0
+	case setByManifest && count != int64(0):
+		return result, 0
+	case c.Autoscaler == nil:
+		return result, NeedAutoscaler
+	case !c.Autoscaler.Exists, setByManifest && c.Autoscaler.MinReplicas > 0:
+		return result, 0
 	}
-	switch least, scaled := c.Autoscaler(); {
-	case !scaled || wanted != nil && !byController && least > 0:
-		return result
-	case byPerson && wanted == nil && count != max(least, 1):
-		// The default of one may be below what the autoscaler allows. Only the autoscaler knows when none will do.
-		result.Target = maps.Clone(result.Target)
-		spec := maps.Clone(plan.MapAt(result.Target, "spec"))
-		result.Target["spec"], spec["replicas"] = spec, max(least, 1)
-		return result
-	default:
-		return result.carrying(c.Live, replicas)
+	// The default of one may be below what the autoscaler allows. Only the autoscaler knows when none will do.
+	if least := max(c.Autoscaler.MinReplicas, 1); byPerson && wanted == nil && count != least {
+		result.Target = kinds.WithReplicas(result.Target, least)
+		return result, 0
 	}
+	return result.carrying(c.Live, kinds.Replicas), 0
 }
 
 // allowForGrowth leaves a claim as large as it has grown. Where no controller
@@ -63,7 +59,7 @@ func (j Judge) allowForGrowth(c Case, result Comparison) Comparison {
 		if !final {
 			return result
 		}
-		result.flaws = append(result.flaws, Flaw{Author: writer, Flaw: plan.Flaw{
+		result.unrepairable = append(result.unrepairable, Unrepairable{Author: writer, Unrepairable: plan.Unrepairable{
 			Path: field.String(), Reason: "the claim is larger than wanted and cannot shrink; raise the size in its manifest",
 		}})
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-// A visit is a pass's connection to the servers of its cluster.
-type visit struct {
-	site Site
-	// cluster is the latest description of the site's cluster.
+// A connection is a pass's connection to the servers of its cluster.
+type connection struct {
+	destination Destination
+	// cluster is the latest description of the destination's cluster.
 	cluster *plan.Cluster
 	session *read.Session
 	memory  *Memory
@@ -28,40 +28,40 @@ type visit struct {
 	gone    bool
 }
 
-func newVisit(site Site, shared *read.Session, memory *Memory) *visit {
-	return &visit{site: site, cluster: site.Cluster, session: read.NewSession(site.Pool, shared), memory: cmp.Or(memory, &Memory{})}
+func newConnection(destination Destination, shared *read.Session, memory *Memory) *connection {
+	return &connection{destination: destination, cluster: destination.Cluster, session: read.NewSession(destination.Pool, shared), memory: cmp.Or(memory, &Memory{})}
 }
 
 // arrive connects, takes a fresh description of the cluster if asked to, and
 // reports whether the pass can go on.
-func (v *visit) arrive(ctx context.Context, refresh bool) bool {
-	v.connect(ctx)
-	if !refresh || v.cluster.Refresh == nil {
+func (c *connection) connect(ctx context.Context, refresh bool) bool {
+	c.openServers(ctx)
+	if !refresh || c.cluster.Refresh == nil {
 		return true
 	}
-	ref := v.cluster.Ref
-	object, err := v.view(&v.reads, ref.Server).Get(ctx, ref.Kind, ref.Namespace, ref.Name)
+	ref := c.cluster.Ref
+	object, err := c.view(&c.reads, ref.Server).Get(ctx, ref.Kind, ref.Namespace, ref.Name)
 	var current *plan.Cluster
 	if err == nil {
-		current, err = v.describedBy(object)
+		current, err = c.describedBy(object)
 	}
-	v.failure, v.gone = err, err == nil && current == nil
-	if current != nil && current != v.cluster {
-		v.cluster = current
-		v.connect(ctx)
+	c.failure, c.gone = err, err == nil && current == nil
+	if current != nil && current != c.cluster {
+		c.cluster = current
+		c.openServers(ctx)
 	}
 	return current != nil
 }
 
 // describedBy returns the cluster as a later read of its object describes it; nil if it is gone.
-func (v *visit) describedBy(object *plan.Live) (*plan.Cluster, error) {
-	switch known := v.cluster.Object; {
+func (c *connection) describedBy(object *plan.Live) (*plan.Cluster, error) {
+	switch known := c.cluster.Object; {
 	case object == nil || object.GetUID() != known.GetUID():
 		return nil, nil
 	case object.GetResourceVersion() == known.GetResourceVersion():
-		return v.cluster, nil
+		return c.cluster, nil
 	}
-	cluster, err := v.cluster.Refresh(object)
+	cluster, err := c.cluster.Refresh(object)
 	if err != nil {
 		return nil, err
 	}
@@ -70,32 +70,32 @@ func (v *visit) describedBy(object *plan.Live) (*plan.Cluster, error) {
 
 // isUndisturbed reads the cluster's object again, and reports whether it has
 // been neither paused, resumed nor deleted. A repair can take long enough for that.
-func (v *visit) isUndisturbed(ctx context.Context) bool {
-	ref := v.cluster.Ref
-	if v.cluster.Refresh == nil || v.servers[ref.Server] == nil {
+func (c *connection) isUndisturbed(ctx context.Context) bool {
+	ref := c.cluster.Ref
+	if c.cluster.Refresh == nil || c.servers[ref.Server] == nil {
 		return true
 	}
 	// After a failure here the repair plans again, and arrive then reports it.
-	object, err := v.servers[ref.Server].Reload(ctx, ref.Kind, nameOf(ref))
+	object, err := c.servers[ref.Server].Reload(ctx, ref.Kind, nameOf(ref))
 	if err != nil {
 		return false
 	}
-	now, _ := v.describedBy(object)
-	return now != nil && now.Paused == v.cluster.Paused && now.Offline == v.cluster.Offline
+	now, _ := c.describedBy(object)
+	return now != nil && now.Paused == c.cluster.Paused && now.Offline == c.cluster.Offline
 }
 
-func (v *visit) connect(ctx context.Context) {
-	v.servers = map[plan.Server]*read.Server{}
-	for name, route := range v.cluster.Routes {
-		if name == plan.User && v.cluster.Offline != "" {
+func (c *connection) openServers(ctx context.Context) {
+	c.servers = map[plan.Server]*read.Server{}
+	for name, route := range c.cluster.Routes {
+		if name == plan.User && c.cluster.Offline != "" {
 			continue
 		}
-		v.servers[name] = v.session.At(route)
+		c.servers[name] = c.session.At(route)
 		if name != plan.User {
-			v.servers[name].Reuse.Store(true)
+			c.servers[name].Reuse.Store(true)
 		}
 	}
-	if user := v.servers[plan.User]; user != nil && v.cluster.Paused == "" {
+	if user := c.servers[plan.User]; user != nil && c.cluster.Paused == "" {
 		// The user cluster's credentials are read while the plans read their
 		// inputs.
 		parallel.Prefetch(func() error {
@@ -105,28 +105,28 @@ func (v *visit) connect(ctx context.Context) {
 	}
 }
 
-// afresh returns a visit over the same connections that remembers no read. Its session must be closed.
-func (v *visit) afresh() *visit {
-	fresh := newVisit(v.site, nil, nil)
-	fresh.cluster, fresh.servers = v.cluster, map[plan.Server]*read.Server{}
-	for name := range v.servers {
-		fresh.servers[name] = fresh.session.At(v.cluster.Routes[name])
+// afresh returns a connection over the same connections that remembers no read. Its session must be closed.
+func (c *connection) afresh() *connection {
+	fresh := newConnection(c.destination, nil, nil)
+	fresh.cluster, fresh.servers = c.cluster, map[plan.Server]*read.Server{}
+	for name := range c.servers {
+		fresh.servers[name] = fresh.session.At(c.cluster.Routes[name])
 		fresh.servers[name].Reuse.Store(true)
 	}
 	return fresh
 }
 
 // view returns a view of a server whose reads go into a log.
-func (v *visit) view(log *read.Log, server plan.Server) plan.View {
-	if reached := v.servers[server]; reached != nil {
+func (c *connection) view(log *read.Log, server plan.Server) plan.View {
+	if reached := c.servers[server]; reached != nil {
 		return log.View(reached)
 	}
-	return failing{v.noRoute(server)}
+	return failing{c.noRoute(server)}
 }
 
-func (v *visit) noRoute(server plan.Server) error {
-	if server == plan.User && v.cluster.Offline != "" {
-		return &kube.ServerError{Err: fmt.Errorf("not contacted: %s", v.cluster.Offline)}
+func (c *connection) noRoute(server plan.Server) error {
+	if server == plan.User && c.cluster.Offline != "" {
+		return &kube.ServerError{Err: fmt.Errorf("not contacted: %s", c.cluster.Offline)}
 	}
 	return &kube.ServerError{Err: fmt.Errorf("this kubeconfig does not lead to the %s cluster", server)}
 }

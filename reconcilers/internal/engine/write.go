@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// writeOne applies one decision, and judges the object anew whenever somebody else was faster.
+func (r *repair) writeOne(ctx context.Context, pending *result, origin apply.Origin) *result {
+	o := pending.desired
+	var tried []apply.Mutation
+	for attempt := 1; ; attempt++ {
+		mutations, err := r.writer(pending, origin).Apply(ctx, pending.Decision)
+		tried = append(tried, mutations...)
+		done := &result{Decision: pending.Decision, desired: o, displaced: pending.displaced, unserved: pending.unserved && err != nil, mutations: tried, applied: err == nil, failure: err}
+		switch {
+		case done.isRepaired() && done.Action == report.ActionCreate:
+			// What the object still lacks shows only now that it exists.
+			done.Findings = r.Judge.Audit(o.auditedCase(done.current()))
+			return done
+		case !errors.Is(err, apply.ErrStale) || attempt == maxConflicts:
+			return done
+		case o.Intent == plan.Absent || o.isInput():
+			// What made the object unwanted, or wanted so, may be what has changed.
+			done.failure = plan.ErrOutdated
+			return done
+		}
+		// Any error comes again with the read of decide.
+		_, _ = o.server.Reload(ctx, o.Kind, nameOf(o.Ref))
+		if pending = r.decide(ctx, o); !pending.isPending() || !r.admit(pending) {
+			pending.mutations = tried
+			return pending
+		}
+	}
+}
+
+func (r *repair) writer(pending *result, origin apply.Origin) apply.Writer {
+	o := pending.desired
+	wants := func(ref plan.Ref) bool {
+		other := o.run.objects[identify(ref, false)]
+		return other != nil && other.Intent != plan.Absent
+	}
+	definition := kinds.DefinitionOf(o.Ref)
+	return apply.Writer{
+		Server: o.server,
+		DryRun: r.Mode == DryRun,
+		Rescue: r.Rescue,
+		Hooks:  objectHooks{r.Hooks, r.circumstances(pending)},
+		Neighbours: apply.Neighbours{
+			Origin:          origin,
+			WantsNamespace:  wants(plan.Namespace.On(o.Server, "", o.Namespace)),
+			WantsDefinition: wants(definition),
+			WroteDefinition: slices.ContainsFunc(o.run.written.of(definition), (*result).isRepaired),
+		},
+	}
+}
+
+// circumstances is a write to a result's object, but for the mutation.
+func (p *pass) circumstances(r *result) Write {
+	return Write{
+		Cluster: p.destination.Info, Reconciler: r.desired.run.reconciler.Name(), Source: r.desired.source(),
+		ID: idOf(r.Object), Decision: &r.Decision, Server: r.desired.server,
+		Mask: func(forms ...plan.Body) *mask.Mask { return p.strictMask(r.desired, forms...) },
+	}
+}
