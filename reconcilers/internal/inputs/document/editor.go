@@ -121,7 +121,7 @@ func (e *editor) mapping(node *yaml.Node, old, wanted map[string]any) {
 // sequence aligns two lists on the items that they share, and edits the others in place as far as they pair up.
 func (e *editor) sequence(node *yaml.Node, old, wanted []any) {
 	r := e.newRevision(node)
-	oldIDs, newIDs := identities(old), identities(wanted)
+	oldIDs, newIDs := identities(old, wanted), identities(wanted, old)
 	oldIndex, newIndex := positions(oldIDs), positions(newIDs)
 	i, j := 0, 0
 	for _, d := range append(lcs.DiffLines(oldIDs, newIDs), lcs.Diff{Start: len(old), End: len(old), ReplStart: len(wanted), ReplEnd: len(wanted)}) {
@@ -145,18 +145,33 @@ func (e *editor) sequence(node *yaml.Node, old, wanted []any) {
 	e.revise(node, r)
 }
 
-// identities tells the items of a list apart: by name, as most lists of Kubernetes do, or else by value.
-func identities(items []any) []string {
+// identities tells the items of a list apart: by name, as most lists of Kubernetes
+// do, or by value where an item has no name of its own in this list and the other.
+func identities(items, other []any) []string {
+	here, there := countNames(items), countNames(other)
 	ids := make([]string, len(items))
 	for i, item := range items {
-		fields, _ := item.(map[string]any)
-		if name, ok := fields["name"].(string); ok && fields["path"] == nil {
+		if name := nameOf(item); name != "" && here[name] == 1 && there[name] <= 1 {
 			ids[i] = "name " + name
 		} else {
 			ids[i] = canonical(item)
 		}
 	}
 	return ids
+}
+
+func nameOf(item any) string {
+	fields, _ := item.(map[string]any)
+	name, _ := fields["name"].(string)
+	return name
+}
+
+func countNames(items []any) map[string]int {
+	counts := map[string]int{}
+	for _, item := range items {
+		counts[nameOf(item)]++
+	}
+	return counts
 }
 
 // positions counts from one, so that zero is none.

@@ -215,14 +215,15 @@ func (l *layout) quotedEnd(start int) int {
 	return len(l.text)
 }
 
-// blockScalarEnd is the end of the last line that is not blank.
+// blockScalarEnd is the end of the scalar's last line. Blank lines at the end count only under a "+" in the header.
 func (l *layout) blockScalarEnd(s slot, header int) int {
 	end, indent := l.lineEnd(header), l.blockScalarIndent(s, header)
+	keepsBlankLines := strings.Contains(l.text[header:l.headerEnd(header)], "+")
 	for line := end + 1; line < len(l.text); line = l.lineEnd(line) + 1 {
 		first := l.skip(line, " ")
-		switch {
-		case l.at(first) == '\n' && first-line <= indent:
-		case first-line < indent:
+		switch isBlank := l.at(first) == '\n' && first-line <= indent; {
+		case isBlank && !keepsBlankLines:
+		case !isBlank && first-line < indent:
 			return end
 		default:
 			end = l.lineEnd(line)

@@ -53,6 +53,7 @@ func TestRewriteTouchesOnlyTheValue(t *testing.T) {
 		"wide characters":   {"é: {ü: 1, b: 2}\n", "é: {b: 3}", "é: {ü: 1, b: 3}\n"},
 		"folded plain":      {"a: one\n  two # c\nb: 1\n", "a: x", "a: x # c\nb: 1\n"},
 		"literal":           {"a: | # c\n     one\n\n     two\n\nb: 1\n", `a: "one\n\nthree\n"`, "a: | # c\n     one\n\n     three\n\nb: 1\n"},
+		"kept blank lines":  {"a: |+\n  x\n\nb: 1\n", "b: null", "a: |+\n  x\n\n"},
 		"becomes literal":   {"a: x # c\nb: 1\n", `a: "one\ntwo"`, "a: |- # c\n  one\n  two\nb: 1\n"},
 		"comment below":     {"a: x\n    # c\n", `a: "one\ntwo"`, "a: \"one\\ntwo\"\n    # c\n"},
 		"null":              {"a: # c\nb:\n", "{a: 1, b: {c: 2}}", "a: 1 # c\nb:\n  c: 2\n"},
