@@ -25,8 +25,10 @@ const maxSize = 1 << 20
 
 // A Config is the content of a file.
 type Config struct {
-	Sources []Source
-	Ignore  []Ignore
+	Sources  []Source
+	Ignore   []Ignore
+	Accepted []Accepted
+	Contexts Contexts
 	// People, Deployers and Controllers add to the table of field managers. Each is the start of a name.
 	People, Deployers, Controllers []string
 	// SensitiveLabels adds to the labels and annotations that grant access or switch protection off.
@@ -105,22 +107,23 @@ func readConfig(root node) *Config {
 	}
 	// Editors read $schema, and keys that start with x- are a place for YAML anchors.
 	root.allowWith(func(key string) bool { return key == "$schema" || strings.HasPrefix(key, "x-") },
-		"apiVersion", "kind", "sources", "ignore", "managers", "sensitiveLabels")
+		"apiVersion", "kind", "sources", "contexts", "ignore", "accepted", "managers", "sensitiveLabels")
 	c := &Config{SensitiveLabels: root.field("sensitiveLabels").patterns()}
-	for _, item := range root.field("sources").items() {
-		if item.isMap() {
-			c.Sources = append(c.Sources, readSource(item))
-		}
-	}
-	for _, item := range root.field("ignore").items() {
-		if item.isMap() {
-			c.Ignore = append(c.Ignore, readIgnore(item))
-		}
-	}
+	c.Sources, c.Contexts = readEach(root.field("sources"), readSource), readEach(root.field("contexts"), readContext)
+	c.Ignore, c.Accepted = readEach(root.field("ignore"), readIgnore), readEach(root.field("accepted"), readAccepted)
 	if managers := root.field("managers"); managers.value != nil && managers.isMap() {
 		c.readManagers(managers)
 	}
 	return c
+}
+
+func readEach[T any](list node, read func(node) T) (all []T) {
+	for _, item := range list.items() {
+		if item.isMap() {
+			all = append(all, read(item))
+		}
+	}
+	return all
 }
 
 func (c *Config) readManagers(managers node) {

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/glob"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 )
@@ -90,6 +91,14 @@ func (n node) allowWith(also func(key string) bool, keys ...string) {
 	}
 }
 
+func (n node) require(keys ...string) {
+	for _, key := range keys {
+		if !n.has(key) {
+			n.failf("%s has no %s", n.name(), key)
+		}
+	}
+}
+
 // is requires a key with exactly this text.
 func (n node) is(want string) bool {
 	if n.value != want {
@@ -133,6 +142,14 @@ func (n node) text() string {
 }
 
 func (n node) setting() Setting { return Setting{n.text(), n.position()} }
+
+func (n node) glob() string {
+	text := n.text()
+	if err := glob.Check(text); err != nil {
+		n.failf("%v", err)
+	}
+	return text
+}
 
 func (n node) flag() bool {
 	value, ok := n.value.(bool)
