@@ -17,6 +17,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/kubectl/pkg/kuberc"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/glob"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
 )
 
@@ -42,6 +43,8 @@ func (k *connection) contexts(names []string, all bool) (contexts []reconcilers.
 	}
 	if all {
 		names = slices.Collect(maps.Keys(kubeconfig.Contexts))
+	} else if names, err = expandGlobs(kubeconfig, names); err != nil {
+		return nil, err
 	}
 	switch {
 	case len(names) > 0:
@@ -59,6 +62,25 @@ func (k *connection) contexts(names []string, all bool) (contexts []reconcilers.
 		c.Config.UserAgent = binaryName + "/" + currentVersion()
 	}
 	return contexts, k.restrictCredentialPlugins(contexts)
+}
+
+// expandGlobs puts the contexts that a glob matches in its place. A context's own name is never a glob.
+func expandGlobs(kubeconfig clientcmdapi.Config, patterns []string) (names []string, _ error) {
+	for _, pattern := range patterns {
+		if kubeconfig.Contexts[pattern] != nil || !glob.Is(pattern) {
+			names = append(names, pattern)
+			continue
+		}
+		if err := glob.Check(pattern); err != nil {
+			return nil, usageErrorf("--contexts: %w", err)
+		}
+		matches := slices.DeleteFunc(slices.Collect(maps.Keys(kubeconfig.Contexts)), func(name string) bool { return !glob.Match(pattern, name) })
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("no context of the kubeconfig matches %q", pattern)
+		}
+		names = append(names, matches...)
+	}
+	return names, nil
 }
 
 func (k *connection) current(kubeconfig clientcmdapi.Config) (current reconcilers.Context, err error) {

@@ -17,10 +17,11 @@ type diffCommand struct {
 	output  *output
 	watch   *watchFlags
 	failOn  []string
+	known   baselineFlag
 }
 
 func failOnChoices() []string {
-	return []string{failOnDrift, failOnWarning, failOnCritical, failOnSkipped, failOnNone}
+	return []string{failOnDrift, failOnNew, failOnWarning, failOnCritical, failOnSkipped, failOnNone}
 }
 
 func newDiffCommand(kube *connection, c console) *cobra.Command {
@@ -53,6 +54,9 @@ could not be checked.`,
 			# In CI, keep a report and fail on warnings too
 			kubectl usercluster diff -o json --fail-on drift,warning > report.json
 
+			# Every night, fail only on what last night's report did not have
+			kubectl usercluster diff --baseline drift.json --fail-on new --report json=drift.json
+
 			# Write a page to hand to somebody else
 			kubectl usercluster diff -o html > drift.html
 
@@ -65,6 +69,7 @@ could not be checked.`,
 		flags.StringSliceVar(&d.failOn, "fail-on", []string{failOnDrift}, "Exit with 1 on these `CONDITIONS`: "+oneOf(failOnChoices()))
 	})
 	completeFlagWith(cmd, "fail-on", failOnChoices()...)
+	d.known.declare(cmd)
 	d.fleet = newFleetFlags(cmd, kube, c)
 	d.fleet.addDriftFlags(cmd)
 	d.watch = newWatchFlags(cmd, "Keep running, and print a line for each event (JSON with -o json)")
@@ -78,7 +83,10 @@ func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
 	if err := d.output.parse(); err != nil {
 		return err
 	}
-	if err := d.watch.validate(cmd, d.output, "fail-on"); err != nil {
+	if err := d.watch.validate(cmd, d.output, "fail-on", "baseline"); err != nil {
+		return err
+	}
+	if err := d.known.load(cmd, d.failOn); err != nil {
 		return err
 	}
 	if !d.watch.enabled {
@@ -104,6 +112,7 @@ func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
+	d.known.mark(r, s)
 	if err := d.output.report(ctx, r, d.output.text(s)); err != nil {
 		return err
 	}

@@ -38,6 +38,7 @@ func noArgs(cmd *cobra.Command, args []string) error {
 // The conditions of --fail-on.
 const (
 	failOnDrift    = "drift"
+	failOnNew      = "new"
 	failOnWarning  = "warning"
 	failOnCritical = "critical"
 	failOnSkipped  = "skipped"
@@ -50,6 +51,7 @@ func diffOutcome(r *report.Report, failOn []string) error {
 	case r.Summary.Errors > 0:
 		return exitFailure
 	case r.Summary.Drifted > 0 && slices.Contains(failOn, failOnDrift),
+		r.Baseline != nil && r.Baseline.New > 0 && slices.Contains(failOn, failOnNew),
 		r.Summary.Skipped > 0 && slices.Contains(failOn, failOnSkipped),
 		slices.Contains(failOn, failOnWarning) && hasWarning(r, report.LevelWarning, report.LevelError),
 		slices.Contains(failOn, failOnCritical) && hasWarning(r, report.LevelError):

@@ -39,7 +39,7 @@ func newFleetFlags(cmd *cobra.Command, kube *connection, c console) *fleetFlags 
 		flags.StringVarP(&o.Selector, "selector", "l", "", "Take the clusters whose labels match `SELECTOR`; it also sees usercluster.dev/system, /seed and /version")
 		flags.BoolVar(&o.All, "all", false, "Take every cluster found, which is the default without -f, -k or --from")
 		flags.StringSliceVar(&o.Systems, "systems", nil, "Look for the clusters of these `SYSTEMS`: "+strings.Join(reconcilers.Systems(), ", ")+"; by default "+strings.Join(reconcilers.DefaultSystems(), ", "))
-		flags.StringSliceVar(&f.contexts, "contexts", nil, "Start from these kubeconfig `CONTEXTS` in place of the current one")
+		flags.StringSliceVar(&f.contexts, "contexts", nil, "Start from these kubeconfig `CONTEXTS` in place of the current one; each may be a glob, such as 'prod-*'")
 		flags.BoolVar(&f.allContexts, "all-contexts", false, "Start from every kubeconfig context")
 	})
 	addFlags(cmd, sectionSystems, func(flags *pflag.FlagSet) {

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -40,6 +41,9 @@ type output struct {
 	template cliprinters.ResourcePrinter
 	// ofUndo is set if the reports tell how far a repair is taken back.
 	ofUndo bool
+	files  reportFiles
+	// hasSecrets is set if the reports show secret values.
+	hasSecrets bool
 }
 
 func newOutput(cmd *cobra.Command, c console, formats ...string) *output {
@@ -52,11 +56,16 @@ func newOutput(cmd *cobra.Command, c console, formats ...string) *output {
 }
 
 func newReportOutput(cmd *cobra.Command, c console) *output {
-	return newOutput(cmd, c, formatWide, formatJSON, formatYAML, formatName, formatDiff, formatJUnit, formatMarkdown, formatHTML)
+	o := newOutput(cmd, c, formatWide, formatJSON, formatYAML, formatName, formatDiff, formatJUnit, formatMarkdown, formatHTML)
+	o.files.declare(cmd)
+	return o
 }
 
 // parse comes before any work, so that a typo cannot cost the report of a repair.
 func (o *output) parse() error {
+	if err := o.files.check(); err != nil {
+		return err
+	}
 	if o.format == formatDefault || slices.Contains(o.formats, o.format) && !strings.Contains(o.format, "=") {
 		return nil
 	}
@@ -74,8 +83,9 @@ func (o *output) forPeople() bool { return o.format == formatDefault || o.format
 
 // request asks for the details that the format shows.
 func (o *output) request(options *reconcilers.Options) {
-	options.Foreign = o.format == formatWide
-	options.Bodies = o.format == formatDiff || o.format == formatHTML
+	has := func(format string) bool { return o.format == format || o.files.has(format) }
+	options.Foreign, options.Bodies = has(formatWide), has(formatDiff) || has(formatHTML)
+	o.hasSecrets = options.ShowSecrets
 }
 
 // document writes the JSON of something, or runs the template on it.
@@ -90,9 +100,18 @@ func (o *output) text(s *session) printers.Text {
 	return printers.Text{Color: o.console.color(), Wide: o.format == formatWide, Undo: o.ofUndo, Contexts: s.contextNames(), Now: time.Now()}
 }
 
-// report prints a report. Formats for programs leave what went wrong on
-// standard error too, where a person will see it.
+// report writes the files first, since a closed pipe may end the process.
 func (o *output) report(ctx context.Context, r *report.Report, text printers.Text) error {
+	perm := os.FileMode(0o644)
+	if o.hasSecrets {
+		perm = 0o600
+	}
+	return errors.Join(o.files.write(ctx, r, text, perm), o.print(ctx, r, text))
+}
+
+// print prints a report. Formats for programs leave what went wrong on
+// standard error too, where a person will see it.
+func (o *output) print(ctx context.Context, r *report.Report, text printers.Text) error {
 	if o.forPeople() {
 		return text.Print(o.console.Out, r)
 	}

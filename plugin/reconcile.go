@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	cliprinters "k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/glob"
 	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/printers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -166,7 +167,7 @@ func (r *reconcileCommand) run(cmd *cobra.Command, names []string) error {
 // givenOneCluster reports whether the command line itself says where to act.
 // A selector that happens to match one cluster does not.
 func (r *reconcileCommand) givenOneCluster(s *session, names []string) bool {
-	if f := r.fleet; f.options.Selector != "" || f.options.All || f.allContexts || len(s.Clusters()) != 1 {
+	if f := r.fleet; f.options.Selector != "" || f.options.All || f.allContexts || slices.ContainsFunc(f.contexts, glob.Is) || len(s.Clusters()) != 1 {
 		return false
 	}
 	files, _ := s.Uses()

@@ -59,7 +59,7 @@ func (w *watchFlags) validate(cmd *cobra.Command, out *output, onePassFlags ...s
 	if w.sharding.Shards < 0 || w.sharding.LeaseDuration < 0 {
 		return usageErrorf("--shards and --lease-duration must not be negative")
 	}
-	if name, ok := given(cmd, onePassFlags...); ok && w.enabled {
+	if name, ok := given(cmd, append(onePassFlags, "report")...); ok && w.enabled {
 		return usageErrorf("--%s cannot be used with --watch", name)
 	}
 	if w.enabled && !out.forPeople() && out.format != formatJSON {

@@ -62,6 +62,8 @@ type Cluster struct {
 	Deployers Deployers `json:"deployers,omitempty"`
 	// Coverage is set if every object was looked for, as by the source "edits".
 	Coverage *Coverage `json:"coverage,omitempty"`
+	// IgnoredObjects counts those that an ignore rule leaves out whole.
+	IgnoredObjects int `json:"ignoredObjects,omitempty"`
 	// Objects holds every object checked, in the order of the plans. Of
 	// those that the source "edits" audits, it holds only the ones with a finding.
 	Objects []Object `json:"objects"`

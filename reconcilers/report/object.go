@@ -98,6 +98,11 @@ type Object struct {
 	// Foreign lists the fields that others set and a repair keeps. It is filled
 	// in only when details are asked for.
 	Foreign []Change `json:"foreign,omitempty"`
+	// Accepted and Ignored list the fields that differ, but that the user has accepted or left to somebody else.
+	Accepted []AcceptedChange `json:"accepted,omitempty"`
+	Ignored  []IgnoredChange  `json:"ignored,omitempty"`
+	// Baseline is set on drift that was compared with an earlier report.
+	Baseline Novelty `json:"baseline,omitempty"`
 
 	// Overwrites lists, in a comparison with a base, the live values that differ
 	// from the base and that applying the change would overwrite too.

@@ -25,6 +25,8 @@ type Report struct {
 	Base  string `json:"base,omitempty"`
 	// Coverage adds up that of the clusters.
 	Coverage *Coverage `json:"coverage,omitempty"`
+	// Baseline is set if the report was compared with an earlier one.
+	Baseline *Baseline `json:"baseline,omitempty"`
 	Clusters []Cluster `json:"clusters"`
 	// Errors and Warnings concern no single cluster, like a seed that cannot be reached.
 	Errors   []Note    `json:"errors,omitempty"`
@@ -51,6 +53,11 @@ type Summary struct {
 	InSync   int `json:"inSync"`
 	// Drifted counts the objects that are Missing, Modified, Unwanted or Edited.
 	Drifted int `json:"drifted"`
+	// Accepted counts the objects whose state is Accepted. They are neither in sync nor drifted.
+	Accepted int `json:"accepted,omitempty"`
+	// IgnoredFields counts the differences that ignore rules hide, and IgnoredObjects the objects that they leave out.
+	IgnoredFields  int `json:"ignoredFields,omitempty"`
+	IgnoredObjects int `json:"ignoredObjects,omitempty"`
 	// Repaired counts the objects that this pass put right. They are in sync.
 	Repaired int `json:"repaired"`
 	// Errors counts the objects, reconcilers and seeds that failed.
@@ -72,6 +79,7 @@ func (s *Summary) add(c *Cluster) {
 	s.Errors += len(c.Errors)
 	s.Skipped += len(c.Skipped)
 	s.Warnings += len(c.Warnings)
+	s.IgnoredObjects += c.IgnoredObjects
 	for deployer, count := range c.Deployers {
 		if s.Deployers == nil {
 			s.Deployers = &Deployers{}
@@ -85,9 +93,12 @@ func (s *Summary) add(c *Cluster) {
 			s.Errors++
 		case object.State.Drifted():
 			s.Drifted++
+		case object.State == ObjectAccepted:
+			s.Accepted++
 		default:
 			s.InSync++
 		}
+		s.IgnoredFields += len(object.Ignored)
 		if object.Repaired {
 			s.Repaired++
 		}
@@ -118,6 +129,8 @@ type Warning struct {
 	Object  ObjectID  `json:"object,omitzero"`
 	Manager string    `json:"manager,omitempty"`
 	Time    time.Time `json:"time,omitzero"`
+	// Baseline is set on a WarningHandMade that was compared with an earlier report.
+	Baseline Novelty `json:"baseline,omitempty"`
 }
 
 // WarningHandMade is the ID of the warning about an object that a person made

@@ -3,6 +3,7 @@ package printers
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -42,6 +43,9 @@ func fieldDiffs(o *report.Object) []fieldDiff {
 	for _, change := range o.Skew {
 		add(change, "version skew, which is left alone")
 	}
+	for _, accepted := range o.Accepted {
+		add(accepted.Change, acceptance(accepted))
+	}
 	return diffs
 }
 
@@ -80,6 +84,9 @@ func headline(r *report.Report) string {
 	if s.Repaired > 0 {
 		parts = append(parts, Count(s.Repaired, "object")+" repaired")
 	}
+	if r.Baseline != nil && r.Baseline.New+r.Baseline.Known > 0 {
+		parts = append(parts, strconv.Itoa(r.Baseline.New)+" new")
+	}
 	if s.Errors > 0 {
 		parts = append(parts, Count(s.Errors, "error"))
 	}
@@ -90,6 +97,8 @@ func headline(r *report.Report) string {
 		return "Nothing was checked"
 	case s.Skipped > 0:
 		return "No drift in what was checked"
+	case s.Accepted > 0:
+		return "No drift but what is accepted"
 	default:
 		return "No drift"
 	}

@@ -99,7 +99,11 @@ func (f finding) key() string {
 	}
 	object := *f.object
 	object.Changes, object.Skew = timeless(object.Changes), timeless(object.Skew)
-	object.Source, object.Foreign, object.Bodies, object.Revision = nil, nil, nil, 0
+	object.Source, object.Foreign, object.Ignored, object.Bodies, object.Revision = nil, nil, nil, nil, 0
+	object.Accepted = slices.Clone(object.Accepted)
+	for i := range object.Accepted {
+		object.Accepted[i].Time = time.Time{}
+	}
 	return fmt.Sprintf("%q %#v", f.source(), object)
 }
 

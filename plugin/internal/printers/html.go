@@ -141,6 +141,7 @@ func tilesOf(r *report.Report) []htmlTile {
 		{s.InSync - s.Repaired, "in sync", toneGood},
 		{s.Repaired, "repaired", toneGood},
 		{s.Drifted, "drifted", toneDrifted},
+		{s.Accepted, "accepted", toneQuiet},
 		{s.Errors, plural(s.Errors, "error"), toneBad},
 		{s.Skipped, "skipped", toneQuiet},
 		{warnings, plural(warnings, "warning"), toneQuiet},
@@ -209,6 +210,9 @@ func (p *htmlPage) notices(r *report.Report) []htmlEntry {
 			Word: word, Tone: color.tone(), Title: n.text(list(n.places, maxNames)), Remarks: n.subjects,
 			Clusters: p.Clusters.number(n.places...), Source: p.Sources.number(n.Reconciler), State: p.States.number(word), Authors: p.Authors.number(n.Manager),
 		})
+	}
+	for _, text := range resolvedLines(r) {
+		entries = append(entries, htmlEntry{Word: "Resolved", Tone: toneGood, Title: text, State: p.States.number("Resolved")})
 	}
 	return entries
 }

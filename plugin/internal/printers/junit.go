@@ -140,6 +140,8 @@ func (t Text) junitCase(f finding, alike map[string]string) junitCase {
 	switch {
 	case o.State == report.ObjectError:
 		c.Error = &junitOutcome{Escape(o.Message), string(o.State), text}
+	case o.State == report.ObjectAccepted:
+		c.Skipped = &junitOutcome{Escape(strings.Join(acceptedLines(o), "; ")), "", text}
 	case o.State.Drifted():
 		c.Failure = &junitOutcome{Escape(Events{}.object(o)), string(o.State), text}
 	default:

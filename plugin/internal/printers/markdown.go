@@ -36,6 +36,9 @@ func (t Text) Markdown(w io.Writer, r *report.Report) error {
 	for _, n := range notices {
 		warnings.add(markdownNotice(n), max(len(n.subjects), 1))
 	}
+	for _, text := range resolvedLines(r) {
+		warnings.add("- **Resolved** "+code(text)+"\n", 1)
+	}
 	tail := ""
 	if warnings.Len() > 0 {
 		tail = "### Warnings and other errors\n\n" + warnings.String() + "\n"
@@ -92,6 +95,9 @@ func (t Text) markdownSummary(r *report.Report) string {
 	text := Count(s.Objects, "object") + " in " + code(Where(infos(r), t.Contexts)) + ": " + t.counts(r, false) + "."
 	if s.Deployers != nil {
 		text += " **By deployer**: " + code(byDeployer(*s.Deployers)) + "."
+	}
+	if r.Baseline != nil {
+		text += " **Since the baseline**: " + baselineCounts(r.Baseline) + "."
 	}
 	if plan := t.planText(r); plan != "" {
 		text += " **Plan**: " + plan

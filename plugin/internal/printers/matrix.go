@@ -104,6 +104,8 @@ func count(s *report.Summary, f finding) {
 		s.Errors++
 	case o.State.Drifted():
 		s.Drifted++
+	case o.State == report.ObjectAccepted:
+		s.Accepted++
 	case o.Repaired:
 		s.Repaired++
 	default:
@@ -122,6 +124,8 @@ func cellOf(s report.Summary) htmlCell {
 		return htmlCell{Text: "● " + drifted, Tone: toneDrifted, Leads: true}
 	case s.Repaired > 0:
 		return htmlCell{Text: "✓ " + strconv.Itoa(s.Repaired) + " repaired", Tone: toneGood, Leads: true}
+	case s.Accepted > 0:
+		return htmlCell{Text: "≈ " + strconv.Itoa(s.Accepted) + " accepted", Tone: toneQuiet, Leads: true}
 	case s.Skipped > 0:
 		return htmlCell{Text: "– skipped", Tone: toneQuiet, Leads: true}
 	case s.InSync > 0:

@@ -33,7 +33,11 @@ func Problems(w io.Writer, r *report.Report) error {
 			add("error", noteText(note))
 		}
 		for j := range cluster.Objects {
-			if object := &cluster.Objects[j]; object.State == report.ObjectError {
+			object := &cluster.Objects[j]
+			for _, text := range acceptedLines(object) {
+				add("Note", object.String()+": "+text)
+			}
+			if object.State == report.ObjectError {
 				add("error", object.String()+": "+object.Message)
 			} else if object.State.Drifted() && object.Message != "" {
 				add("Warning", object.String()+": "+object.Message)
@@ -42,6 +46,9 @@ func Problems(w io.Writer, r *report.Report) error {
 	}
 	for _, p := range problems.entries {
 		fmt.Fprintf(out, "%s: %s\n", p.value.label, Escape(list(p.places, maxNames)+": "+p.value.text))
+	}
+	for _, text := range resolvedLines(r) {
+		fmt.Fprintf(out, "Resolved: %s\n", Escape(text))
 	}
 	for _, note := range r.Errors {
 		fmt.Fprintf(out, "error: %s\n", Escape(note.Message))

@@ -46,6 +46,9 @@ func (p *page) summary(r *report.Report) {
 	if deployers := r.Summary.Deployers; deployers != nil {
 		p.println(p.paint(bold, "By deployer"), ": ", p.paint(plain, byDeployer(*deployers)), ".")
 	}
+	if r.Baseline != nil {
+		p.println(p.paint(bold, "Since the baseline"), ": ", baselineCounts(r.Baseline), ".")
+	}
 	if plan := p.planText(r); plan != "" {
 		p.println(p.paint(bold, "Plan"), ": ", plan)
 	}
@@ -70,11 +73,14 @@ func (t Text) counts(r *report.Report, colored palette) string {
 	}
 	add(s.Repaired, green, strconv.Itoa(s.Repaired)+repaired)
 	add(s.Drifted, yellow, strconv.Itoa(s.Drifted)+drifted)
+	add(s.Accepted, cyan, strconv.Itoa(s.Accepted)+" accepted")
 	add(s.Errors, boldRed, Count(s.Errors, "error"))
 	add(s.Skipped, plain, strconv.Itoa(s.Skipped)+" skipped")
 	if len(counts) == 0 {
 		counts = []string{"nothing to check"}
 	}
+	add(s.IgnoredFields, cyan, Count(s.IgnoredFields, "ignored difference"))
+	add(s.IgnoredObjects, cyan, Count(s.IgnoredObjects, "ignored object"))
 	add(s.Warnings-notes, yellow, Count(s.Warnings-notes, "warning"))
 	add(notes, cyan, Count(notes, "note"))
 	return strings.Join(counts, ", ")
@@ -151,7 +157,7 @@ func PlanOf(r *report.Report) Plan {
 		for j := range r.Clusters[i].Objects {
 			switch object := &r.Clusters[i].Objects[j]; {
 			// An object that is in sync has an action while an interrupted repair still owns its fields.
-			case object.State == report.ObjectError, object.State == report.ObjectInSync && (object.Action == "" || object.Repaired):
+			case object.State == report.ObjectError, !object.State.Drifted() && (object.Action == "" || object.Repaired):
 			case object.Action == "":
 				plan.Left++
 			default:

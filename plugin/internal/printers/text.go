@@ -54,6 +54,7 @@ func (t Text) Print(w io.Writer, r *report.Report) error {
 		p.section(s)
 	}
 	p.notices(r)
+	p.resolved(r)
 	p.sharedDrift(shared)
 	p.summary(r)
 	return p.out.Flush()
@@ -164,6 +165,7 @@ func (p *page) object(o *report.Object, origin string) {
 		p.println(detailIndent, p.paint(faint, "Version skew, which is left alone:"))
 		p.changes(o.Skew, sidesOf(&report.Object{}))
 	}
+	p.excused(o)
 	if p.Wide {
 		p.foreign(o.Foreign)
 	}
@@ -194,6 +196,8 @@ func verdict(o *report.Object, planned bool) (style, string) {
 		return boldRed, string(o.State)
 	case o.State.Drifted():
 		return yellow, string(o.State)
+	case o.State == report.ObjectAccepted:
+		return cyan, string(o.State)
 	case len(o.Skew) > 0:
 		return cyan, "Skew"
 	default:
@@ -207,9 +211,9 @@ func destroys(action report.Action) bool {
 
 func objectTags(o *report.Object) string {
 	if o.Unconfirmed {
-		return serverTag(o.Server) + " (unconfirmed)"
+		return serverTag(o.Server) + " (unconfirmed)" + noveltyTag(o.Baseline)
 	}
-	return serverTag(o.Server)
+	return serverTag(o.Server) + noveltyTag(o.Baseline)
 }
 
 func serverTag(server report.Server) string {

@@ -113,5 +113,5 @@ func (n *notice) text(where string) string {
 	if where != "" {
 		text = where + ": " + text
 	}
-	return text + " [" + n.ID + "]"
+	return text + " [" + n.ID + "]" + noveltyTag(n.Baseline)
 }

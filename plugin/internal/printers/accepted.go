@@ -1,0 +1,50 @@
+package printers
+
+import (
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// acceptance says why a change is accepted, and for how long.
+func acceptance(a report.AcceptedChange) string {
+	left := Count(a.DaysLeft, "day")
+	if a.DaysLeft == 0 {
+		left = "less than a day"
+	}
+	return "accepted, " + left + " left: " + a.Reason
+}
+
+func ignoring(i report.IgnoredChange) string {
+	if i.Reason == "" {
+		return "ignored by " + i.Rule
+	}
+	return "ignored by " + i.Rule + ": " + i.Reason
+}
+
+// excused shows the fields of an object that differ and are no drift.
+func (p *page) excused(o *report.Object) {
+	show := func(change report.Change, why string) {
+		p.change(change, sidesOf(&report.Object{State: o.State, Audited: o.Audited}))
+		p.message(detailIndent+"  ", why)
+	}
+	for i, accepted := range o.Accepted {
+		if i == maxChanges && !p.Wide {
+			p.more(detailIndent, len(o.Accepted)-i, "more accepted field")
+			break
+		}
+		show(accepted.Change, acceptance(accepted))
+	}
+	if p.Wide {
+		for _, ignored := range o.Ignored {
+			show(ignored.Change, ignoring(ignored))
+		}
+	}
+}
+
+// acceptedLines has one line for each accepted field, without its values.
+func acceptedLines(o *report.Object) []string {
+	var lines []string
+	for _, accepted := range o.Accepted {
+		lines = append(lines, accepted.Field()+" is "+acceptance(accepted))
+	}
+	return lines
+}

@@ -1,0 +1,91 @@
+package plugin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/atomicfile"
+	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/printers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// formatText is the default output, by a name that --report can use.
+const formatText = "text"
+
+// reportFiles is the --report flag. Each value is FORMAT=FILE.
+type reportFiles []string
+
+func reportFormats() []string {
+	return []string{formatText, formatWide, formatJSON, formatYAML, formatName, formatDiff, formatJUnit, formatMarkdown, formatHTML}
+}
+
+func (f *reportFiles) declare(cmd *cobra.Command) {
+	addFlags(cmd, sectionOptions, func(flags *pflag.FlagSet) {
+		flags.StringArrayVar((*[]string)(f), "report", nil, "Also write the report as `FORMAT=FILE`, where FORMAT is "+oneOf(reportFormats())+"; may be repeated")
+	})
+}
+
+func (f reportFiles) check() error {
+	var paths []string
+	for _, value := range f {
+		format, path, _ := strings.Cut(value, "=")
+		if path == "" {
+			return usageErrorf("invalid value %q for --report: want FORMAT=FILE, such as json=drift.json", value)
+		}
+		if err := checkChoice("report", reportFormats(), format); err != nil {
+			return err
+		}
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || path == "-" {
+			return usageErrorf("--report %s: that is no regular file; -o writes to standard output", value)
+		}
+		if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+			return fmt.Errorf("--report %s: there is no directory %s", value, filepath.Dir(path))
+		}
+		if slices.Contains(paths, filepath.Clean(path)) {
+			return usageErrorf("--report names %s twice", path)
+		}
+		paths = append(paths, filepath.Clean(path))
+	}
+	return nil
+}
+
+func (f reportFiles) has(format string) bool {
+	return slices.ContainsFunc(f, func(value string) bool { return strings.HasPrefix(value, format+"=") })
+}
+
+// write replaces each file whole, so that the next run never takes half a report for its baseline.
+func (f reportFiles) write(ctx context.Context, r *report.Report, text printers.Text, perm os.FileMode) error {
+	var errs []error
+	for _, value := range f {
+		format, path, _ := strings.Cut(value, "=")
+		var content bytes.Buffer
+		var err error
+		text.Color, text.Wide = false, format == formatWide
+		switch format {
+		case formatText, formatWide:
+			err = text.Print(&content, r)
+		case formatDiff:
+			err = printers.Unified(&content, r, false)
+		default:
+			to := output{format: format}
+			to.console.Out = &content
+			err = to.reportData(ctx, r, text)
+		}
+		if err == nil {
+			err = atomicfile.Write(path, content.Bytes(), perm)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("--report %s: %w", value, err))
+		}
+	}
+	return errors.Join(errs...)
+}
