@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
@@ -25,19 +28,33 @@ const failureGrace = 3 * time.Second
 // parallelReads bounds the goroutines of one look. The client bounds the requests.
 const parallelReads = 16
 
-// A Subject is an object that a repair wrote.
+// fewWorkloads is how many workloads of one namespace list their Pods each by itself.
+const fewWorkloads = 8
+
+// A Subject is an object to wait for.
 type Subject struct {
 	plan.Ref
-	// Written is the object as the repair left it; nil if it was deleted.
-	Written *plan.Live
+	// Before and Written are the object as the repair found it and left it. Each is nil if it was absent.
+	Before, Written *plan.Live
+	// Untouched is set, and those two are not, for a workload that the repair covered and did not write.
+	Untouched bool
 	// Mask hides its secrets in what its controller says of it.
 	Mask *mask.Mask
+}
+
+func (s Subject) wasDeleted() bool { return s.Written == nil && !s.Untouched }
+
+// hasNoHealth reports an object that no controller reports on, such as a ConfigMap.
+func (s Subject) hasNoHealth() bool {
+	return s.Written != nil && s.Written.GetGeneration() == 0 && s.Written.Field("status") == nil
 }
 
 // An Ailment says why an object is not healthy.
 type Ailment struct {
 	plan.Ref
 	Reason string
+	// Blamed is set if the repair may be the cause: it wrote the object, or a ConfigMap or Secret that the object's Pods use.
+	Blamed bool
 }
 
 // A Wait is for the objects of one cluster.
@@ -48,65 +65,129 @@ type Wait struct {
 	Limit time.Duration
 	// LookLimit bounds one look at all objects.
 	LookLimit time.Duration
+	// AfterRollback is set if the subjects have been restored.
+	AfterRollback bool
 	// Progress is told of the objects that are not healthy yet, whenever that changes.
 	Progress func([]Ailment)
 }
 
-// Until returns nil once all subjects are healthy at one time. Otherwise it
-// returns those that are not, when the limit is over, ctx ends, or all of them have failed for good.
+// Until returns nil once all subjects are healthy at one time. Otherwise it returns those that
+// are not, when the limit is over, ctx ends, or waiting can no longer change the outcome.
 func (w Wait) Until(ctx context.Context, subjects []Subject) []Ailment {
-	subjects = slices.DeleteFunc(slices.Clone(subjects), hasNoHealth)
+	run := &waiting{Wait: w, writtenConfig: map[plan.Ref]bool{}}
+	for _, s := range subjects {
+		if s.Kind == plan.ConfigMap || s.Kind == plan.Secret {
+			run.writtenConfig[s.Ref] = true
+		}
+		if !s.hasNoHealth() {
+			run.trackers = append(run.trackers, &tracker{Subject: s})
+		}
+	}
 	// This session keeps the connections open from one look to the next.
 	holder := read.NewSession(w.Pool, nil)
 	defer holder.Close()
 	for _, route := range w.Routes {
 		holder.At(route)
 	}
-	verdicts := make([]verdict, len(subjects))
 	var told []Ailment
 	lastHope, deadline := time.Now(), time.Now().Add(w.Limit)
 	for pause := firstPause; ; pause = min(2*pause, lastPause) {
-		w.look(ctx, subjects, verdicts)
-		var ailments []Ailment
-		for i, v := range verdicts {
-			if v.reason != "" {
-				ailments = append(ailments, Ailment{subjects[i].Ref, subjects[i].Mask.Text(v.reason)})
-			}
+		run.look(ctx)
+		now := time.Now()
+		if !run.isDecided() {
+			lastHope = now
 		}
-		if slices.ContainsFunc(verdicts, func(v verdict) bool { return v.reason != "" && !v.final }) {
-			lastHope = time.Now()
+		pending := run.ailments(func(t *tracker) verdict { return t.verdict })
+		if pending == nil || ctx.Err() != nil {
+			return pending
 		}
-		if ailments == nil || time.Since(lastHope) > failureGrace || time.Now().After(deadline) {
-			return ailments
+		if now.Sub(lastHope) > failureGrace || now.After(deadline) {
+			return run.ailments(func(t *tracker) verdict { return t.atEnd(now) })
 		}
-		if !slices.Equal(ailments, told) {
-			w.Progress(ailments)
-			told = ailments
+		if !slices.Equal(pending, told) {
+			w.Progress(pending)
+			told = pending
 		}
 		select {
 		case <-time.After(min(pause, time.Until(deadline))):
 		case <-ctx.Done():
-			return ailments
+			return pending
 		}
 	}
 }
 
-// hasNoHealth reports an object that no controller reports on, such as a ConfigMap.
-func hasNoHealth(s Subject) bool {
-	return s.Written != nil && s.Written.GetGeneration() == 0 && s.Written.Field("status") == nil
+// waiting is the state of one call of Until.
+type waiting struct {
+	Wait
+	trackers []*tracker
+	// writtenConfig holds the ConfigMaps and Secrets that the repair wrote or deleted.
+	writtenConfig map[plan.Ref]bool
+	// reporting is as in serverEvidence.
+	reporting sync.Map
 }
 
-// look judges each subject anew. One that has failed stays so if it is gone, as a Job is after its TTL.
-func (w Wait) look(ctx context.Context, subjects []Subject, verdicts []verdict) {
+func (t *tracker) isAffected() bool { return !t.Untouched || t.newConfig }
+
+func (w *waiting) ailments(verdictOf func(*tracker) verdict) (ailments []Ailment) {
+	for _, t := range w.trackers {
+		if v := verdictOf(t); !v.isHealthy() {
+			ailments = append(ailments, Ailment{Ref: t.Ref, Reason: t.Mask.Text(v.reason), Blamed: t.isAffected() && !v.inherited})
+		}
+	}
+	return ailments
+}
+
+// isDecided reports whether all that fails has failed for good. What is only unproven is then
+// still waited for, unless the repair has its blame already.
+func (w *waiting) isDecided() bool {
+	var isUnproven, isBlamed bool
+	for _, t := range w.trackers {
+		if t.verdict.isFailing() && !t.verdict.final {
+			return false
+		}
+		isUnproven = isUnproven || t.verdict.unproven
+		isBlamed = isBlamed || t.verdict.final && t.isAffected() && !t.verdict.inherited
+	}
+	return isBlamed || !isUnproven
+}
+
+// look judges each subject anew.
+func (w *waiting) look(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, w.LookLimit)
 	defer cancel()
 	// A session remembers what it has read, and that a server has failed.
 	session := read.NewSession(w.Pool, nil)
 	defer session.Close()
-	batches := map[plan.Ref][]kube.Name{}
-	for _, s := range subjects {
-		batch := s.Kind.On(s.Server, "", "")
-		batches[batch] = append(batches[batch], kube.Name{Namespace: s.Namespace, Name: s.Name})
+	podLists := w.load(ctx, session)
+	parallel.Each(len(w.trackers), parallelReads, func(i int) {
+		t := w.trackers[i]
+		server := session.At(w.Routes[t.Server])
+		live, err := server.Get(ctx, t.Kind, kube.Name{Namespace: t.Namespace, Name: t.Name})
+		wentWithItsKind := t.wasDeleted() && errors.Is(err, plan.ErrNoAPI)
+		switch {
+		case t.verdict.final && err != nil:
+		case err != nil && !wentWithItsKind:
+			t.verdict = failing("it cannot be read: %v", err)
+		default:
+			examination{
+				tracker: t, live: live, now: time.Now(), afterRollback: w.AfterRollback, writtenConfig: w.writtenConfig,
+				evidence: serverEvidence{ctx: ctx, server: server, subject: t.Ref, namespacePods: podLists[podsBeside(t.Ref)], reporting: &w.reporting},
+			}.record()
+		}
+	})
+	// A cluster may have thousands of workloads that the repair has nothing to do with. One good look at each is enough.
+	w.trackers = slices.DeleteFunc(w.trackers, func(t *tracker) bool { return t.verdict.isHealthy() && !t.isAffected() })
+}
+
+// load reads the subjects in batches. It returns a shared list of Pods for each namespace that has many workloads.
+func (w *waiting) load(ctx context.Context, session *read.Session) map[plan.Ref]func() ([]*corev1.Pod, error) {
+	batches, counts := map[plan.Ref][]kube.Name{}, map[plan.Ref]int{}
+	for _, t := range w.trackers {
+		batch := t.Kind.On(t.Server, "", "")
+		batches[batch] = append(batches[batch], kube.Name{Namespace: t.Namespace, Name: t.Name})
+		if workloads[groupKind(t.Kind)] != nil {
+			counts[podsBeside(t.Ref)]++
+		}
 	}
 	var reads parallel.ErrGroup
 	reads.SetLimit(parallelReads)
@@ -117,17 +198,16 @@ func (w Wait) look(ctx context.Context, subjects []Subject, verdicts []verdict) 
 		})
 	}
 	_ = reads.Wait()
-	for i, s := range subjects {
-		reads.Go(func() error {
-			switch live, err := session.At(w.Routes[s.Server]).Get(ctx, s.Kind, kube.Name{Namespace: s.Namespace, Name: s.Name}); {
-			case verdicts[i].final && live == nil:
-			case err != nil && (s.Written != nil || !errors.Is(err, plan.ErrNoAPI)):
-				verdicts[i] = verdict{reason: "it cannot be read: " + err.Error()}
-			default:
-				verdicts[i] = judge(s.Kind, s.Written, live)
-			}
-			return nil
-		})
+	lists := map[plan.Ref]func() ([]*corev1.Pod, error){}
+	for pods, count := range counts {
+		if count > fewWorkloads {
+			lists[pods] = sync.OnceValues(func() ([]*corev1.Pod, error) {
+				return listPods(ctx, session.At(w.Routes[pods.Server]), pods.Namespace, "")
+			})
+		}
 	}
-	_ = reads.Wait()
+	return lists
 }
+
+// podsBeside stands for the Pods of an object's namespace.
+func podsBeside(object plan.Ref) plan.Ref { return plan.Pod.On(object.Server, object.Namespace, "") }
