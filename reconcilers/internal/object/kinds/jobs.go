@@ -18,7 +18,6 @@ var jobs = family{
 			Recreation: Recreation{Effect: "deletes its Pods, and runs it again", Reborn: dropGeneratedSelector},
 			DropLocal:  dropGeneratedSelector,
 			Expiry:     &Expiry{TimeToLive: jobTimeToLive, End: jobEnd, Work: func(job plan.Body) any { return plan.MapAt(job, "spec", "template") }},
-			Health:     Health{Idle: func(job *plan.Live) bool { return job.Field("spec", "suspend") == true }},
 		},
 	},
 	types: schema.Hints{

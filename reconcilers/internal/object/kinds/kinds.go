@@ -1,7 +1,7 @@
 // Package kinds holds all that is known of Kubernetes' own kinds, one file for
 // each family: list keys, defaults, what the server generates or allocates,
 // and what it takes to re-create an object. No other package names a kind in
-// order to treat it specially.
+// order to treat it specially, but for health, which judges statuses.
 package kinds
 
 import (
@@ -60,7 +60,6 @@ type Facts struct {
 	IgnoredChange func(sent, stored plan.Body) (field string)
 	SidePatch     *SidePatch
 	Recreation    Recreation
-	Health        Health
 
 	// DropLocal removes from an exported object, in place, what holds only on the cluster that it came from.
 	DropLocal func(body plan.Body)

@@ -18,8 +18,6 @@ var pods = family{
 			AsStored:  keepIrrevocable,
 			Generated: generatedInPod,
 			Restarts:  changesImage,
-			// The crashes in a Pod's status may be those of the image that a repair has just replaced.
-			Health:    Health{Failure: podFailure, Recovers: true},
 			SidePatch: &SidePatch{Subresource: "resize", Copy: withResourcesOf},
 		},
 	},
@@ -156,11 +154,4 @@ func withResourcesOf(source, pod plan.Body) plan.Body {
 	pod = maps.Clone(pod)
 	pod["spec"] = spec
 	return pod
-}
-
-func podFailure(pod *plan.Live) string {
-	if pod.Text("status", "phase") == "Failed" {
-		return "the Pod has failed"
-	}
-	return ""
 }
