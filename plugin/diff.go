@@ -91,7 +91,6 @@ func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
 	}
 	if !d.watch.enabled {
 		d.output.request(&d.fleet.options)
-		d.fleet.options.ReadAhead = true
 	}
 	ctx := cmd.Context()
 	stopServing, err := d.watch.serve(ctx, d.console)

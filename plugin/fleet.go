@@ -226,3 +226,10 @@ func (s *session) unmatched(r *report.Report) error {
 
 // where names what the session acts on.
 func (s *session) where() string { return printers.Where(s.Clusters(), s.contextNames()) }
+
+// uses reports whether the desired state comes from files, and from the clusters' own records.
+func (s *session) uses() (files, records bool) {
+	sources := s.Sources()
+	isRecords := func(source string) bool { return slices.Contains(reconcilers.Sources(), source) }
+	return len(sources) > 0 && !isRecords(sources[0]), slices.ContainsFunc(sources, isRecords)
+}

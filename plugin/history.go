@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/repairid"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -39,12 +41,12 @@ func (p *repairPicker) parse(cmd *cobra.Command, args []string) (id string, quer
 	if cmd.Flags().Changed("object") && len(p.objects) == 0 {
 		return "", query, usageErrorf("--object is empty")
 	}
-	if len(args) > 0 && reconcilers.IsRepairID(args[0]) {
+	if len(args) > 0 && repairid.Matches(args[0]) {
 		id, args = args[0], args[1:]
 	} else if len(args) > 0 && args[0] == lastRepair {
 		args = args[1:]
 	}
-	if i := slices.IndexFunc(args, reconcilers.IsRepairID); i >= 0 {
+	if i := slices.IndexFunc(args, repairid.Matches); i >= 0 {
 		return "", query, usageErrorf("%s takes one ID, before any cluster, but got %s", cmd.Name(), args[i])
 	}
 	query = reconcilers.Query{Clusters: args, Objects: p.objects, Namespace: *p.connection.Namespace}

@@ -65,11 +65,10 @@ func runInspector(ctx context.Context, s *session, c console, options reconciler
 	silenceLogs()
 	s.warnings.muted.Store(true)
 	defer s.warnings.unmute()
-	_, records := s.Uses()
+	_, records := s.uses()
 	return tui.Run(ctx, s.Fleet, tui.Options{
 		Watch:    func(ctx context.Context, emit func(report.Update)) error { return s.Watch(ctx, options, emit) },
 		Repair:   options.Repair,
-		PlanUndo: undoPlanner(s, options),
 		ReadOnly: readOnly,
 		Sources:  records,
 		HandMade: s.options.HandMade,
@@ -77,17 +76,6 @@ func runInspector(ctx context.Context, s *session, c console, options reconciler
 		In:       c.In,
 		Out:      c.Out,
 	})
-}
-
-// undoPlanner is nil where an undo has no journal, or would be repaired at once.
-func undoPlanner(s *session, options reconcilers.WatchOptions) func(context.Context, string) (tui.Undo, error) {
-	if s.options.Journal == nil || options.Repair {
-		return nil
-	}
-	return func(ctx context.Context, cluster string) (tui.Undo, error) {
-		undo, err := s.PlanUndo(ctx, cluster)
-		return tui.Undo(undo), err
-	}
 }
 
 // authenticate runs a credential plugin while it can still use the terminal.

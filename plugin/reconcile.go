@@ -148,7 +148,7 @@ func (r *reconcileCommand) run(cmd *cobra.Command, names []string) error {
 	defer s.Close()
 
 	// Nobody has reviewed what a cluster's records want, so --from always asks.
-	files, records := s.Uses()
+	files, records := s.uses()
 	ask := !r.yes && (records || !r.givenOneCluster(s, names))
 	switch {
 	case r.dryRun != dryRunNone:
@@ -170,7 +170,7 @@ func (r *reconcileCommand) givenOneCluster(s *session, names []string) bool {
 	if f := r.fleet; f.options.Selector != "" || f.options.All || f.allContexts || slices.ContainsFunc(f.contexts, glob.Is) || len(s.Clusters()) != 1 {
 		return false
 	}
-	files, _ := s.Uses()
+	files, _ := s.uses()
 	return len(names) > 0 || files
 }
 
@@ -235,7 +235,7 @@ func (r *reconcileCommand) confirm(ctx context.Context, s *session, shown *repor
 	}
 	if !r.console.canAsk() || slices.Contains(r.fleet.manifests.Files, "-") {
 		advice := "Give --yes, or name one cluster"
-		if _, records := s.Uses(); records || s.options.Undo != nil {
+		if _, records := s.uses(); records || s.options.Undo != nil {
 			advice = "Give --yes"
 		}
 		return errors.New("nothing was changed: there is no terminal to confirm on. " + advice)

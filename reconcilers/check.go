@@ -5,6 +5,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/undo"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
@@ -48,9 +51,10 @@ func (f *Fleet) Render(ctx context.Context) ([]Rendered, *report.Report) {
 	return all, s.report()
 }
 
-// A sweep is one visit to each cluster of the fleet.
+// A sweep is one pass over each cluster of the fleet.
 type sweep struct {
 	*Fleet
+	inputs *inputs.Inputs
 	survey *fleet.Survey
 	// clusters holds the outcomes, in the order of the survey's members.
 	clusters []report.Cluster
@@ -63,7 +67,15 @@ type sweep struct {
 func (f *Fleet) newSweep(progress Progress) *sweep {
 	survey := f.roster.Current()
 	count := len(survey.Members)
-	return &sweep{Fleet: f, survey: survey, clusters: make([]report.Cluster, count), progress: progress, total: count}
+	return &sweep{Fleet: f, inputs: f.inputs.Load(), survey: survey, clusters: make([]report.Cluster, count), progress: progress, total: count}
+}
+
+// engineFor returns the engine to run on a member.
+func (s *sweep) engineFor(member *fleet.Member) *engine.Engine {
+	if s.options.Undo == nil {
+		return s.inputs.Engine
+	}
+	return undo.Reconciler{Writes: s.undone.Writes[member.Info.Name]}.Engine(s.inputs.Engine, s.options.Prune)
 }
 
 func (f *Fleet) details() engine.Details {
@@ -75,7 +87,7 @@ func (f *Fleet) details() engine.Details {
 func (s *sweep) look(ctx context.Context, mode engine.Mode, keep func(i int, outcome *engine.Outcome)) {
 	shared := map[*kube.Pool]*read.Session{}
 	for _, entry := range s.entries {
-		session := s.sharedReads(entry.Pool)
+		session := read.NewSession(entry.Pool, nil)
 		defer session.Close()
 		shared[entry.Pool] = session
 	}
@@ -83,7 +95,7 @@ func (s *sweep) look(ctx context.Context, mode engine.Mode, keep func(i int, out
 	for i := range all {
 		all[i] = i
 	}
-	s.visit(ctx, all, func(ctx context.Context, i int) report.Cluster {
+	s.each(ctx, all, func(ctx context.Context, i int) report.Cluster {
 		destination := s.survey.Members[i].Destination
 		outcome := s.engineFor(&s.survey.Members[i]).Run(ctx, destination, engine.Request{Mode: mode, Details: s.details(), Shared: shared[destination.Pool]})
 		if keep != nil {
@@ -97,8 +109,8 @@ func (s *sweep) look(ctx context.Context, mode engine.Mode, keep func(i int, out
 // Thousands would use up memory and file descriptors.
 const keptConnections = 100
 
-// visit runs pass for the members with the given indexes, several at a time.
-func (s *sweep) visit(ctx context.Context, members []int, pass func(ctx context.Context, i int) report.Cluster) {
+// each runs pass for the members with the given indexes, several at a time.
+func (s *sweep) each(ctx context.Context, members []int, pass func(ctx context.Context, i int) report.Cluster) {
 	slots := engine.NewSlots(s.options.Concurrency)
 	var passes parallel.WaitGroup
 	for _, i := range members {
@@ -122,5 +134,5 @@ func (s *sweep) visit(ctx context.Context, members []int, pass func(ctx context.
 func (s *sweep) report() *report.Report {
 	s.survey.ListSharedOnce(s.clusters)
 	status := s.survey.Status()
-	return report.New(s.clusters, slices.Concat(status.Errors, s.records().unknownNames(), s.lost), status.Warnings)
+	return report.New(s.clusters, slices.Concat(status.Errors, s.inputs.UnknownNames(), s.undone.Lost), status.Warnings)
 }

@@ -1,5 +1,6 @@
-// Package reconcilers checks and repairs a fleet of hosted clusters, by running
-// the reconcilers of KKP, Hive and Cluster API, or plain manifests, from outside.
+// Package reconcilers finds and repairs drift in a cluster or a fleet, from outside.
+// What is desired comes from files, from the clusters' own records, or from the
+// reconcilers of KKP, Hive and Cluster API.
 //
 // Open a fleet, then Check, Repair, Render or Watch it. The outcome types are
 // in package report.
@@ -10,19 +11,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
-	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/undo"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/rescue"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -30,88 +27,67 @@ import (
 // for concurrent use.
 type Fleet struct {
 	options Options
+	inputs  inputs.Latest
 	// home is the first context, which holds the Leases.
 	home      Context
-	engine    *engine.Engine
 	entries   []fleet.Entry
+	discovery inputs.Discovery
 	selection fleet.Selection
-	// finders is empty if the entries themselves are the only clusters.
-	finders []plan.Finder
-	// withEntries makes the entries clusters beside those that the finders find.
-	withEntries bool
-	wanted      atomic.Pointer[wanted]
-	// namespaces holds the default namespace of each context.
-	namespaces map[string]string
-	roster     fleet.Roster
-	// ahead holds what was read ahead, until a check takes it.
-	ahead atomic.Pointer[read.Session]
-	// undone holds the writes that Options.Undo takes back, by member, and lost the clusters that are no members.
-	undone map[string][]*journal.Write
-	lost   []report.Note
+	roster    fleet.Roster
+	// undone is empty unless Options.Undo is set.
+	undone undo.Scope
 }
 
 // Open discovers the clusters that the contexts lead to, and selects among
 // them. Its errors are fit to show to users. The fleet must be closed.
-func Open(ctx context.Context, contexts []Context, options Options) (_ *Fleet, err error) {
+func Open(ctx context.Context, contexts []Context, options Options) (*Fleet, error) {
 	if len(contexts) == 0 {
 		return nil, errors.New("there is no kubeconfig context to start from")
 	}
-	if err := options.complete(); err != nil {
+	f := &Fleet{home: contexts[0]}
+	if err := f.open(ctx, contexts, options); err != nil {
+		f.Close()
 		return nil, err
 	}
-	f := &Fleet{options: options, home: contexts[0]}
-	defer func() {
-		if err != nil {
-			f.Close()
-		}
-	}()
+	return f, nil
+}
+
+func (f *Fleet) open(ctx context.Context, contexts []Context, options Options) (err error) {
 	if f.selection, err = fleet.NewSelection(options.Names, options.Selector); err != nil {
-		return nil, err
+		return err
 	}
-	if f.engine, err = newEngine(options); err != nil {
-		return nil, err
-	}
-	limits := kube.Limits{Requests: options.ServerConcurrency, Connect: options.ConnectTimeout}
+	surroundings := inputs.Surroundings{Namespaces: map[string]string{}, Roster: &f.roster}
 	for _, entry := range contexts {
-		pool, err := kube.NewPool(entry.Config, limits)
+		surroundings.Namespaces[entry.Name] = entry.Namespace
+	}
+	in, err := inputs.Load(options, surroundings)
+	if err != nil {
+		return err
+	}
+	f.options = in.Options
+	f.inputs.Store(in)
+	if f.discovery, err = in.Discovery(); err != nil {
+		return err
+	}
+	for _, entry := range contexts {
+		pool, err := kube.NewPool(entry.Config, kube.Limits{Requests: f.options.ServerConcurrency, Connect: f.options.ConnectTimeout})
 		if err != nil {
-			return nil, fmt.Errorf("context %s: %w", entry.Name, err)
+			return fmt.Errorf("context %s: %w", entry.Name, err)
 		}
 		f.entries = append(f.entries, fleet.Entry{Name: entry.Name, Namespace: cmp.Or(entry.Project, entry.Namespace, "default"), Pool: pool})
-	}
-	if err := f.openWanted(ctx, contexts); err != nil {
-		return nil, err
-	}
-	if err := f.chooseReconcilers(); err != nil {
-		return nil, err
-	}
-	if options.HandMade {
-		f.addHandMade()
-	}
-	if err := f.checkKinds(); err != nil {
-		return nil, err
 	}
 
 	survey := f.survey(ctx)
 	f.roster.Replace(survey)
-	if err := survey.Err(f.entries, f.finders); err != nil {
-		return nil, err
+	if err := survey.Err(f.entries, f.discovery.Finders); err != nil {
+		return err
 	}
-	if options.Undo != nil {
-		f.aimUndo(survey)
-		return f, nil
+	if past := options.Undo; past != nil {
+		f.undone = undo.Narrow(survey, repairs.Undoable(past), len(contexts) == 1 && len(past.Contexts()) == 1)
+		return nil
 	}
-	f.selection = survey.Pin(f.selection)
-	if err := survey.Select(f.selection); err != nil {
-		if len(options.Only) > 0 && len(options.Names) == 0 {
-			err = fmt.Errorf("%w, among those that --only applies to", err)
-		}
-		return nil, err
-	}
-	if err := f.checkOnly(survey); err != nil {
-		return nil, err
-	}
-	return f, nil
+	f.selection, err = in.Select(survey, f.selection)
+	return err
 }
 
 // Close ends all connections.
@@ -137,75 +113,25 @@ func (f *Fleet) Status() report.FleetStatus {
 	return f.roster.Current().Status()
 }
 
-func (f *Fleet) survey(ctx context.Context) *fleet.Survey {
-	if len(f.finders) == 0 {
-		return fleet.Contexts(f.entries)
-	}
-	ctx, cancel := context.WithTimeout(ctx, f.options.Timeout)
-	defer cancel()
-	survey := fleet.Discover(ctx, f.entries, f.finders)
-	// Hand-made objects can be looked for in a context that is no hub, too.
-	if f.withEntries || f.options.HandMade && !f.options.selectsClusters() && len(f.records()) == 0 && survey.IsEmpty() {
-		survey.AddContexts(f.entries)
-	}
-	return survey
+// Sources names those that run in place of the built-in reconcilers: "manifests"
+// for files, and those of Options.From or the config file.
+func (f *Fleet) Sources() []string { return f.inputs.Load().Sources() }
+
+func (f *Fleet) survey(ctx context.Context) *fleet.Survey { return f.discovery.Survey(ctx, f.entries) }
+
+// record begins the record of a repair, which must be closed.
+func (f *Fleet) record(origin, undoes string) *repairs.Recording {
+	o := f.options
+	search := journal.Search{KKPNamespace: o.KKP.Namespace, KKPWorkerName: o.KKP.WorkerName, ArgoCDNamespace: o.ArgoCD.Namespace}
+	return repairs.Begin(o.Journal, journal.Header{Origin: origin, Undoes: undoes, Search: search}, o.Warn)
 }
 
-// complete fills in the defaults, and refuses options that make no sense.
-func (o *Options) complete() error {
-	switch {
-	case o.Timeout < 0 || o.ConnectTimeout < 0:
-		return errors.New("a timeout cannot be negative")
-	case o.Concurrency < 0 || o.ServerConcurrency < 0:
-		return errors.New("a concurrency cannot be negative")
-	case o.givesManifests() && len(o.Only) > 0:
-		return errors.New("manifests run in place of the built-in reconcilers, so --only has nothing to pick from")
-	case len(o.From) > 0 && len(o.Only) > 0:
-		return errors.New("--from runs in place of the built-in reconcilers, so --only has nothing to pick from")
-	case o.Manifests != nil && o.Manifests.Namespace != "" && o.Manifests.DefaultNamespace != "":
-		return errors.New("--default-namespace cannot be used with --namespace, which is a default already")
+// pass runs the engine on one cluster, from the latest inputs. Its writes are a record of their own.
+func (f *Fleet) pass(ctx context.Context, origin string, member *fleet.Member, request engine.Request) engine.Outcome {
+	if request.Mode == engine.Repair {
+		r := f.record(origin, "")
+		defer r.Close()
+		request.Hooks = r.Hooks(member)
 	}
-	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
-	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, DefaultConnectTimeout)
-	o.Concurrency = cmp.Or(o.Concurrency, DefaultConcurrency)
-	o.ServerConcurrency = cmp.Or(o.ServerConcurrency, DefaultServerConcurrency)
-	if o.Warn == nil {
-		o.Warn = func(string) {}
-	}
-	if o.Now == nil {
-		o.Now = time.Now
-	}
-	return nil
-}
-
-func newEngine(options Options) (*engine.Engine, error) {
-	e := &engine.Engine{
-		Judge: judge.Judge{
-			Roles:        owners.Roles{People: options.InteractiveManagers},
-			AllAdditions: options.Strict,
-			Prune:        options.Prune,
-			Recreate:     options.Recreate,
-		},
-		Rescue:        &rescue.Store{Dir: options.RescueDir, Warn: options.Warn},
-		IncludePaused: options.IncludePaused,
-		ShowSecrets:   options.ShowSecrets,
-		Timeout:       options.Timeout,
-		Parallelism:   options.ServerConcurrency,
-		Now:           options.Now,
-	}
-	for _, text := range options.Objects {
-		objects, err := filter.ParseObjects(text)
-		if err != nil {
-			return nil, fmt.Errorf("--object: %w", err)
-		}
-		e.Objects = append(e.Objects, objects)
-	}
-	for _, text := range options.Ignore {
-		rule, err := filter.ParseIgnore(text)
-		if err != nil {
-			return nil, fmt.Errorf("--ignore: %w", err)
-		}
-		e.Judge.Ignore = append(e.Judge.Ignore, rule)
-	}
-	return e, nil
+	return f.inputs.Load().Engine.Run(ctx, member.Destination, request)
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -89,6 +91,6 @@ func (f *Fleet) passOver(ctx context.Context, cluster string, request engine.Req
 	if member == nil {
 		return nil, fmt.Errorf("cluster %s is not in the fleet", cluster)
 	}
-	outcome := f.runRecorded(ctx, originInspect, member.Destination, request)
+	outcome := f.pass(ctx, repairs.FromInspect, member, request)
 	return &outcome.Cluster, nil
 }

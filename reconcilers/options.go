@@ -1,165 +1,54 @@
 package reconcilers
 
 import (
-	"io"
-	"time"
-
-	"k8s.io/client-go/rest"
-
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
 )
 
 // The defaults of Options.
 const (
-	DefaultTimeout           = 2 * time.Minute
-	DefaultConnectTimeout    = 10 * time.Second
-	DefaultConcurrency       = 16
-	DefaultServerConcurrency = 48
-	DefaultArgoCDNamespace   = "argocd"
+	DefaultTimeout           = inputs.DefaultTimeout
+	DefaultConnectTimeout    = inputs.DefaultConnectTimeout
+	DefaultConcurrency       = inputs.DefaultConcurrency
+	DefaultServerConcurrency = inputs.DefaultServerConcurrency
+	DefaultArgoCDNamespace   = inputs.DefaultArgoCDNamespace
 )
 
-// A Context is a kubeconfig context to start from.
-type Context struct {
-	Name   string
-	Config *rest.Config
-	// Namespace is where manifests without one go.
-	Namespace string
-	// Project is the namespace of the user's Gardener project, if that is not Namespace.
-	Project string
-}
+type (
+	// A Context is a kubeconfig context to start from.
+	Context = inputs.Context
+	// Options say what to look at and what counts as drift. The zero value runs
+	// every built-in reconciler on every cluster found.
+	Options = inputs.Options
+	// Manifests are objects to keep in shape on every cluster.
+	Manifests = inputs.Manifests
+	// KKPOptions are the settings of the KKP reconcilers.
+	KKPOptions = inputs.KKPOptions
+	// HiveOptions are the settings of the Hive reconciler.
+	HiveOptions = inputs.HiveOptions
+	// ArgoCDOptions say where Argo CD's clusters are found.
+	ArgoCDOptions = inputs.ArgoCDOptions
 
-// Options say what to look at and what counts as drift. The zero value runs
-// every built-in reconciler on every cluster found.
-type Options struct {
-	// Names, Selector and All select among the clusters discovered. With none
-	// of them, built-in reconcilers take all, and manifests and From take the contexts.
-	Names    []string
-	Selector string
-	All      bool
+	// A Journal is a directory that holds a record of each repair.
+	Journal = repairs.Journal
+	// A Query narrows the journal to some writes. The zero value takes all.
+	Query = repairs.Query
+	// A PastRepair is the part of one record that a query takes.
+	PastRepair = repairs.Past
+)
 
-	// Systems picks, out of Systems(), where clusters are looked for. The default
-	// is DefaultSystems().
-	Systems []string
+// Names lists the built-in reconcilers, in the order in which they run.
+func Names() []string { return inputs.Names() }
 
-	// Only picks reconcilers out of Names().
-	Only []string
-	// Objects picks objects, each as KIND or KIND/NAME.
-	Objects []string
-	// Manifests, if set, runs in place of the built-in reconcilers.
-	Manifests *Manifests
-	// Config names a config file, with sources, ignore rules and additions to the
-	// tables of managers and labels. Its sources count unless Only, From or
-	// Manifests name others; a Manifests without input holds settings for them.
-	Config string
-	// From takes what is wanted from the clusters' own records, in place of the
-	// built-in reconcilers. Each is one of Sources(), alone or as SOURCE/NAME.
-	From []string
-	// HandMade also warns of each object that a person made and nothing accounts
-	// for, and counts all objects by deployer.
-	HandMade bool
-	// Namespace, if set, is the only one in which records and hand-made objects are looked for.
-	Namespace string
+// Sources lists what Options.From takes.
+func Sources() []string { return inputs.Sources() }
 
-	// Strict counts as drift whatever any client added to a manifest's body.
-	Strict bool
-	// Ignore leaves fields to somebody else, each as KIND[/NAME]:PATH.
-	Ignore []string
-	// InteractiveManagers adds prefixes of field managers that are people's tools.
-	InteractiveManagers []string
-	IncludePaused       bool
-	IgnoreVersion       bool
+// Systems lists what Options.Systems takes.
+func Systems() []string { return inputs.Systems() }
 
-	// Prune lets a repair delete unwanted objects.
-	Prune bool
-	// Recreate lets a repair replace an object whose immutable field has drifted.
-	Recreate bool
+// DefaultSystems lists the systems that are looked for unless others are picked.
+func DefaultSystems() []string { return inputs.DefaultSystems() }
 
-	// Journal, if set, records every write.
-	Journal *Journal
-	// Undo, if set, is a repair to take back. It says which clusters and objects to
-	// look at, in place of the options above that select any.
-	Undo *PastRepair
-	// RescueDir, if set, is where an object is saved while Recreate replaces it.
-	RescueDir string
-	// Warn, if set, is told at once of what cannot wait for a report, such as a journal that cannot be written.
-	Warn func(message string)
-
-	ShowSecrets bool
-	// Foreign fills in the fields that others own, on every object.
-	Foreign bool
-	// Bodies fills in the live and desired YAML of drifted objects.
-	Bodies bool
-
-	// ReadAhead lets Open begin the reads of the first Check while it parses the
-	// manifests. Set it only if that check follows at once.
-	ReadAhead bool
-
-	// Timeout bounds one pass over one cluster.
-	Timeout time.Duration
-	// ConnectTimeout bounds the wait for a server's first answer.
-	ConnectTimeout time.Duration
-	// Concurrency bounds the clusters worked on at once.
-	Concurrency int
-	// ServerConcurrency bounds the requests in flight to one server.
-	ServerConcurrency int
-
-	KKP    KKPOptions
-	Hive   HiveOptions
-	ArgoCD ArgoCDOptions
-
-	// Now is the clock that certificates and tokens are checked against.
-	Now func() time.Time
-
-	// roles joins InteractiveManagers and the config file's managers, for the sources to use.
-	roles owners.Roles
-}
-
-// Manifests are objects to keep in shape on every cluster.
-type Manifests struct {
-	// Files are files, directories, or "-" for Stdin.
-	Files     []string
-	Recursive bool
-	Kustomize string
-	Stdin     io.Reader
-	// Namespace, if set, is where objects without one go; one that names
-	// another is then an error, as under kubectl's --namespace.
-	Namespace string
-	// ApplySet names the set that the objects form, which Prune needs.
-	ApplySet string
-	// Kustomizations are more directories like Kustomize.
-	Kustomizations []string
-	// DefaultNamespace, if set, is where objects without a namespace go in place
-	// of the context's. Unlike Namespace, it lets others name theirs.
-	DefaultNamespace string
-}
-
-// KKPOptions are the settings of the KKP reconcilers.
-type KKPOptions struct {
-	// Namespace is where KKP is installed. It is searched for if empty.
-	Namespace string
-	// WorkerName selects the clusters of a development controller.
-	WorkerName string
-	// CRDDir holds KKP's CRD files, to repair the CRDs that we only check.
-	CRDDir string
-	// Legacy adds the objects of KKP's 2020 design. One grants cluster-admin.
-	Legacy bool
-	// OpenShiftConsoleCallback is the console's redirect URI. It is derived
-	// from the installation if empty.
-	OpenShiftConsoleCallback string
-	// OpenShiftCredentialsFile holds the Secret with an OpenShift cluster's
-	// cloud credentials.
-	OpenShiftCredentialsFile string
-}
-
-// HiveOptions are the settings of the Hive reconciler.
-type HiveOptions struct {
-	// ExpiryWarning is how long before its end a certificate is warned of.
-	// The default is 30 days.
-	ExpiryWarning time.Duration
-}
-
-// ArgoCDOptions say where Argo CD's clusters are found.
-type ArgoCDOptions struct {
-	// Namespace is where Argo CD keeps its cluster Secrets.
-	Namespace string
-}
+// NewJournal touches nothing until there is a write to record. With keepSecrets
+// the journal also stores the values that a report masks, so that an undo can restore them.
+func NewJournal(dir string, keepSecrets bool) *Journal { return repairs.NewJournal(dir, keepSecrets) }

@@ -9,8 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/rollback"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -49,22 +52,22 @@ func (f *Fleet) Repair(ctx context.Context, options RepairOptions) *report.Repor
 	}
 	r := f.newRepairRun(options)
 	defer r.close()
-	due := r.due(options.Shown)
-	r.total = len(due)
-	size := max(len(due), 1)
+	pending := r.pending(options.Shown)
+	r.total = len(pending)
+	size := max(len(pending), 1)
 	if options.Batch > 0 {
 		size = options.Batch
 	}
 
 	var failed string
-	for batch := range slices.Chunk(due, size) {
+	for batch := range slices.Chunk(pending, size) {
 		if failed != "" {
 			for _, i := range batch {
-				r.pass(i, "not repaired, since cluster "+failed+" failed before it")
+				r.skip(i, "not repaired, since cluster "+failed+" failed before it")
 			}
 			continue
 		}
-		r.visit(ctx, batch, r.repairMember)
+		r.each(ctx, batch, r.repairMember)
 		if r.options.Wait > 0 {
 			r.awaitHealth(ctx, batch)
 		}
@@ -73,7 +76,7 @@ func (f *Fleet) Repair(ctx context.Context, options RepairOptions) *report.Repor
 		}
 	}
 	outcome := r.report()
-	outcome.RepairID = r.recording.id()
+	outcome.RepairID = r.recording.ID()
 	return outcome
 }
 
@@ -85,7 +88,7 @@ func (f *Fleet) checkRollback(options RepairOptions) error {
 	if f.options.Journal == nil {
 		return errors.New("nothing was changed: --rollback needs the journal")
 	}
-	if err := f.options.Journal.store.CheckWritable(); err != nil {
+	if err := repairs.CheckWritable(f.options.Journal); err != nil {
 		return fmt.Errorf("nothing was changed: --rollback needs the journal, which cannot be written: %w", err)
 	}
 	return nil
@@ -95,11 +98,11 @@ func (f *Fleet) checkRollback(options RepairOptions) error {
 type repairRun struct {
 	*sweep
 	options   RepairOptions
-	recording *recording
+	recording *repairs.Recording
 	// rollbacks returns the record that all rollbacks of the run share.
-	rollbacks func() *recording
-	// witnesses holds the writes to each member until they have been waited for.
-	witnesses []*witness
+	rollbacks func() *repairs.Recording
+	// written holds the writes to each member until they have been waited for.
+	written []*repairs.Hook
 }
 
 func (f *Fleet) newRepairRun(options RepairOptions) *repairRun {
@@ -109,64 +112,89 @@ func (f *Fleet) newRepairRun(options RepairOptions) *repairRun {
 	if options.DryRun {
 		options.Wait = 0
 	}
-	r := &repairRun{sweep: f.newSweep(options.Progress), options: options, recording: f.record(originReconcile, "")}
+	r := &repairRun{sweep: f.newSweep(options.Progress), options: options, recording: f.record(repairs.FromReconcile, "")}
 	if past := f.options.Undo; past != nil {
-		r.recording = f.record(originUndo, past.record.ID)
+		r.recording = f.record(repairs.FromUndo, past.Summary().ID)
 	}
-	r.recording.required = options.Rollback
-	r.rollbacks = sync.OnceValue(func() *recording { return f.record(originRollback, r.recording.id()) })
-	r.witnesses = make([]*witness, len(r.clusters))
+	r.recording.Required = options.Rollback
+	r.rollbacks = sync.OnceValue(func() *repairs.Recording { return f.record(repairs.FromRollback, r.recording.ID()) })
+	r.written = make([]*repairs.Hook, len(r.clusters))
 	return r
 }
 
 func (r *repairRun) close() {
-	r.recording.close()
-	r.rollbacks().close()
+	r.recording.Close()
+	r.rollbacks().Close()
 }
 
 func (r *repairRun) repairMember(ctx context.Context, i int) report.Cluster {
 	member := &r.survey.Members[i]
-	request := engine.Request{Mode: engine.Repair, Details: r.details()}
+	request := engine.Request{Mode: engine.Repair, Details: r.details(), Hooks: r.recording.Hooks(member)}
 	if r.options.DryRun {
 		request.Mode = engine.DryRun
 	}
 	if r.options.Shown != nil {
-		request.Veto = unlessShown(r.clusters[i].Objects)
+		request.Veto = engine.UnlessShown(r.clusters[i].Objects)
 	}
-	if waits := r.options.Wait > 0; waits || r.recording.recorder != nil {
-		r.witnesses[i] = r.recording.witness(member.Destination, waits)
-		request.Hooks = []engine.Hook{r.witnesses[i]}
+	if r.options.Wait > 0 {
+		r.written[i] = r.recording.RememberingHook(member)
+		request.Hooks = []engine.Hook{r.written[i]}
 	}
 	return r.engineFor(member).Run(ctx, member.Destination, request).Cluster
 }
 
-// due lists the members to repair. Until they are, each has its outcome as shown.
-func (s *sweep) due(shown *report.Report) []int {
+// waitsPerSlot is how many more clusters are waited for at once than are
+// repaired at once. A wait holds a connection, and does little else.
+const waitsPerSlot = 16
+
+// awaitHealth waits for the clusters of a batch, and rolls back those that need it.
+func (r *repairRun) awaitHealth(ctx context.Context, batch []int) {
+	guard := rollback.Guard{Engine: r.inputs.Engine, Limit: r.options.Wait, Tell: r.tell}
+	if r.options.Rollback {
+		guard.Rollbacks = r.rollbacks
+	}
+	parallel.Each(len(batch), r.Fleet.options.Concurrency*waitsPerSlot, func(k int) {
+		i := batch[k]
+		guard.Await(ctx, &r.survey.Members[i], r.written[i], &r.clusters[i])
+		r.written[i] = nil
+	})
+}
+
+func (r *repairRun) tell(message string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.options.Waiting != nil {
+		r.options.Waiting(message)
+	}
+}
+
+// pending lists the members to repair. Until they are, each has its outcome as shown.
+func (s *sweep) pending(shown *report.Report) []int {
 	byName := map[string]*report.Cluster{}
 	if shown != nil {
 		for i := range shown.Clusters {
 			byName[shown.Clusters[i].Name] = &shown.Clusters[i]
 		}
 	}
-	var due []int
+	var pending []int
 	for i, member := range s.survey.Members {
 		switch cluster := byName[member.Info.Name]; {
 		case shown == nil:
-			due = append(due, i)
+			pending = append(pending, i)
 		case cluster == nil:
-			s.pass(i, "it was not in the plan that was confirmed")
+			s.skip(i, "it was not in the plan that was confirmed")
 		default:
 			s.clusters[i] = *cluster
 			if slices.ContainsFunc(cluster.Objects, func(o report.Object) bool { return o.Action != "" }) {
-				due = append(due, i)
+				pending = append(pending, i)
 			}
 		}
 	}
-	return due
+	return pending
 }
 
-// pass reports a member as skipped.
-func (s *sweep) pass(i int, reason string) {
+// skip reports a member as skipped.
+func (s *sweep) skip(i int, reason string) {
 	s.clusters[i] = report.Cluster{
 		ClusterInfo: s.survey.Members[i].Info,
 		Skipped:     []report.Note{{Message: reason}},
@@ -174,24 +202,4 @@ func (s *sweep) pass(i int, reason string) {
 		Objects:     []report.Object{},
 	}
 	engine.Conclude(&s.clusters[i], false)
-}
-
-// unlessShown vetoes what a person would have wanted to be asked about.
-func unlessShown(shown []report.Object) func(engine.Proposal) judge.Reason {
-	type consent struct {
-		id     report.ObjectID
-		action report.Action
-		effect string
-	}
-	given := map[consent]bool{}
-	for i := range shown {
-		given[consent{shown[i].ObjectID, shown[i].Action, shown[i].Effect}] = true
-	}
-	return func(write engine.Proposal) judge.Reason {
-		harmless := write.Effect == "" && (write.Action == report.ActionCreate || write.Action == report.ActionUpdate)
-		if harmless || given[consent{write.ID, write.Action, write.Effect}] {
-			return judge.Reason{}
-		}
-		return judge.Reason{Code: report.ReasonNotShown, Detail: "this was not in the plan that was confirmed; run again to see it"}
-	}
 }

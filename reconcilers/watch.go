@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"slices"
-	"strings"
 	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -53,8 +54,11 @@ type Sharding struct {
 // Watch follows the fleet until ctx ends, and then returns nil. emit is never
 // called concurrently, and must not block for long.
 func (f *Fleet) Watch(ctx context.Context, options WatchOptions, emit func(report.Update)) error {
+	files, err := f.inputs.Files()
+	if err != nil {
+		return err
+	}
 	config := watch.Config{
-		Engine:      f.engine,
 		Details:     f.details(),
 		Concurrency: f.options.Concurrency,
 		Repair:      options.Repair,
@@ -65,20 +69,14 @@ func (f *Fleet) Watch(ctx context.Context, options WatchOptions, emit func(repor
 		Metrics:     options.Metrics,
 		Ready:       options.Ready,
 		Emit:        emit,
-		Files:       f.files(),
-		Repairing: func(ctx context.Context, destination engine.Destination, request engine.Request) engine.Outcome {
-			return f.runRecorded(ctx, originWatch, destination, request)
+		Files:       files,
+		Pass: func(ctx context.Context, member *fleet.Member, request engine.Request) engine.Outcome {
+			return f.pass(ctx, repairs.FromWatch, member, request)
 		},
-	}
-	// A watch goes on with the last valid manifests, so it must start with valid ones.
-	if w := f.wanted.Load(); w.files != nil {
-		if err := w.checkFiles(w.catalog.Verify); err != nil {
-			return err
-		}
 	}
 	if options.Sharding != nil {
 		config.Sharding = options.Sharding.complete(f.home)
-		config.Sharding.Job = f.job(options.Repair)
+		config.Sharding.Job = f.inputs.Load().CommandLine(options.Repair, f.contextsToAgreeOn())
 		if err := config.Sharding.Validate(); err != nil {
 			return err
 		}
@@ -99,48 +97,13 @@ func (s *Sharding) complete(home Context) *shard.Config {
 	}
 }
 
-// job spells, as a command line, the options that say which objects are looked after.
-func (f *Fleet) job(repair bool) string {
-	o := f.options
-	words := []string{"diff"}
-	if repair {
-		words[0] = "reconcile"
+// contextsToAgreeOn names the contexts. That of a lone one matters only where it is the cluster's name.
+func (f *Fleet) contextsToAgreeOn() (names []string) {
+	if len(f.entries) == 1 && len(f.discovery.Finders) > 0 && !f.discovery.WithContexts {
+		return nil
 	}
-	words = append(words, slices.Sorted(slices.Values(o.Names))...)
-	flag := func(name string, values ...string) {
-		if list := strings.Join(slices.Sorted(slices.Values(values)), ","); list != "" {
-			words = append(words, name+"="+list)
-		}
+	for _, entry := range f.entries {
+		names = append(names, entry.Name)
 	}
-	// The name of a lone context matters only where it is the cluster's.
-	if len(f.entries) > 1 || len(f.finders) == 0 || f.withEntries {
-		var contexts []string
-		for _, entry := range f.entries {
-			contexts = append(contexts, entry.Name)
-		}
-		flag("--contexts", contexts...)
-	}
-	flag("--selector", o.Selector)
-	flag("--systems", o.Systems...)
-	flag("--argocd-namespace", o.ArgoCD.Namespace)
-	flag("--config", o.Config)
-	flag("--only", o.Only...)
-	flag("--from", o.From...)
-	if o.HandMade {
-		words = append(words, "--hand-made")
-	}
-	if o.Manifests == nil {
-		flag("--namespace", o.Namespace)
-	}
-	flag("--object", o.Objects...)
-	flag("--kkp-namespace", o.KKP.Namespace)
-	flag("--worker-name", o.KKP.WorkerName)
-	if m := o.Manifests; m != nil {
-		flag("--filename", m.Files...)
-		flag("--kustomize", fileSourceOf(m).given.Kustomizations...)
-		flag("--default-namespace", m.DefaultNamespace)
-		flag("--namespace", m.Namespace)
-		flag("--applyset", m.ApplySet)
-	}
-	return strings.Join(words, " ")
+	return names
 }

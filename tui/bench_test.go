@@ -81,6 +81,10 @@ func (f largeFleet) Inspect(context.Context, string, report.ObjectID) (report.Ob
 	return o, nil
 }
 
+func (largeFleet) PlanUndo(context.Context, string) (report.UndoPlan, error) {
+	return report.UndoPlan{}, errors.New("the journal is off")
+}
+
 func (largeFleet) RepairShown(context.Context, string, []report.Object) ([]report.Object, error) {
 	return nil, errors.New("this fleet has no servers")
 }

@@ -24,22 +24,15 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/state"
 )
 
-// Fleet answers the inspector's requests. Both calls must be safe beside Options.Watch.
+// Fleet answers the inspector's requests. All calls must be safe beside Options.Watch.
 type Fleet interface {
 	// Inspect reads one object afresh, with Foreign and Bodies filled in.
 	Inspect(ctx context.Context, cluster string, id report.ObjectID) (report.Object, error)
 	// RepairShown repairs each object whose Revision is still the one shown,
 	// and returns one outcome for each, in order.
 	RepairShown(ctx context.Context, cluster string, shown []report.Object) ([]report.Object, error)
-}
-
-// An Undo is a plan to take back the last repair of one cluster.
-type Undo struct {
-	Repair report.Repair
-	// Plan holds the objects, each with the action that restores it or the reason why it stays.
-	Plan *report.Cluster
-	// CarryOut does no more than Plan shows, and returns the outcome.
-	CarryOut func(context.Context) *report.Cluster
+	// PlanUndo shows what taking back the last repair of a cluster would do.
+	PlanUndo(ctx context.Context, cluster string) (report.UndoPlan, error)
 }
 
 // Options say what the inspector shows, and where.
@@ -48,8 +41,6 @@ type Options struct {
 	Watch func(ctx context.Context, emit func(report.Update)) error
 	// Repair says that watch mode repairs by itself.
 	Repair bool
-	// PlanUndo, if set, adds the key that takes a repair back.
-	PlanUndo func(ctx context.Context, cluster string) (Undo, error)
 	// ReadOnly takes the keys that write away.
 	ReadOnly bool
 	// Sources adds the view that groups objects by where their wanted state comes from.
@@ -81,7 +72,10 @@ func Run(ctx context.Context, fleet Fleet, options Options) error {
 
 	store, tracked := state.NewStore(), &trackedFleet{Fleet: fleet}
 	env := &screen.Env{Context: ctx, Fleet: tracked, Store: store, Now: time.Now, ReadOnly: options.ReadOnly, Sources: options.Sources, HandMade: options.HandMade}
-	env.PlanUndo = tracked.undoing(options.PlanUndo)
+	if !options.Repair {
+		// Watch mode would repair at once what an undo takes back.
+		env.PlanUndo = tracked.PlanUndo
+	}
 	settings := []tea.ProgramOption{tea.WithOutput(options.Out), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)}
 	if isTerminal(options.In) {
 		settings = append(settings, tea.WithInput(options.In))
@@ -125,19 +119,16 @@ func (f *trackedFleet) RepairShown(ctx context.Context, cluster string, shown []
 	return f.Fleet.RepairShown(ctx, cluster, shown)
 }
 
-// undoing counts the undos of a planner among the repairs.
-func (f *trackedFleet) undoing(plan func(context.Context, string) (Undo, error)) func(context.Context, string) (screen.Undo, error) {
-	if plan == nil {
-		return nil
+// PlanUndo counts an undo among the repairs.
+func (f *trackedFleet) PlanUndo(ctx context.Context, cluster string) (report.UndoPlan, error) {
+	undo, err := f.Fleet.PlanUndo(ctx, cluster)
+	carryOut := undo.CarryOut
+	undo.CarryOut = func(ctx context.Context) *report.Cluster {
+		f.repairing.RLock()
+		defer f.repairing.RUnlock()
+		return carryOut(ctx)
 	}
-	return func(ctx context.Context, cluster string) (screen.Undo, error) {
-		undo, err := plan(ctx, cluster)
-		return screen.Undo{Repair: undo.Repair, Plan: undo.Plan, CarryOut: func(ctx context.Context) *report.Cluster {
-			f.repairing.RLock()
-			defer f.repairing.RUnlock()
-			return undo.CarryOut(ctx)
-		}}, err
-	}
+	return undo, err
 }
 
 func (f *trackedFleet) wait(out io.Writer) {

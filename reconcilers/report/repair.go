@@ -1,6 +1,9 @@
 package report
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // KindRepairList is the type of the list that the history command prints.
 const KindRepairList = "RepairList"
@@ -49,4 +52,13 @@ func (a Action) Mends() ObjectState {
 	default:
 		return ObjectModified
 	}
+}
+
+// An UndoPlan is ready to take back the last repair of one cluster.
+type UndoPlan struct {
+	Repair Repair
+	// Plan holds the objects, each with the action that restores it or the reason why it stays.
+	Plan *Cluster
+	// CarryOut does no more than Plan shows, and returns the outcome.
+	CarryOut func(context.Context) *Cluster
 }

@@ -43,7 +43,7 @@ func TestADirectoryAboveTheManifestsIsSwapped(t *testing.T) {
 			return reconcilers.Options{Manifests: &reconcilers.Manifests{Files: []string{filepath.Join(current, "deploy", "app", "app.yaml")}}}
 		}},
 		"a link above a kustomization": {byLink, func(_ *testing.T, current string) reconcilers.Options {
-			return reconcilers.Options{Manifests: &reconcilers.Manifests{Kustomize: filepath.Join(current, "deploy", "app")}}
+			return reconcilers.Options{Manifests: &reconcilers.Manifests{Kustomizations: []string{filepath.Join(current, "deploy", "app")}}}
 		}},
 		"a link to the working directory": {byLink, func(t *testing.T, current string) reconcilers.Options {
 			t.Chdir(current)

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
@@ -23,12 +25,12 @@ type cluster struct {
 	name string
 	pool *kube.Pool
 	// claim ends when the cluster's shard is no longer ours; ctx also when it leaves.
-	claim, ctx  context.Context
-	cancel      context.CancelFunc
-	destination atomic.Pointer[engine.Destination]
-	schedule    *schedule
-	watches     *notify.Subscription
-	settled     func()
+	claim, ctx context.Context
+	cancel     context.CancelFunc
+	member     atomic.Pointer[fleet.Member]
+	schedule   *schedule
+	watches    *notify.Subscription
+	settled    func()
 
 	// passing guards the fields below.
 	passing sync.Mutex
@@ -43,27 +45,27 @@ type cluster struct {
 	memory engine.Memory
 }
 
-func (w *watcher) newCluster(claim context.Context, destination engine.Destination) *cluster {
-	c := &cluster{watcher: w, name: destination.Info.Name, pool: destination.Pool, claim: claim, release: func() {}, contests: contests{}}
+func (w *watcher) newCluster(claim context.Context, member fleet.Member) *cluster {
+	c := &cluster{watcher: w, name: member.Info.Name, pool: member.Pool, claim: claim, release: func() {}, contests: contests{}}
 	c.ctx, c.cancel = context.WithCancel(claim)
-	c.destination.Store(&destination)
+	c.member.Store(&member)
 	c.schedule = newSchedule(c.name, w.queue)
-	c.watches = w.hub.Subscribe(destination.Pool, c.schedule)
+	c.watches = w.hub.Subscribe(member.Pool, c.schedule)
 	w.await()
 	c.settled = sync.OnceFunc(w.settle)
 	return c
 }
 
 func (c *cluster) announce() {
-	c.shown = &report.Cluster{ClusterInfo: c.destination.Load().Info, State: report.ClusterPending}
+	c.shown = &report.Cluster{ClusterInfo: c.member.Load().Info, State: report.ClusterPending}
 	c.outlet.send(report.Update{Cluster: c.shown})
 }
 
 // relocate takes a later discovery's description of the cluster.
-func (c *cluster) relocate(destination engine.Destination) {
-	last := c.destination.Swap(&destination)
-	if !reflect.DeepEqual(last.Info, destination.Info) || !reflect.DeepEqual(last.Cluster.Routes, destination.Cluster.Routes) ||
-		last.Cluster.Object != nil && last.Cluster.Object.GetUID() != destination.Cluster.Object.GetUID() {
+func (c *cluster) relocate(member fleet.Member) {
+	last := c.member.Swap(&member)
+	if !reflect.DeepEqual(last.Info, member.Info) || !reflect.DeepEqual(last.Cluster.Routes, member.Cluster.Routes) ||
+		last.Cluster.Object != nil && last.Cluster.Object.GetUID() != member.Cluster.Object.GetUID() {
 		c.schedule.recheck()
 	}
 }
@@ -106,13 +108,13 @@ func (c *cluster) pass(ctx context.Context) {
 }
 
 func (c *cluster) fullPass(ctx context.Context, since time.Time) {
-	destination := *c.destination.Load()
+	member := *c.member.Load()
 	releaseLast := c.release
 	defer releaseLast()
-	c.release = hold(destination)
+	c.release = hold(member)
 
 	c.memory.Forget()
-	outcome, completed := c.run(ctx, destination, nil)
+	outcome, completed := c.run(ctx, member, nil)
 	if !completed {
 		return
 	}
@@ -159,7 +161,7 @@ func (c *cluster) focusOn(changed map[read.Interest]string) map[report.ObjectID]
 }
 
 func (c *cluster) partialPass(ctx context.Context, focus map[report.ObjectID]bool, since time.Time) {
-	outcome, completed := c.run(ctx, *c.destination.Load(), func(id report.ObjectID) bool { return focus[id] })
+	outcome, completed := c.run(ctx, *c.member.Load(), func(id report.ObjectID) bool { return focus[id] })
 	if !completed {
 		return
 	}
@@ -216,11 +218,10 @@ func merge(last *report.Cluster, objects []report.Object, focus map[report.Objec
 
 // run makes one pass, and schedules the next one that it calls for. completed
 // is unset if the pass was cut short, whose errors are then nobody's fault.
-func (c *cluster) run(ctx context.Context, destination engine.Destination, focus func(report.ObjectID) bool) (_ engine.Outcome, completed bool) {
+func (c *cluster) run(ctx context.Context, member fleet.Member, focus func(report.ObjectID) bool) (_ engine.Outcome, completed bool) {
 	request := engine.Request{Focus: focus, Refresh: true, Details: c.Details, Memory: &c.memory, Trace: true}
-	run := c.Engine.Run
 	if c.Repair {
-		request.Mode, run = engine.Repair, c.Repairing
+		request.Mode = engine.Repair
 		request.Veto = func(write engine.Proposal) judge.Reason {
 			until, reason := c.contests.veto(write, time.Now())
 			if reason.Code == report.ReasonContested {
@@ -230,7 +231,7 @@ func (c *cluster) run(ctx context.Context, destination engine.Destination, focus
 		}
 	}
 	start := time.Now()
-	outcome := run(ctx, destination, request)
+	outcome := c.Pass(ctx, &member, request)
 	if ctx.Err() != nil {
 		c.outlet.send(report.Update{Cluster: c.shown, Events: repairs(c.name, outcome.Written, time.Now())})
 		return outcome, false
@@ -239,7 +240,7 @@ func (c *cluster) run(ctx context.Context, destination engine.Destination, focus
 	if outcome.Recheck > 0 {
 		c.schedule.recheckAt(start.Add(outcome.Recheck))
 	}
-	if renewal := c.pool.RenewAt(kube.KeyOf(destination.Cluster.Routes[report.ServerUser])); renewal.After(start) {
+	if renewal := c.pool.RenewAt(kube.KeyOf(member.Cluster.Routes[report.ServerUser])); renewal.After(start) {
 		// A pass renews the credentials before the watches lose them.
 		c.schedule.recheckAt(renewal)
 	}
@@ -281,11 +282,11 @@ func (c *cluster) publish(found *report.Cluster, written []report.Object, since 
 }
 
 // hold keeps the connections to a cluster's servers open between passes.
-func hold(destination engine.Destination) (release func()) {
+func hold(member fleet.Member) (release func()) {
 	var releases []func()
-	for _, route := range destination.Cluster.Routes {
+	for _, route := range member.Cluster.Routes {
 		for ; route != nil; route = route.Via {
-			releases = append(releases, destination.Pool.Hold(kube.KeyOf(route)))
+			releases = append(releases, member.Pool.Hold(kube.KeyOf(route)))
 		}
 	}
 	return func() {

@@ -22,12 +22,11 @@ import (
 
 // Config is what watch mode works with.
 type Config struct {
-	Engine      *engine.Engine
 	Details     engine.Details
 	Concurrency int
 	Repair      bool
-	// Repairing makes a pass that repairs, in place of the engine's own Run.
-	Repairing func(context.Context, engine.Destination, engine.Request) engine.Outcome
+	// Pass runs the engine on a cluster, from the latest inputs.
+	Pass func(context.Context, *fleet.Member, engine.Request) engine.Outcome
 
 	// Roster holds the fleet as it was found, and is kept up to date.
 	Roster    *fleet.Roster
@@ -158,9 +157,9 @@ func (w *watcher) arrange(change func()) {
 		}
 		c := w.clusters[member.Info.Name]
 		if c != nil && c.claim == claim && c.pool == member.Pool {
-			c.relocate(member.Destination)
+			c.relocate(member)
 		} else {
-			c = w.newCluster(claim, member.Destination)
+			c = w.newCluster(claim, member)
 			joining = append(joining, c)
 		}
 		next[c.name] = c

@@ -18,16 +18,16 @@ type journal struct {
 }
 
 func (j *journal) offer(env *screen.Env) {
-	env.PlanUndo = func(_ context.Context, cluster string) (screen.Undo, error) {
+	env.PlanUndo = func(_ context.Context, cluster string) (report.UndoPlan, error) {
 		name := env.Store.Snapshot().Label(cluster)
 		if name == "lisbon" {
-			return screen.Undo{}, errors.New("the journal holds no repair")
+			return report.UndoPlan{}, errors.New("the journal holds no repair")
 		}
 		object := report.Object{
 			ObjectID: report.ObjectID{Server: report.ServerUser, Kind: "Deployment", Name: "web"}, State: report.ObjectModified, Action: report.ActionUpdate,
 			Changes: []report.Change{{Path: ".spec.replicas", Live: int64(1), Desired: int64(9)}},
 		}
-		return screen.Undo{
+		return report.UndoPlan{
 			Repair: report.Repair{ID: "20261229-115500-0000", Origin: "inspect", Time: noon.Add(-5 * time.Minute)},
 			Plan:   &report.Cluster{Objects: append([]report.Object{object}, j.stays...)},
 			CarryOut: func(context.Context) *report.Cluster {

@@ -24,7 +24,7 @@ type undoScreen struct {
 
 	phase phase
 	// undo is nil until the plan is there.
-	undo *screen.Undo
+	undo *report.UndoPlan
 	// shown is the plan, and then the outcome.
 	shown      *report.Cluster
 	summary    []ui.Line
@@ -39,14 +39,14 @@ func AskUndo(env *screen.Env, cluster string) tea.Cmd {
 		close:   screen.Bind("enter", "close", "enter", "esc", "q"),
 	}}
 	var err error
-	planning := screen.Go(func() (undo screen.Undo) {
+	planning := screen.Go(func() (undo report.UndoPlan) {
 		undo, err = env.PlanUndo(env.Context, cluster)
 		return undo
-	}, func(undo screen.Undo) tea.Cmd { return u.planned(undo, err) })
+	}, func(undo report.UndoPlan) tea.Cmd { return u.planned(undo, err) })
 	return tea.Batch(env.Open(u), planning)
 }
 
-func (u *undoScreen) planned(undo screen.Undo, err error) tea.Cmd {
+func (u *undoScreen) planned(undo report.UndoPlan, err error) tea.Cmd {
 	switch {
 	case u.phase != asking:
 		// The user has left meanwhile.

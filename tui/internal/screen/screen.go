@@ -55,13 +55,6 @@ type Fleet interface {
 	RepairShown(ctx context.Context, cluster string, shown []report.Object) ([]report.Object, error)
 }
 
-// An Undo is a plan to take a repair back: see tui.Undo.
-type Undo struct {
-	Repair   report.Repair
-	Plan     *report.Cluster
-	CarryOut func(context.Context) *report.Cluster
-}
-
 // Env is what all screens share. The application keeps it up to date.
 type Env struct {
 	Navigator
@@ -73,7 +66,7 @@ type Env struct {
 	Now      func() time.Time
 	ReadOnly bool
 	// PlanUndo is nil if repairs cannot be taken back.
-	PlanUndo func(ctx context.Context, cluster string) (Undo, error)
+	PlanUndo func(ctx context.Context, cluster string) (report.UndoPlan, error)
 	// Sources and HandMade add the views of those names.
 	Sources, HandMade bool
 

@@ -20,7 +20,7 @@ func (s *Server) Load(ctx context.Context, kind plan.Kind, names []kube.Name) {
 	pending := nameSet{}
 	byNamespace := map[string]nameSet{}
 	for _, name := range names {
-		if key := (objectKey{kind, name}); !s.objects.has(key) && s.readsAhead(key) == nil {
+		if !s.Loaded(kind, name) {
 			pending[name] = true
 			if byNamespace[name.Namespace] == nil {
 				byNamespace[name.Namespace] = nameSet{}

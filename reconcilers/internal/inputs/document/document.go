@@ -155,25 +155,6 @@ func (d *Decoder) Decode(text Text) ([]Document, []Error) {
 	return documents, errs
 }
 
-// A text is long from longText bytes. Its head is within the first headSize.
-const (
-	longText = 16 << 10
-	headSize = 4 << 10
-)
-
-// Head guesses the fields that come before "spec" in a long text, in next to no time. It is nil for any other.
-func (t Text) Head() map[string]any {
-	if len(t.text) < longText {
-		return nil
-	}
-	before, _, found := strings.Cut(t.text[:headSize], "\nspec:")
-	head, ok := decodeSimple(Text{before, t.line})
-	if fields, _ := head.Value.(map[string]any); found && ok {
-		return fields
-	}
-	return nil
-}
-
 // lineAt gives the line of a byte of the text.
 func (t Text) lineAt(offset int) int {
 	return t.line + strings.Count(t.text[:min(offset, len(t.text))], "\n")

@@ -100,7 +100,7 @@ func (s serverEvidence) declaresConditions() (_ bool, err error) {
 		return false, nil
 	}
 	// The published schema lags behind a new CRD, but anybody may read it.
-	node := s.server.DefinedSchema(s.ctx, kind, kube.Name{Name: kind.Resource + "." + kind.Group()})
+	node, _ := s.server.DefinedSchema(s.ctx, kind, kube.Name{Name: kind.Resource + "." + kind.Group()})
 	if node == nil {
 		node, err = s.server.Schema(s.ctx, kind)
 	}

@@ -54,19 +54,14 @@ type bundle struct {
 }
 
 // load reads an input. Even a bundle that has an error has its trail.
-// announce hears of each object as early as can be, and of some twice.
-func load(input Input, from *origin, announce func(*objects.Object)) *bundle {
+func load(input Input, from *origin) *bundle {
 	b := &bundle{trail: &trail{origin: from}}
 	files, unreadable, err := readInput(input, b.trail)
 	if err != nil {
 		b.err = err
 		return b
 	}
-	announceAndCheck := func(o *objects.Object) objects.Problems {
-		announce(o)
-		return check(o)
-	}
-	decoded, faults := objects.Reader{Preview: announce, Check: announceAndCheck, Unchecked: isHook}.Read(files...)
+	decoded, faults := objects.Reader{Check: check, Unchecked: isHook}.Read(files...)
 	hasObjects := sets.New[string]()
 	for _, o := range decoded {
 		hasObjects.Insert(o.File)

@@ -30,9 +30,6 @@ type Settings struct {
 // it. A Catalog is safe for concurrent use.
 type Catalog struct {
 	Settings
-	// OnDefinition, if set before anything is read, gets the name of each CRD as
-	// soon as it is seen, concurrently and perhaps twice. A successor does not inherit it.
-	OnDefinition func(name string)
 
 	parent parentName
 	// origin and jobs are handed on from each catalog to the one that replaces it.
@@ -85,7 +82,7 @@ func (c *Catalog) bundle(input Input) *bundle {
 }
 
 func (c *Catalog) load(input Input) *bundle {
-	b := load(input, c.origin, c.announce)
+	b := load(input, c.origin)
 	if c.Prune && b.err == nil {
 		b.err = incomplete(b.trail.doubts)
 	}
@@ -93,12 +90,6 @@ func (c *Catalog) load(input Input) *bundle {
 	defer c.mu.Unlock()
 	c.paths = append(c.paths, b.trail.paths...)
 	return b
-}
-
-func (c *Catalog) announce(o *objects.Object) {
-	if c.OnDefinition != nil && o.Is(plan.CustomResourceDefinition) {
-		c.OnDefinition(o.Name)
-	}
 }
 
 // Load reads an input now. It fails if the input cannot be read or has no

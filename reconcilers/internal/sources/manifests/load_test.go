@@ -13,7 +13,6 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
 
 func configMap(name string) string {
@@ -40,7 +39,7 @@ func enterTree(t *testing.T, files map[string]string) {
 
 func mustLoad(t testing.TB, input Input) *bundle {
 	t.Helper()
-	b := load(input, newOrigin(), func(*objects.Object) {})
+	b := load(input, newOrigin())
 	if err := b.problem(); err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +48,7 @@ func mustLoad(t testing.TB, input Input) *bundle {
 
 func wantError(t *testing.T, input Input, parts ...string) {
 	t.Helper()
-	err := load(input, newOrigin(), func(*objects.Object) {}).problem()
+	err := load(input, newOrigin()).problem()
 	for _, part := range parts {
 		if err == nil || !strings.Contains(filepath.ToSlash(err.Error()), part) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got error %v, want one with %q and without the secret", err, part)

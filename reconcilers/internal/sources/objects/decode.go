@@ -49,8 +49,6 @@ type Reader struct {
 	Check func(*Object) Problems
 	// Unchecked, if set, picks objects that are returned as they are, even without a name.
 	Unchecked func(*Object) bool
-	// Preview, if set, gets a guess at the type and name of each large object before any is decoded.
-	Preview func(*Object)
 }
 
 // Read decodes documents in parallel, and returns objects and faults in the order of the input.
@@ -70,11 +68,10 @@ func (r Reader) Read(files ...File) ([]*Object, Problems) {
 		jobs = slices.Grow(jobs, len(texts))
 		for _, text := range texts {
 			jobs = append(jobs, job{file.Name, text, collector{Reader: &r, count: &count}})
-			r.preview(text)
 		}
 	}
 	decoder := document.Decoder{LastKeyWins: r.LastKeyWins}
-	inParallel(len(jobs), func(i int) { jobs[i].decode(&decoder, jobs[i].file, jobs[i].text) })
+	parallel.Each(len(jobs), runtime.GOMAXPROCS(0), func(i int) { jobs[i].decode(&decoder, jobs[i].file, jobs[i].text) })
 
 	decoded := make([]*Object, 0, len(jobs))
 	var found Problems
@@ -88,32 +85,9 @@ func (r Reader) Read(files ...File) ([]*Object, Problems) {
 	return decoded, found
 }
 
-func (r Reader) preview(text document.Text) {
-	if r.Preview == nil {
-		return
-	}
-	if head := text.Head(); head != nil {
-		r.Preview(&Object{APIVersion: Text(head, "apiVersion"), Kind: Text(head, "kind"), Name: Text(head, "metadata", "name")})
-	}
-}
-
 // TooMany is the fault of an input that is past document.MaxDocuments.
 func TooMany(file string) Problems {
 	return Problems{{File: file, Cause: fmt.Sprintf("the input has more documents and objects than the limit of %d", document.MaxDocuments)}}
-}
-
-// inParallel calls do for each index below count, on as many goroutines as there are CPUs.
-func inParallel(count int, do func(i int)) {
-	var next atomic.Int64
-	var workers parallel.WaitGroup
-	for range min(count, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for i := next.Add(1); i <= int64(count); i = next.Add(1) {
-				do(int(i - 1))
-			}
-		})
-	}
-	workers.Wait()
 }
 
 // A collector gathers the objects and the faults of some documents.

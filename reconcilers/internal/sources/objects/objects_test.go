@@ -41,20 +41,6 @@ data:
 	}
 }
 
-func TestOnlyALargeObjectWithAPlainHeadIsPreviewed(t *testing.T) {
-	large := "spec:\n  text: " + strings.Repeat("x", 20_000) + "\n"
-	head := func(name string) string {
-		return "apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: " + name + "\n"
-	}
-	var previewed []string
-	reader := Reader{Preview: func(o *Object) { previewed = append(previewed, o.APIVersion+" "+o.Kind+" "+o.Name) }}
-	documents := []string{head("large") + large, head("small") + "spec: {}\n", large + head("spec-first"), head("&name anchored") + large}
-	decoded, faults := reader.Read(File{"things.yaml", []byte(strings.Join(documents, "---\n"))})
-	if want := []string{"example.com/v1 Thing large"}; len(decoded) != len(documents) || !cmp.Equal(want, previewed) {
-		t.Errorf("previewed %q, and decoded %d objects with the faults %v", previewed, len(decoded), faults)
-	}
-}
-
 func TestFromValuesLeavesItsInputAlone(t *testing.T) {
 	metadata := plan.Body{"name": "a", "namespace": "web"}
 	decoded, err := FromValues("set", plan.Body{"kind": "List", "items": []any{plan.Body{"apiVersion": "v1", "kind": "Pod", "metadata": metadata}}})

@@ -1,4 +1,4 @@
-package reconcilers
+package repairs
 
 import (
 	"errors"
@@ -11,9 +11,6 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/manifests"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
-
-// IsRepairID reports whether text has the form of the ID of a repair.
-func IsRepairID(text string) bool { return journal.IsID(text) }
 
 // A Query narrows the journal to some writes. The zero value takes all.
 type Query struct {
@@ -76,8 +73,8 @@ func (j *Journal) List(query Query) ([]report.Repair, error) {
 	return repairs, err
 }
 
-// A PastRepair is the part of one record that a query takes.
-type PastRepair struct {
+// A Past is the part of one record that a query takes.
+type Past struct {
 	journal  *Journal
 	selector selector
 	// record has the secret values, if they were kept, and the writes that the selector leaves out.
@@ -85,7 +82,7 @@ type PastRepair struct {
 }
 
 // Find returns the repair with an ID or, without one, the last that changed anything which the query takes.
-func (j *Journal) Find(id string, query Query) (*PastRepair, error) {
+func (j *Journal) Find(id string, query Query) (*Past, error) {
 	selector, err := query.parse()
 	if err != nil {
 		return nil, err
@@ -100,7 +97,7 @@ func (j *Journal) Find(id string, query Query) (*PastRepair, error) {
 		case !slices.ContainsFunc(record.Writes, selector.takes):
 			return nil, fmt.Errorf("repair %s wrote to none of the selected clusters and objects", id)
 		}
-		return &PastRepair{j, selector, record}, nil
+		return &Past{j, selector, record}, nil
 	}
 	ids, err := j.store.IDs()
 	if err != nil {
@@ -113,7 +110,7 @@ func (j *Journal) Find(id string, query Query) (*PastRepair, error) {
 		case err != nil:
 			return nil, fmt.Errorf("%w\nIt may be the last repair; to take another, give its ID", err)
 		case slices.ContainsFunc(record.Writes, func(w *journal.Write) bool { return selector.takes(w) && w.MayHaveArrived() }):
-			return &PastRepair{j, selector, record}, nil
+			return &Past{j, selector, record}, nil
 		case record.Damaged > 0:
 			return nil, fmt.Errorf("repair %s: %s\nIt may be the last repair; to take another, give its ID", id, record.Problem())
 		}
@@ -125,10 +122,10 @@ func (j *Journal) Find(id string, query Query) (*PastRepair, error) {
 }
 
 // Summary describes the repair as List does.
-func (p *PastRepair) Summary() report.Repair { return p.record.Narrowed(p.selector.takes).Summary() }
+func (p *Past) Summary() report.Repair { return p.record.Narrowed(p.selector.takes).Summary() }
 
 // Contexts lists the kubeconfig contexts that the repair went through.
-func (p *PastRepair) Contexts() []string {
+func (p *Past) Contexts() []string {
 	var contexts []string
 	for _, cluster := range p.record.Narrowed(p.selector.takes).Clusters() {
 		contexts = append(contexts, cluster.Context)
@@ -138,7 +135,7 @@ func (p *PastRepair) Contexts() []string {
 }
 
 // Report shows the repair. Each change leads from what a field was to what it became.
-func (p *PastRepair) Report(showSecrets bool) (*report.Report, error) {
+func (p *Past) Report(showSecrets bool) (*report.Report, error) {
 	record, err := p.journal.store.Read(p.record.ID, showSecrets)
 	if err != nil {
 		return nil, err
@@ -152,8 +149,8 @@ func (p *PastRepair) Report(showSecrets bool) (*report.Report, error) {
 	return r, nil
 }
 
-// undoable returns the writes to take back. An inventory goes with its members, whichever of them are selected.
-func (p *PastRepair) undoable() *journal.Record {
+// Undoable returns the writes to take back. An inventory goes with its members, whichever of them are selected.
+func Undoable(p *Past) *journal.Record {
 	selected := p.record.Narrowed(p.selector.takes).Clusters()
 	return p.record.Narrowed(func(w *journal.Write) bool {
 		isInventory := manifests.IsInventory(w.Before) && slices.Contains(selected, w.Cluster)

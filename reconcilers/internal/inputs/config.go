@@ -1,4 +1,4 @@
-package reconcilers
+package inputs
 
 import (
 	"cmp"
@@ -30,15 +30,15 @@ func (o *Options) overridesSources() bool {
 
 func (o *Options) givesManifests() bool {
 	m := o.Manifests
-	return m != nil && (o.Config == "" || len(m.Files) > 0 || m.Kustomize != "" || len(m.Kustomizations) > 0)
+	return m != nil && (o.Config == "" || len(m.Files) > 0 || len(m.Kustomizations) > 0)
 }
 
 // addSources takes the files and the records that a config file names.
-func (w *wanted) addSources(given []config.Source, options Options) error {
+func (in *Inputs) addSources(given []config.Source, options Options) error {
 	var errs []error
 	for _, s := range given {
 		if s.From == nil {
-			w.files = append(w.files, fileSource{Source: s})
+			in.files = append(in.files, fileSource{Source: s})
 			continue
 		}
 		if s.Namespace != "" && options.Namespace != "" && s.Namespace != options.Namespace {
@@ -50,62 +50,62 @@ func (w *wanted) addSources(given []config.Source, options Options) error {
 		}
 		for _, record := range records {
 			record.clusters = s.Clusters
-			w.records = append(w.records, record)
+			in.records = append(in.records, record)
 		}
-		w.from = append(w.from, s.From...)
+		in.from = append(in.from, s.From...)
 	}
 	// Who has an object that several sources claim must not depend on the order in the file.
-	slices.SortStableFunc(w.records, func(a, b recordSource) int { return slices.Index(Sources(), a.name) - slices.Index(Sources(), b.name) })
+	slices.SortStableFunc(in.records, func(a, b recordSource) int { return slices.Index(Sources(), a.name) - slices.Index(Sources(), b.name) })
 	return errors.Join(errs...)
 }
 
 // addRules takes the ignore rules of the config file. It needs the sources, to know their kinds.
-func (w *wanted) addRules(options Options) error {
+func (in *Inputs) addRules(options Options) error {
 	checkKind := func(objects filter.Objects) error {
-		if len(w.records) > 0 || len(w.config.Sources) > 0 && options.overridesSources() {
+		if len(in.records) > 0 || len(in.config.Sources) > 0 && options.overridesSources() {
 			// The rule may be for a kind that only a cluster knows, or that only the file's own sources have.
 			return objects.CheckSpelling()
 		}
-		return w.checkKind(objects)
+		return in.checkKind(objects)
 	}
 	var errs []error
-	for _, given := range w.config.Ignore {
+	for _, given := range in.config.Ignore {
 		rule, err := filter.FromConfig(given, checkKind)
-		w.rules, errs = append(w.rules, clusterRule{rule, given.Clusters}), append(errs, err)
+		in.rules, errs = append(in.rules, clusterRule{rule, given.Clusters}), append(errs, err)
 	}
 	return errors.Join(errs...)
 }
 
 // checkKind refuses a kind that no source has. It builds overlays only until one has it.
-func (w *wanted) checkKind(objects filter.Objects) error {
+func (in *Inputs) checkKind(objects filter.Objects) error {
 	var known []schema.GroupKind
-	if w.files == nil {
+	if in.files == nil {
 		for _, s := range systems {
 			for _, kind := range s.kinds {
 				known = append(known, schema.ParseGroupKind(kind))
 			}
 		}
 	}
-	for _, source := range w.files {
+	for _, source := range in.files {
 		if !source.varies() {
-			known = append(known, w.catalog.Kinds(source.candidates()[0])...)
+			known = append(known, in.catalog.Kinds(source.candidates()[0])...)
 		}
 	}
-	for _, source := range w.files {
+	for _, source := range in.files {
 		for _, input := range source.candidates() {
 			if objects.CheckKind(known) == nil {
 				return nil
 			}
-			known = append(known, w.catalog.Kinds(input)...)
+			known = append(known, in.catalog.Kinds(input)...)
 		}
 	}
 	return objects.CheckKind(known)
 }
 
 // ignoresOn returns the config file's rules that hold on a cluster.
-func (w *wanted) ignoresOn(cluster *plan.Cluster) (ignores filter.Ignores) {
+func (in *Inputs) ignoresOn(cluster *plan.Cluster) (ignores filter.Ignores) {
 	clusterLabels := fleet.LabelsOf(cluster)
-	for _, rule := range w.rules {
+	for _, rule := range in.rules {
 		if rule.clusters.Matches(clusterLabels) {
 			ignores = append(ignores, rule.Ignore)
 		}
@@ -113,10 +113,28 @@ func (w *wanted) ignoresOn(cluster *plan.Cluster) (ignores filter.Ignores) {
 	return ignores
 }
 
-// judgeFor adds the config file's rules and tables to what the options say.
-func (w *wanted) judgeFor(base judge.Judge, cluster *plan.Cluster) judge.Judge {
-	base.Ignore = slices.Concat(base.Ignore, w.ignoresOn(cluster))
-	base.Roles = w.roles
-	base.Sensitive = w.config.SensitiveLabels
-	return base
+// judgeFor adds the config file's rules for a cluster to those of the options.
+func (in *Inputs) judgeFor(cluster *plan.Cluster) judge.Judge {
+	j := in.Engine.Judge
+	j.Ignore = slices.Concat(j.Ignore, in.ignoresOn(cluster))
+	return j
+}
+
+// checkKinds finds a mistyped kind before any server is contacted.
+func (in *Inputs) checkKinds() error {
+	if len(in.records) > 0 || in.Options.HandMade {
+		// Only the clusters know which kinds they hold.
+		return nil
+	}
+	for _, filter := range in.Engine.Objects {
+		if err := in.checkKind(filter); err != nil {
+			return fmt.Errorf("--object: %w", err)
+		}
+	}
+	for _, rule := range in.Engine.Judge.Ignore {
+		if err := in.checkKind(rule.Objects); err != nil {
+			return fmt.Errorf("--ignore: %w", err)
+		}
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package reconcilers
+package inputs
 
 import (
 	"cmp"
@@ -25,15 +25,7 @@ type fileSource struct {
 
 func fileSourceOf(m *Manifests) fileSource {
 	input := &manifests.Input{Files: m.Files, Recursive: m.Recursive, Kustomizations: m.Kustomizations, Stdin: m.Stdin}
-	if m.Kustomize != "" {
-		input.Kustomizations = slices.Concat([]string{m.Kustomize}, m.Kustomizations)
-	}
 	return fileSource{Source: config.Source{Clusters: labels.Everything()}, given: input}
-}
-
-func newCatalog(options Options) (*manifests.Catalog, error) {
-	m := cmp.Or(options.Manifests, &Manifests{})
-	return manifests.NewCatalog(manifests.Settings{Namespace: m.Namespace, ApplySet: m.ApplySet, Prune: options.Prune})
 }
 
 func (s fileSource) varies() bool { return slices.ContainsFunc(s.Paths, config.Path.Varies) }
@@ -77,9 +69,9 @@ func (s fileSource) candidates() []manifests.Input {
 }
 
 // checkFiles applies a check to the manifests that are the same for all clusters.
-func (w *wanted) checkFiles(check func(manifests.Input) error) error {
+func (in *Inputs) checkFiles(check func(manifests.Input) error) error {
 	var errs []error
-	for _, s := range w.files {
+	for _, s := range in.files {
 		if s.varies() {
 			continue
 		}
@@ -92,9 +84,9 @@ func (w *wanted) checkFiles(check func(manifests.Input) error) error {
 	return errors.Join(errs...)
 }
 
-func (w *wanted) varyingPaths() iter.Seq[config.Path] {
+func (in *Inputs) varyingPaths() iter.Seq[config.Path] {
 	return func(yield func(config.Path) bool) {
-		for _, s := range w.files {
+		for _, s := range in.files {
 			for _, path := range s.Paths {
 				if path.Varies() && !yield(path) {
 					return
@@ -105,24 +97,24 @@ func (w *wanted) varyingPaths() iter.Seq[config.Path] {
 }
 
 // overlayRoots lists the directories in which the overlay of a cluster may appear.
-func (w *wanted) overlayRoots() (roots []string) {
-	for path := range w.varyingPaths() {
-		roots = append(roots, w.catalog.Locate(path.Root()))
+func (in *Inputs) overlayRoots() (roots []string) {
+	for path := range in.varyingPaths() {
+		roots = append(roots, in.catalog.Locate(path.Root()))
 	}
 	return roots
 }
 
 // manifestsFor returns the reconciler of the files that select a cluster; nil if none does.
-func (f *Fleet) manifestsFor(w *wanted, cluster *plan.Cluster) plan.Reconciler {
+func (in *Inputs) manifestsFor(cluster *plan.Cluster) plan.Reconciler {
 	clusterLabels := fleet.LabelsOf(cluster)
-	selected := slices.DeleteFunc(slices.Clone(w.files), func(s fileSource) bool { return !s.Clusters.Matches(clusterLabels) })
+	selected := slices.DeleteFunc(slices.Clone(in.files), func(s fileSource) bool { return !s.Clusters.Matches(clusterLabels) })
 	if len(selected) == 0 {
 		return nil
 	}
-	return w.catalog.Reconciler(func() manifests.Selection {
-		selection := manifests.Selection{Namespace: cmp.Or(f.options.Manifests, &Manifests{}).DefaultNamespace}
+	return in.catalog.Reconciler(func() manifests.Selection {
+		selection := manifests.Selection{Namespace: cmp.Or(in.Options.Manifests, &Manifests{}).DefaultNamespace}
 		if cluster.System == report.SystemContext {
-			selection.Namespace = cmp.Or(selection.Namespace, f.namespaces[cluster.Name])
+			selection.Namespace = cmp.Or(selection.Namespace, in.surroundings.Namespaces[cluster.Name])
 		}
 		for _, s := range selected {
 			if input, err := s.inputFor(cluster.Name, clusterLabels); err != nil {

@@ -1,15 +1,11 @@
-package reconcilers
+package inputs
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/argocd"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/capi"
@@ -106,40 +102,6 @@ func DefaultSystems() []string {
 	return names
 }
 
-// chooseFinders looks for those of the picked systems that the run has a use for.
-func (f *Fleet) chooseFinders(sought func(system) bool) error {
-	o := f.options
-	for _, name := range o.Systems {
-		if !slices.Contains(Systems(), name) {
-			return fmt.Errorf("--systems: there is no system %q; there are %s", name, strings.Join(Systems(), ", "))
-		}
-	}
-	if o.ArgoCD.Namespace != "" && !slices.Contains(o.Systems, string(report.SystemArgoCD)) {
-		return errors.New("--argocd-namespace needs --systems argocd")
-	}
-	for _, s := range systems {
-		if picked := slices.Contains(o.Systems, string(s.name)) || len(o.Systems) == 0 && !s.optIn; !picked || !sought(s) {
-			continue
-		}
-		finder, err := s.finder(o)
-		if err != nil {
-			return err
-		}
-		f.finders = append(f.finders, finder)
-	}
-	switch {
-	case len(f.finders) > 0 || len(o.Systems) == 0:
-		return nil
-	case len(o.Only) > 0:
-		return fmt.Errorf("--only %s applies to none of --systems %s", strings.Join(o.Only, ","), strings.Join(o.Systems, ","))
-	case f.records().keptOnHubs():
-		return fmt.Errorf("--from %s applies to none of --systems %s", strings.Join(o.From, ","), strings.Join(o.Systems, ","))
-	default:
-		// What was meant for a fleet must not go to its management cluster.
-		return errors.New("--systems says where clusters are found, but none is selected: add --all, -l or names, or leave it out to use the context itself")
-	}
-}
-
 // Names lists the built-in reconcilers, in the order in which they run.
 func Names() []string {
 	var names []string
@@ -147,66 +109,4 @@ func Names() []string {
 		names = append(names, s.reconcilers...)
 	}
 	return names
-}
-
-// chooseReconcilers settles what to look for, and what to run on what is found.
-func (f *Fleet) chooseReconcilers() error {
-	o := f.options
-	if o.Undo != nil {
-		return f.chooseUndo()
-	}
-	for _, name := range o.Only {
-		if !slices.Contains(Names(), name) {
-			return fmt.Errorf("--only: there is no reconciler %q; there are %s", name, strings.Join(Names(), ", "))
-		}
-	}
-	picked := func(name string) bool { return len(o.Only) == 0 || slices.Contains(o.Only, name) }
-	builtIn := func(cluster *plan.Cluster) []plan.Reconciler {
-		return slices.DeleteFunc(slices.Clone(cluster.Reconcilers), func(r plan.Reconciler) bool { return !picked(r.Name()) })
-	}
-	f.engine.Reconcilers = builtIn
-	// A cluster that was asked for by name is found, even if nothing picked applies to it.
-	sought := func(s system) bool {
-		return len(o.Names) > 0 || len(o.Only) == 0 || slices.ContainsFunc(s.reconcilers, picked)
-	}
-	if w := f.wanted.Load(); w.hasSources() {
-		f.chooseSources()
-		f.engine.Rivals = builtIn
-		if !o.selectsClusters() || len(o.Names) == 0 && w.files == nil && f.records().keptOnHubs() {
-			sought = func(s system) bool { return f.records().keptOn(s.name) }
-		}
-	}
-	f.engine.Reconcilers = f.onceAndNeverIdle(f.engine.Reconcilers)
-	return f.chooseFinders(sought)
-}
-
-// checkOnly keeps a run that would check nothing from passing for one in sync.
-func (f *Fleet) checkOnly(survey *fleet.Survey) error {
-	applies := func(m fleet.Member) bool {
-		return slices.ContainsFunc(m.Cluster.Reconcilers, func(r plan.Reconciler) bool { return slices.Contains(f.options.Only, r.Name()) })
-	}
-	if len(f.options.Only) == 0 || len(survey.Members) == 0 || slices.ContainsFunc(survey.Members, applies) {
-		return nil
-	}
-	return fmt.Errorf("--only %s applies to none of the selected clusters", strings.Join(f.options.Only, ","))
-}
-
-// checkKinds finds a mistyped kind before any server is contacted.
-func (f *Fleet) checkKinds() error {
-	if len(f.records()) > 0 || f.options.HandMade {
-		// Only the clusters know which kinds they hold.
-		return nil
-	}
-	w := f.wanted.Load()
-	for _, filter := range f.engine.Objects {
-		if err := w.checkKind(filter); err != nil {
-			return fmt.Errorf("--object: %w", err)
-		}
-	}
-	for _, rule := range f.engine.Judge.Ignore {
-		if err := w.checkKind(rule.Objects); err != nil {
-			return fmt.Errorf("--ignore: %w", err)
-		}
-	}
-	return nil
 }

@@ -1,11 +1,13 @@
-package reconcilers
+package repairs
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,9 +23,9 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// A witness is the engine's hook for the writes to one cluster.
-type witness struct {
-	*recording
+// A Hook records the engine's writes to one cluster.
+type Hook struct {
+	*Recording
 	cluster journal.Cluster
 	// remembers is set if the writes are needed after the pass.
 	remembers bool
@@ -44,25 +46,47 @@ type sentWrite struct {
 	secrets *mask.Mask
 }
 
-func (r *recording) witness(destination engine.Destination, remembers bool) *witness {
-	entry := slices.IndexFunc(r.fleet.entries, func(e fleet.Entry) bool { return e.Pool == destination.Pool })
-	return &witness{
-		recording: r, remembers: remembers,
-		open: map[report.ObjectID]sentWrite{}, latest: map[report.ObjectID]*journal.Write{}, subjects: map[plan.Ref]health.Subject{},
+// Hooks returns the hook for a cluster; none if the journal is off.
+func (r *Recording) Hooks(member *fleet.Member) []engine.Hook {
+	if r.recorder == nil {
+		return nil
+	}
+	return []engine.Hook{r.hook(member)}
+}
+
+// RememberingHook returns a hook that also keeps the writes in memory, for the wait and the rollback.
+func (r *Recording) RememberingHook(member *fleet.Member) *Hook {
+	h := r.hook(member)
+	h.remembers = true
+	return h
+}
+
+func (r *Recording) hook(member *fleet.Member) *Hook {
+	return &Hook{
+		Recording: r,
+		open:      map[report.ObjectID]sentWrite{}, latest: map[report.ObjectID]*journal.Write{}, subjects: map[plan.Ref]health.Subject{},
 		cluster: journal.Cluster{
-			Name: destination.Info.Name, DisplayName: destination.Info.DisplayName, ID: destination.Cluster.Name,
-			System: destination.Cluster.System, Seed: destination.Cluster.Seed, Context: r.fleet.entries[entry].Name,
+			Name: member.Info.Name, DisplayName: member.Info.DisplayName, ID: member.Cluster.Name,
+			System: member.Cluster.System, Seed: member.Cluster.Seed, Context: member.Entry,
 		},
 	}
 }
 
-func (w *witness) Before(ctx context.Context, write engine.Write) error {
+// Writes lists those that may have changed something, with their secret values.
+func (h *Hook) Writes() []*journal.Write { return h.writes }
+
+// Subjects lists each object as the repair left it, by name.
+func (h *Hook) Subjects() []health.Subject {
+	return slices.SortedFunc(maps.Values(h.subjects), func(a, b health.Subject) int { return strings.Compare(a.String(), b.String()) })
+}
+
+func (h *Hook) Before(ctx context.Context, write engine.Write) error {
 	if write.DryRun {
 		return nil
 	}
 	d := write.Decision
 	sent := sentWrite{secrets: write.Mask(d.LiveBody(), write.Desired), Write: &journal.Write{
-		Cluster: w.cluster, Ref: d.Ref, Status: d.Status, Reconciler: write.Reconciler, Source: write.Source, Effect: d.SideEffect(),
+		Cluster: h.cluster, Ref: d.Ref, Status: d.Status, Reconciler: write.Reconciler, Source: write.Source, Effect: d.SideEffect(),
 	}}
 	if !write.OwnersOnly {
 		sent.Sent = journal.Essence(write.Desired, d.Status)
@@ -71,39 +95,39 @@ func (w *witness) Before(ctx context.Context, write engine.Write) error {
 	if write.Before != nil {
 		sent.Before, sent.ManagedFields = journal.Essence(write.Before.Object, d.Status), write.Before.ManagedFields
 	}
-	if err := w.announce(ctx, write, &sent); err != nil && w.required {
+	if err := h.announce(ctx, write, &sent); err != nil && h.Required {
 		return fmt.Errorf("not written, since --rollback needs the journal: %w", err)
 	} else if err != nil {
-		w.tolerate(err)
+		h.tolerate(err)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.open[write.ID] = sent
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.open[write.ID] = sent
 	return nil
 }
 
-func (w *witness) announce(ctx context.Context, write engine.Write, sent *sentWrite) (err error) {
-	if w.recorder == nil {
+func (h *Hook) announce(ctx context.Context, write engine.Write, sent *sentWrite) (err error) {
+	if h.recorder == nil {
 		return nil
 	}
 	// For want of more, the server's address identifies it.
 	sent.Identity, _ = write.Server.Identity(ctx)
 	if write.OwnersOnly {
-		sent.number, err = w.recorder.AnnounceHandBack(sent.Write, write.Before.GetResourceVersion())
+		sent.number, err = h.recorder.AnnounceHandBack(sent.Write, write.Before.GetResourceVersion())
 	} else {
-		sent.number, err = w.recorder.Announce(sent.Write, sent.secrets)
+		sent.number, err = h.recorder.Announce(sent.Write, sent.secrets)
 	}
 	return err
 }
 
-func (w *witness) After(_ context.Context, write engine.Write) {
+func (h *Hook) After(_ context.Context, write engine.Write) {
 	if write.DryRun {
 		return
 	}
-	w.mu.Lock()
-	sent := w.open[write.ID]
-	delete(w.open, write.ID)
-	w.mu.Unlock()
+	h.mu.Lock()
+	sent := h.open[write.ID]
+	delete(h.open, write.ID)
+	h.mu.Unlock()
 
 	sent.Outcome, sent.Version = outcomeOfWrite(write.Err), write.After.Text("metadata", "resourceVersion")
 	if write.Err != nil {
@@ -111,26 +135,26 @@ func (w *witness) After(_ context.Context, write engine.Write) {
 	} else if sent.Sent != nil {
 		sent.After = journal.Essence(write.After.Object, sent.Status)
 	}
-	if w.recorder != nil {
-		w.tolerate(w.recorder.Conclude(sent.number, sent.Write, sent.secrets))
+	if h.recorder != nil {
+		h.tolerate(h.recorder.Conclude(sent.number, sent.Write, sent.secrets))
 	}
-	if w.remembers && sent.MayHaveArrived() {
-		w.remember(write, sent)
+	if h.remembers && sent.MayHaveArrived() {
+		h.remember(write, sent)
 	}
 }
 
-func (w *witness) remember(write engine.Write, sent sentWrite) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (h *Hook) remember(write engine.Write, sent sentWrite) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	if write.OwnersOnly {
-		w.latest[write.ID].Outlive(write.Before.GetResourceVersion(), sent.Version)
+		h.latest[write.ID].Outlive(write.Before.GetResourceVersion(), sent.Version)
 		return
 	}
 	subject := health.Subject{Ref: sent.Ref, Mask: sent.secrets}
 	if sent.Sent != nil {
 		subject.Written = cmp.Or(write.After, plan.NewLive(sent.Sent))
 	}
-	w.writes, w.latest[write.ID], w.subjects[sent.Ref] = append(w.writes, sent.Write), sent.Write, subject
+	h.writes, h.latest[write.ID], h.subjects[sent.Ref] = append(h.writes, sent.Write), sent.Write, subject
 }
 
 // outcomeOfWrite takes a write for failed only if the server has said no.

@@ -1,4 +1,4 @@
-package reconcilers
+package inputs
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-// whenReachable holds a source's reconciler back from a cluster that is paused,
+// whenReachable skips a source's reconciler on a cluster that is paused,
 // offline or still without a kubeconfig. Built-in reconcilers decide that for
 // themselves, since they also have work outside the cluster.
 type whenReachable struct {

@@ -1,13 +1,14 @@
-package reconcilers
+// Package rollback waits for a repair to become healthy, and takes back one that does not.
+package rollback
 
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/health"
@@ -15,31 +16,25 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// waitsPerSlot is how many more clusters are waited for at once than are
-// repaired at once. A wait holds a connection, and does little else.
-const waitsPerSlot = 16
-
-// awaitHealth waits for the clusters of a batch, and rolls back those that need it.
-func (r *repairRun) awaitHealth(ctx context.Context, batch []int) {
-	var waits parallel.ErrGroup
-	waits.SetLimit(r.Fleet.options.Concurrency * waitsPerSlot)
-	for _, i := range batch {
-		waits.Go(func() error {
-			r.awaitCluster(ctx, &r.survey.Members[i], r.witnesses[i], &r.clusters[i])
-			r.witnesses[i] = nil
-			return nil
-		})
-	}
-	_ = waits.Wait()
+// A Guard watches over the clusters of one repair.
+type Guard struct {
+	// Engine made the repair.
+	Engine *engine.Engine
+	// Limit is how long the objects may take to become healthy.
+	Limit time.Duration
+	// Rollbacks, if set, makes an unhealthy repair be taken back, and returns the record for that.
+	Rollbacks func() *repairs.Recording
+	// Tell is told what is being waited for.
+	Tell func(message string)
 }
 
-func (r *repairRun) awaitCluster(ctx context.Context, member *fleet.Member, w *witness, cluster *report.Cluster) {
+// Await waits for what a repair has written to a cluster, and adds the outcome to the cluster's report.
+func (g Guard) Await(ctx context.Context, member *fleet.Member, written *repairs.Hook, cluster *report.Cluster) {
 	wait := health.Wait{
-		Pool: member.Pool, Routes: member.Cluster.Routes, Limit: r.options.Wait, LookLimit: r.Fleet.options.Timeout,
-		Progress: func(ailments []health.Ailment) { r.tellOf(cluster.Name, ailments) },
+		Pool: member.Pool, Routes: member.Cluster.Routes, Limit: g.Limit, LookLimit: g.Engine.Timeout,
+		Progress: func(ailments []health.Ailment) { g.tellOf(cluster.Name, ailments) },
 	}
-	subjects := slices.SortedFunc(maps.Values(w.subjects), func(a, b health.Subject) int { return strings.Compare(a.String(), b.String()) })
-	ailments := wait.Until(ctx, subjects)
+	ailments := wait.Until(ctx, written.Subjects())
 	if len(ailments) == 0 {
 		return
 	}
@@ -52,37 +47,28 @@ func (r *repairRun) awaitCluster(ctx context.Context, member *fleet.Member, w *w
 		cluster.Errors = append(cluster.Errors, report.Note{Message: fmt.Sprintf("%s is not healthy: %s", id, ailment.Reason)})
 	}
 	switch {
-	case r.options.Rollback && ctx.Err() != nil:
+	case g.Rollbacks != nil && ctx.Err() != nil:
 		cluster.Errors = append(cluster.Errors, report.Note{Message: "the wait was interrupted, so the repair is not rolled back"})
-	case r.options.Rollback:
-		r.rollBack(ctx, member, w, cluster)
+	case g.Rollbacks != nil:
+		g.rollBack(ctx, member, written, cluster)
 	}
 	engine.Conclude(cluster, cluster.State == report.ClusterUnreachable)
 }
 
-func (r *repairRun) tellOf(cluster string, ailments []health.Ailment) {
+func (g Guard) tellOf(cluster string, ailments []health.Ailment) {
 	what := ailments[0].String()
 	if len(ailments) > 1 {
 		what = fmt.Sprintf("%d objects, among them %s", len(ailments), what)
 	}
-	r.tell(fmt.Sprintf("%s: waiting for %s: %s", cluster, what, ailments[0].Reason))
-}
-
-func (r *repairRun) tell(message string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.options.Waiting != nil {
-		r.options.Waiting(message)
-	}
+	g.Tell(fmt.Sprintf("%s: waiting for %s: %s", cluster, what, ailments[0].Reason))
 }
 
 // rollBack takes a cluster's repair back from memory, which has the secrets that the journal lacks.
-func (r *repairRun) rollBack(ctx context.Context, member *fleet.Member, w *witness, cluster *report.Cluster) {
-	r.tell(cluster.Name + ": rolling back")
-	e := r.undoing(undo.Reconciler{Writes: w.writes, SpareData: !r.Fleet.options.Prune}, true)
-	hook := r.rollbacks().witness(member.Destination, false)
+func (g Guard) rollBack(ctx context.Context, member *fleet.Member, written *repairs.Hook, cluster *report.Cluster) {
+	g.Tell(cluster.Name + ": rolling back")
+	e := undo.Reconciler{Writes: written.Writes(), SpareData: !g.Engine.Judge.Prune}.Engine(g.Engine, true)
 	// Half a rollback is worse than either state, so only the cluster's time limit ends it.
-	outcome := e.Run(context.WithoutCancel(ctx), member.Destination, engine.Request{Mode: engine.Repair, Hooks: []engine.Hook{hook}})
+	outcome := e.Run(context.WithoutCancel(ctx), member.Destination, engine.Request{Mode: engine.Repair, Hooks: g.Rollbacks().Hooks(member)})
 
 	rows, failures := rowsByID(cluster), slices.Concat(outcome.Errors, outcome.Skipped)
 	for _, undone := range outcome.Objects {

@@ -1,4 +1,4 @@
-package reconcilers
+package inputs
 
 import (
 	"context"
@@ -7,9 +7,10 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/census"
+
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/helm"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/lastapplied"
@@ -61,36 +62,8 @@ func Sources() []string {
 	return append(names, allSources)
 }
 
-func (o *Options) selectsClusters() bool { return len(o.Names) > 0 || o.Selector != "" || o.All }
-
-// chooseSources runs files and records in place of the built-in reconcilers.
-func (f *Fleet) chooseSources() {
-	o := f.options
-	// Without a selection, "all" is about the contexts themselves. It reaches the
-	// clusters of a hub only with the records that the hub keeps for them.
-	f.withEntries = !o.selectsClusters() && slices.Contains(f.wanted.Load().from, allSources)
-	f.engine.Reconcilers = func(cluster *plan.Cluster) []plan.Reconciler {
-		hubOnly := f.isForHubOnly(cluster)
-		var first, rest []plan.Reconciler
-		w := f.wanted.Load()
-		if files := f.manifestsFor(w, cluster); files != nil && !hubOnly {
-			rest = append(rest, whenReachable{files, o.IncludePaused})
-		}
-		for _, records := range w.records {
-			selected := records.clusters == nil || records.clusters.Matches(fleet.LabelsOf(cluster))
-			switch applies := selected && (records.hub == cluster.System || records.hub == "" && !hubOnly); {
-			case applies && records.marks:
-				first = append(first, whenReachable{records, o.IncludePaused})
-			case applies:
-				rest = append(rest, whenReachable{records, o.IncludePaused})
-			}
-		}
-		return append(first, rest...)
-	}
-}
-
-func (f *Fleet) isForHubOnly(cluster *plan.Cluster) bool {
-	return f.withEntries && cluster.System != report.SystemContext
+func (o *Options) census(namespace string) *census.Taker {
+	return census.NewTaker(namespace, o.roles, o.HandMade)
 }
 
 // A recordSource is the reconciler of a source, for the records that were picked.
@@ -174,10 +147,10 @@ func (r recordSources) keptOn(system report.System) bool {
 // keptOnHubs reports whether there are records, and no cluster keeps any of them itself.
 func (r recordSources) keptOnHubs() bool { return len(r) > 0 && !r.keptOn("") }
 
-// unknownNames keeps a mistyped name from passing for a record that is in sync.
-func (r recordSources) unknownNames() []report.Note {
+// UnknownNames keeps a mistyped name from passing for a record that is in sync.
+func (in *Inputs) UnknownNames() []report.Note {
 	var notes []report.Note
-	for _, s := range r {
+	for _, s := range in.records {
 		for _, name := range s.names {
 			if name.missed.Load() && !name.found.Load() {
 				notes = append(notes, report.Note{Message: fmt.Sprintf("--from %s/%s matches no %s", s.name, name.text, s.record)})
