@@ -5,6 +5,9 @@ import "time"
 // ObjectAccepted differs only in values that the config file accepts. It is not drift.
 const ObjectAccepted ObjectState = "Accepted"
 
+// EventAccepted is an object whose state has become ObjectAccepted.
+const EventAccepted EventType = "Accepted"
+
 // An AcceptedChange is a field that differs, and that an entry of the config file accepts for now.
 type AcceptedChange struct {
 	Change

@@ -87,7 +87,7 @@ func (e Events) object(o *report.Object) string {
 	if len(authors) > 0 {
 		text += " (" + strings.Replace(strings.Join(authors, ", "), "by ", "changed by ", 1) + ")"
 	}
-	return strings.Join(append([]string{text}, remarks(o)...), "; ")
+	return strings.Join(slices.Concat([]string{text}, remarks(o), acceptedLines(o)), "; ")
 }
 
 func (e Events) field(c report.Change, words sides) string {

@@ -63,6 +63,7 @@ func (p *pass) decideOnce(ctx context.Context, o *desired) *result {
 	if r.Decision = p.judge(ctx, o, r.Live); r.Action == report.ActionUpdate && r.Differs {
 		r.Decision = p.confirm(ctx, o, r.Decision)
 	}
+	r.excuses = p.excuses(ctx, o, r.Decision)
 	return r
 }
 

@@ -87,6 +87,8 @@ type Details struct {
 	Foreign       bool
 	DriftedBodies bool
 	AllBodies     bool
+	// Drift asks for the outcome's Drifts. Accepted values then count as drift.
+	Drift bool
 }
 
 // Run makes one pass over a cluster. It does not fail: errors are in the outcome.
@@ -100,6 +102,8 @@ func (e *Engine) Run(ctx context.Context, destination Destination, request Reque
 	if p.Judge = e.Judge; e.JudgeFor != nil {
 		p.Judge = e.JudgeFor(destination.Cluster)
 	}
+
+	p.takeAccepted()
 
 	var outcome Outcome
 	if err := parallel.Recover(func() error { outcome = p.run(ctx); return nil }); err != nil {
@@ -129,7 +133,10 @@ type pass struct {
 	Request
 	*connection
 	// Judge is the engine's, as it is for this cluster.
-	Judge    judge.Judge
+	Judge judge.Judge
+	// accepted holds the cluster's accepted entries, which are in force or expired as of started.
+	accepted filter.Acceptances
+	started  time.Time
 	vetoing  sync.Mutex
 	warnings serverWarnings
 	secrets  *secretGatherer

@@ -9,8 +9,8 @@ import (
 
 // noteIgnores tells of the objects that a rule has taken out of the report, and
 // of the rules that name no manifest. Those are no error, since one list of
-// rules may serve several applications.
-func (n *notes) noteIgnores(rules filter.Ignores, runs []*reconcilerRun) {
+// rules may serve several applications. It returns the number of those objects.
+func (n *notes) noteIgnores(rules filter.Ignores, runs []*reconcilerRun) (count int) {
 	for i := range rules {
 		rule := &rules[i]
 		// author is the first reconciler that has manifests.
@@ -25,13 +25,14 @@ func (n *notes) noteIgnores(rules filter.Ignores, runs []*reconcilerRun) {
 				ignored = append(ignored, o)
 			}
 		}
-		switch {
+		switch count += len(ignored); {
 		case len(ignored) > 0:
 			n.warn(ignored[0].run.reconciler.Name(), []report.Warning{{ID: "Ignored", Level: report.LevelInfo, Message: describeIgnored(rule, ignored)}})
 		case author != "" && !used:
 			n.warn(author, []report.Warning{{ID: "IgnoreUnused", Level: report.LevelInfo, Message: rule.String() + " matches no object"}})
 		}
 	}
+	return count
 }
 
 func describeIgnored(rule *filter.Ignore, ignored []*desired) string {

@@ -19,6 +19,8 @@ type Outcome struct {
 	Written []report.Object
 	// Rendered holds the wanted objects, in mode Render.
 	Rendered []Rendered
+	// Drifts is filled in if Details.Drift asks for it.
+	Drifts []Drift
 	// Recheck is when the outcome expires; zero for never.
 	Recheck time.Duration
 	// Inputs is what the plans depend on.
@@ -79,14 +81,18 @@ func (p *pass) outcome(runs []*reconcilerRun, warnings []report.Warning) Outcome
 			}
 		}
 	}
-	n.noteIgnores(p.Judge.Ignore, runs)
+	ignored := n.noteIgnores(p.Judge.Ignore, runs)
+	if expiry := p.reviewAccepted(&n, runs); expiry > 0 {
+		outcome.Recheck = min(expiry, cmp.Or(outcome.Recheck, expiry))
+	}
 	rows := p.rows(listed)
+	outcome.Drifts = p.drifts(listed, rows)
 	// A Secret that was asked for has the error on its own row.
 	if unread := p.secrets.latest.unread; unread != nil && !unread.selected {
 		n.fail(report.Note{}, unread.failure())
 	}
 	outcome.Cluster = report.Cluster{
-		ClusterInfo: Redescribe(p.destination.Info, p.cluster), Objects: rows, Deployers: deployers,
+		ClusterInfo: Redescribe(p.destination.Info, p.cluster), Objects: rows, Deployers: deployers, IgnoredObjects: ignored,
 		Errors: n.errors, Skipped: n.skipped, Warnings: append([]report.Warning{}, n.warnings...),
 	}
 	Conclude(&outcome.Cluster, n.unreachable)

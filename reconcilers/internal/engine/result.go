@@ -29,6 +29,8 @@ type result struct {
 	releasedVersion string
 	// remarks are those of a released object, whose decision can no longer give them.
 	remarks []judge.Remark
+	// excuses hold the differences that the user's rules keep from being drift.
+	excuses []excuse
 	// rendered is the desired object, in mode Render.
 	rendered plan.Body
 }

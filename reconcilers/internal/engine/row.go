@@ -40,6 +40,7 @@ func (p *pass) row(r *result) report.Object {
 		row.Message = "only its managedFields change, to hand back what an earlier repair wrote"
 	}
 	p.describeEnd(r, &row)
+	p.addExcused(r, &row)
 	return row
 }
 

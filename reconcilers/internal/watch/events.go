@@ -79,6 +79,8 @@ func transition(before, after *report.Object, wasTroubled bool) report.EventType
 		return report.EventResolved
 	case after.State == report.ObjectError && (before.State != report.ObjectError || before.Message != after.Message):
 		return report.EventError
+	case after.State == report.ObjectAccepted && before.State != report.ObjectAccepted:
+		return report.EventAccepted
 	case !after.State.Drifted():
 		return ""
 	case after.ContestedBy != "":

@@ -224,13 +224,36 @@ func (w *walk) mergeField(parent place, name string, live Body, wanted any) (any
 		if dropped || !w.Authored && isList && len(items) == 0 || w.deferred() || w.isOmitted(at, wanted) {
 			return nil, false
 		}
-		return WithoutNulls(wanted), true
+		if w.Authored && len(at.ignores) > 0 {
+			wanted = at.withoutIgnoredEntries(wanted)
+		}
+		return WithoutNulls(wanted), wanted != nil
 	case dropped && !isMap && parent.node.Implies(name, value, live):
 		// A zero that the server does not store asks for the default.
 		return value, false
 	default:
 		return w.merge(at, value, wanted)
 	}
+}
+
+// withoutIgnoredEntries is for a wanted map or keyed list that is absent. Its ignored entries stay
+// absent, as they would if another entry were left. It returns nil if there are no others.
+func (p place) withoutIgnoredEntries(wanted any) any {
+	var rest any
+	if fields, _ := wanted.(Body); len(fields) > 0 && !p.node.IsStruct() {
+		fields = maps.Clone(fields)
+		maps.DeleteFunc(fields, func(name string, _ any) bool { return p.ignores.Step(fieldpath.Field(name)).Matched() })
+		rest = fields
+	} else if items, _ := wanted.([]any); len(items) > 0 && mergesByItem(p.node) {
+		i := -1
+		rest = slices.DeleteFunc(slices.Clone(items), func(item any) bool { i++; return p.ignoresItem(i, item) })
+	} else {
+		return wanted
+	}
+	if schema.IsEmpty(rest) {
+		return nil
+	}
+	return rest
 }
 
 // restoreDisplaced puts back the wanted field whose place an intruder had taken,

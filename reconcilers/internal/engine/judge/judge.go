@@ -14,7 +14,9 @@ import (
 // A Judge holds the user's choices that bear on every decision.
 type Judge struct {
 	Ignore filter.Ignores
-	Roles  owners.Roles
+	// Accepted holds the entries that are in force on the cluster.
+	Accepted filter.Acceptances
+	Roles    owners.Roles
 	// Sensitive adds patterns to those of the labels and annotations that a person must not add.
 	Sensitive []string
 	// AllAdditions counts as drift whatever any client added to an authored object's body.
@@ -28,6 +30,9 @@ type Judge struct {
 func (j Judge) Decide(c Case) Decision {
 	if c.Intent == plan.Absent {
 		return j.decideUnwanted(c)
+	}
+	if met := j.Accepted.MetBy(c.Object, c.Live); met != nil {
+		j.Ignore = slices.Concat(j.Ignore, met.Rules())
 	}
 	d := Decision{Case: c, Findings: j.Audit(c)}
 	if c.Intent == plan.Create && c.Live != nil {

@@ -181,29 +181,8 @@ func (s Set) Matched() bool {
 // Find returns the path of the first value in root that the pattern matches.
 // Items are identified by position.
 func (p Pattern) Find(root any) (Path, bool) {
-	if len(p) == 0 {
-		return nil, true
-	}
-	descend := func(step Step, value any) (Path, bool) {
-		if !p[0].matches(step) {
-			return nil, false
-		}
-		below, ok := p[1:].Find(value)
-		return append(Path{step}, below...), ok
-	}
-	switch root := root.(type) {
-	case map[string]any:
-		for name, value := range root {
-			if path, ok := descend(Field(name), value); ok {
-				return path, true
-			}
-		}
-	case []any:
-		for i, item := range root {
-			if path, ok := descend(Item(i, item, nil), item); ok {
-				return path, true
-			}
-		}
+	if found := p.FindAll(root); len(found) > 0 {
+		return found[0], true
 	}
 	return nil, false
 }

@@ -86,10 +86,7 @@ func (n *Node) lacks(field string) bool { return n.IsStruct() && !n.open && n.fi
 
 // TypeAt is empty unless path leads to a scalar that is known to have one type.
 func (n *Node) TypeAt(path fieldpath.Path) Type {
-	for _, step := range path {
-		n = n.Field(step.Field)
-	}
-	if n == nil {
+	if n = n.At(path); n == nil {
 		return ""
 	}
 	return n.holds

@@ -10,6 +10,8 @@ import (
 	"iter"
 	"maps"
 	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 )
 
 // A Node describes a value. The nil Node describes a value of which nothing is
@@ -73,6 +75,14 @@ func (n *Node) Item() *Node {
 		return nil
 	}
 	return n.elem
+}
+
+// At describes the value that a path leads to.
+func (n *Node) At(path fieldpath.Path) *Node {
+	for _, step := range path {
+		n = n.Field(step.Field)
+	}
+	return n
 }
 
 // Keys names the fields that identify the items of a list that merges by key.
