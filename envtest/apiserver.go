@@ -190,6 +190,10 @@ func (s *apiServer) restart(ctx context.Context) error {
 	return s.run(ctx)
 }
 
+func (*apiServer) loadImage(io.Reader) error {
+	return fmt.Errorf("%w: only the %s back end has a node", ErrUnsupported, BackendKind)
+}
+
 // stop kills rather than asks: nothing is worth saving, and a graceful shutdown
 // waits a minute for open watches.
 func (s *apiServer) stop() error {

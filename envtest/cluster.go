@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -91,6 +92,15 @@ func (c *Cluster) Restart(ctx context.Context) error {
 	}
 	if err != nil {
 		return fmt.Errorf("restarting cluster %s: %w", c.name, err)
+	}
+	return nil
+}
+
+// LoadImage puts the images of an archive, as "docker save" writes it, on the
+// cluster's node. Pods can then use them with no registry.
+func (c *Cluster) LoadImage(archive io.Reader) error {
+	if err := c.server.loadImage(archive); err != nil {
+		return fmt.Errorf("loading an image into cluster %s: %w", c.name, err)
 	}
 	return nil
 }

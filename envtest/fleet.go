@@ -47,7 +47,7 @@ type Options struct {
 type ClusterOptions struct {
 	// Name is a DNS label, unique in the fleet. It names the kubeconfig's context.
 	Name string
-	// ServiceCIDR is the range of cluster IPs. It defaults to 10.0.0.0/16.
+	// ServiceCIDR is the range of cluster IPs, or one of each IP family with a comma between. It defaults to 10.0.0.0/16.
 	ServiceCIDR string
 	// APIServerFlags adds or replaces kube-apiserver flags, named without dashes.
 	// The flags that confine the server cannot be replaced.
@@ -57,6 +57,9 @@ type ClusterOptions struct {
 	// Controllers lists the kube-controller-manager controllers to run, such as
 	// "namespace" and "garbagecollector". kind always runs them all.
 	Controllers []string
+	// NoScheduler leaves every new Pod pending on kind, so that no image is pulled or
+	// run. The default back end never has a scheduler.
+	NoScheduler bool
 }
 
 // ErrUnsupported is wrapped by errors about an option that the back end, or the
@@ -74,6 +77,7 @@ type server interface {
 	admin() *rest.Config
 	addUser(name string, groups []string) (*rest.Config, error)
 	restart(ctx context.Context) error
+	loadImage(archive io.Reader) error
 	stop() error
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -17,7 +18,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	"sigs.k8s.io/kind/pkg/cluster"
-	kindexec "sigs.k8s.io/kind/pkg/exec"
+	"sigs.k8s.io/kind/pkg/cluster/nodes"
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 )
 
 // engineFile, in a cluster's directory, says that a kind cluster may exist and
@@ -99,8 +101,13 @@ func (b *kindBackend) start(ctx context.Context, dir string, opts ClusterOptions
 	}
 	defer b.progress.heartbeat("Still starting cluster " + opts.Name)()
 	s := newKindServer(dir, b.engine)
-	if err := s.create(ctx, config); err != nil {
-		return nil, errors.Join(withOutput(err), s.stop())
+	if err = s.create(ctx, config); err != nil {
+		err = s.explain(ctx, err)
+	} else if opts.NoScheduler {
+		err = s.removeScheduler(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.stop())
 	}
 	return s, nil
 }
@@ -116,15 +123,33 @@ func kindConfig(image string, opts ClusterOptions) (*v1alpha4.Cluster, error) {
 	node := v1alpha4.Node{Role: v1alpha4.ControlPlaneRole, Image: image}
 	return &v1alpha4.Cluster{
 		Nodes:                []v1alpha4.Node{node},
-		Networking:           v1alpha4.Networking{APIServerAddress: "127.0.0.1", ServiceSubnet: opts.ServiceCIDR},
+		Networking:           v1alpha4.Networking{APIServerAddress: "127.0.0.1", ServiceSubnet: opts.ServiceCIDR, IPFamily: ipFamily(opts.ServiceCIDR)},
 		KubeadmConfigPatches: []string{"kind: ClusterConfiguration\napiServer:\n  extraArgs: " + string(extraArgs)},
 	}, err
 }
 
+func ipFamily(ranges string) v1alpha4.ClusterIPFamily {
+	switch {
+	case strings.Contains(ranges, ","):
+		return v1alpha4.DualStackFamily
+	case strings.Contains(ranges, ":"):
+		return v1alpha4.IPv6Family
+	default:
+		return v1alpha4.IPv4Family
+	}
+}
+
+// create leaves a node that failed to start, for its logs.
 func (s *kindServer) create(ctx context.Context, config *v1alpha4.Cluster) error {
-	err := interruptible(ctx, func() error {
-		return s.provider.Create(s.name(), cluster.CreateWithV1Alpha4Config(config), cluster.CreateWithKubeconfigPath(s.kubeconfigFile()))
-	}, s.deleteNodes)
+	create := func() error {
+		return s.provider.Create(s.name(),
+			cluster.CreateWithV1Alpha4Config(config), cluster.CreateWithKubeconfigPath(s.kubeconfigFile()), cluster.CreateWithRetain(true))
+	}
+	err := interruptible(ctx, create, s.deleteNodes)
+	if err != nil && strings.Contains(err.Error(), "failed to ensure podman network") {
+		// The first clusters on a machine race to create kind's network. The losers find it there now.
+		err = interruptible(ctx, create, s.deleteNodes)
+	}
 	if err != nil {
 		return err
 	}
@@ -136,12 +161,27 @@ func (s *kindServer) create(ctx context.Context, config *v1alpha4.Cluster) error
 	return err
 }
 
+// removeScheduler takes the static Pod away, and waits until the kubelet has stopped it.
+func (s *kindServer) removeScheduler(ctx context.Context) error {
+	if _, err := s.onNode(ctx, "rm", "/etc/kubernetes/manifests/kube-scheduler.yaml"); err != nil {
+		return err
+	}
+	return retry(ctx, func(ctx context.Context) error {
+		running, err := s.onNode(ctx, "crictl", "ps", "--quiet", "--name", "kube-scheduler")
+		if len(running) > 0 {
+			return errors.New("the scheduler is still running")
+		}
+		return err
+	})
+}
+
 func (s *kindServer) admin() *rest.Config { return rest.CopyConfig(s.adminConfig) }
 
 func (s *kindServer) addUser(name string, groups []string) (*rest.Config, error) {
 	args := []string{"kubeconfig", "user", "--client-name=" + name}
 	for _, group := range groups {
-		args = append(args, "--org="+group)
+		// kubeadm reads the value as CSV, so only quotes keep a comma in a name.
+		args = append(args, `--org="`+strings.ReplaceAll(group, `"`, `""`)+`"`)
 	}
 	kubeconfig, err := s.onNode(context.Background(), "kubeadm", args...)
 	if err != nil {
@@ -162,16 +202,32 @@ func (s *kindServer) restart(ctx context.Context) error {
 	return err
 }
 
-func (s *kindServer) onNode(ctx context.Context, program string, args ...string) ([]byte, error) {
-	nodes, err := s.provider.ListNodes(s.name())
+func (s *kindServer) loadImage(archive io.Reader) error {
+	node, err := s.node()
+	if err != nil {
+		return err
+	}
+	return withOutput(nodeutils.LoadImageArchive(node, archive))
+}
+
+func (s *kindServer) node() (nodes.Node, error) {
+	all, err := s.provider.ListNodes(s.name())
 	if err != nil {
 		return nil, withOutput(err)
 	}
-	if len(nodes) == 0 {
+	if len(all) == 0 {
 		return nil, fmt.Errorf("kind cluster %s has no node", s.name())
 	}
+	return all[0], nil
+}
+
+func (s *kindServer) onNode(ctx context.Context, program string, args ...string) ([]byte, error) {
+	node, err := s.node()
+	if err != nil {
+		return nil, err
+	}
 	var stdout, stderr bytes.Buffer
-	if err := nodes[0].CommandContext(ctx, program, args...).SetStdout(&stdout).SetStderr(&stderr).Run(); err != nil {
+	if err := node.CommandContext(ctx, program, args...).SetStdout(&stdout).SetStderr(&stderr).Run(); err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, lastLines(stderr.Bytes()))
 	}
 	return stdout.Bytes(), nil
@@ -202,14 +258,6 @@ func deleteKindClusters(fleetDir string) error {
 		if engine, readErr := os.ReadFile(filepath.Join(dir, engineFile)); readErr == nil {
 			err = errors.Join(err, newKindServer(dir, string(engine)).stop())
 		}
-	}
-	return err
-}
-
-// withOutput adds what a failed command printed, which kind's errors leave out.
-func withOutput(err error) error {
-	if run := kindexec.RunErrorForError(err); run != nil {
-		return fmt.Errorf("%w\n%s", err, lastLines(run.Output))
 	}
 	return err
 }

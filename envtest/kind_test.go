@@ -5,6 +5,7 @@ package envtest
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -62,13 +63,15 @@ func wantAbsent(t *testing.T, paths ...string) {
 
 func TestKindLifecycle(t *testing.T) {
 	fleet, state := kindFleet(t)
-	cluster, err := fleet.Add(t.Context(), ClusterOptions{ServiceCIDR: "10.240.16.0/20", APIServerFlags: map[string]string{"max-requests-inflight": "7"}})
+	cluster, err := fleet.Add(t.Context(), ClusterOptions{
+		ServiceCIDR: "10.240.16.0/20,fd00:10:96::/112", APIServerFlags: map[string]string{"max-requests-inflight": "7"}, NoScheduler: true,
+	})
 	must(t, err)
-	wantText(t, read(t, filepath.Join(state, "kubeadm.conf")), "serviceSubnet: 10.240.16.0/20", `max-requests-inflight: "7"`)
+	wantText(t, read(t, filepath.Join(state, "kubeadm.conf")), "serviceSubnet: 10.240.16.0/20,fd00:10:96::/112", `max-requests-inflight: "7"`)
 	if strings.Contains(read(t, filepath.Join(state, "kubeadm.conf")), "disable-admission-plugins") {
 		t.Error("the node's own pods would get no tokens")
 	}
-	user, err := cluster.AddUser("ada", "visitors")
+	user, err := cluster.AddUser("ada", "ou=visitors,dc=example")
 	must(t, err)
 	if _, err := clientOf(user).CoreV1().Secrets("").List(t.Context(), metav1.ListOptions{}); !apierrors.IsForbidden(err) {
 		t.Errorf("as the new user: got %v, want Forbidden", err)
@@ -80,7 +83,8 @@ func TestKindLifecycle(t *testing.T) {
 	wantAbsent(t, os.Getenv("KUBECONFIG"))
 
 	must(t, fleet.Stop())
-	wantText(t, read(t, filepath.Join(state, "calls")), "--publish=127.0.0.1:", "kindest/node:v1.30.0", "--client-name=ada --org=visitors", "crictl stop")
+	wantText(t, read(t, filepath.Join(state, "calls")), "--publish=127.0.0.1:", "kindest/node:v1.30.0",
+		`--client-name=ada --org="ou=visitors,dc=example"`, "crictl stop", "rm /etc/kubernetes/manifests/kube-scheduler.yaml")
 	wantAbsent(t, filepath.Join(state, "node"), fleet.Dir(), os.Getenv("KUBECONFIG"))
 }
 
@@ -105,6 +109,38 @@ func TestKindQuotesTheEngine(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(state, "full"), nil, 0o600))
 	_, err := fleet.Add(t.Context(), ClusterOptions{Name: "edge"})
 	wantError(t, err, "cluster edge", "no space left on device")
+}
+
+func TestKindSaysWhyTheControlPlaneDidNotStart(t *testing.T) {
+	fleet, state := kindFleet(t)
+	output := "error: error execution phase wait-control-plane: kube-apiserver check failed\n" +
+		strings.Repeat("k8s.io/kubernetes/cmd/kubeadm/app.Run\n\tk8s.io/kubernetes/cmd/kubeadm/app/kubeadm.go:48\n", 10) +
+		"runtime.goexit\n\truntime/asm_amd64.s:1700\n"
+	must(t, os.WriteFile(filepath.Join(state, "kubeadm-fails"), []byte(output), 0o600))
+	_, err := fleet.Add(t.Context(), ClusterOptions{})
+	wantError(t, err, "kube-apiserver check failed", "unknown flag: --misspelt")
+	if strings.Contains(err.Error(), "app.Run") {
+		t.Errorf("the error has the stack trace: %v", err)
+	}
+	wantAbsent(t, filepath.Join(state, "node"))
+}
+
+func TestKindOutlastsTheRaceForPodmansNetwork(t *testing.T) {
+	fleet, state := kindFleet(t)
+	docker, err := exec.LookPath("docker")
+	must(t, err)
+	writeScript(t, filepath.Join(filepath.Dir(docker), "podman"), `cd "$ENGINE_STATE"
+case $* in
+--version) echo podman version 5.4.0 ;;
+'info --format json') echo '{"host": {}}' ;;
+'network inspect'*) [ -e network ] ;;
+'network create'*) : >network; echo 'network name kind already used' >&2; exit 125 ;;
+'volume create'*) echo 'the network is there' >&2; exit 1 ;;
+esac`)
+	fleet.backend.(*kindBackend).engine = "podman"
+	_, err = fleet.Add(t.Context(), ClusterOptions{})
+	wantError(t, err, "the network is there")
+	wantAbsent(t, filepath.Join(state, "node"))
 }
 
 func TestNextRunDeletesAbandonedKindClusters(t *testing.T) {

@@ -95,6 +95,8 @@ func (s *Sandbox) Stop() error { return s.fleet.Stop() }
 func (s *Sandbox) startServers(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	start := func(cluster **envtest.Cluster, options envtest.ClusterOptions) {
+		// The samples name images that nobody has asked to run, and some would be privileged.
+		options.NoScheduler = true
 		group.Go(func() (err error) {
 			*cluster, err = s.fleet.Add(ctx, options)
 			return err

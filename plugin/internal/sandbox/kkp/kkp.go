@@ -42,7 +42,12 @@ var (
 
 // Users describes the servers that Install and Break expect.
 func Users() []envtest.ClusterOptions {
-	return []envtest.ClusterOptions{{Name: "shop", ServiceCIDR: kkpdemo.ServiceCIDR}, {Name: "analytics", ServiceCIDR: kkpdemo.ServiceCIDR}}
+	// KKP keeps the Endpoints default/kubernetes, so the API server must not write them too.
+	flags := map[string]string{"endpoint-reconciler-type": "none"}
+	return []envtest.ClusterOptions{
+		{Name: "shop", ServiceCIDR: kkpdemo.ServiceCIDR, APIServerFlags: flags},
+		{Name: "analytics", ServiceCIDR: kkpdemo.ServiceCIDR, APIServerFlags: flags},
+	}
 }
 
 // Install writes a combined master and seed with two user clusters, each
