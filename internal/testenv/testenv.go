@@ -112,7 +112,7 @@ func start(opts envtest.ClusterOptions) (*Cluster, error) {
 func skipIfUnsupported(t testing.TB, err error) {
 	t.Helper()
 	if errors.Is(err, envtest.ErrUnsupported) {
-		if os.Getenv("USERCLUSTER_BACKEND") == string(envtest.BackendKind) {
+		if HasNode() {
 			t.Skip(err)
 		}
 		SkipUnlessCI(t, err.Error())
