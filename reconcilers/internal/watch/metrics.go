@@ -2,6 +2,8 @@ package watch
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -24,11 +26,20 @@ type metrics struct {
 	duration, timeToRepair              prometheus.Histogram
 	fleetErrors, shards                 prometheus.Gauge
 	fleetWarnings                       *prometheus.GaugeVec
+
+	handMade, coverage, omitted          *prometheus.GaugeVec
+	driftSince, handMadeSince, unchecked *prometheus.GaugeVec
+
+	// described holds the *description of each cluster, by its name.
+	described sync.Map
 }
 
 func newMetrics(registerer prometheus.Registerer) (*metrics, error) {
-	gauge := func(name, help, label string) *prometheus.GaugeVec {
-		return prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{clusterLabel, label})
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, append([]string{clusterLabel}, labels...))
+	}
+	ofObject := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return gauge(name, help, slices.Concat(objectLabels, labels)...)
 	}
 	counter := func(name, help string) *prometheus.CounterVec {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{clusterLabel, reconcilerLabel})
@@ -39,7 +50,7 @@ func newMetrics(registerer prometheus.Registerer) (*metrics, error) {
 	m := &metrics{
 		registerer:   registerer,
 		state:        gauge("usercluster_cluster_state", "1 for the state that the cluster is in.", "state"),
-		drifted:      gauge("usercluster_drifted_objects", "Objects that are missing, modified or unwanted.", reconcilerLabel),
+		drifted:      gauge("usercluster_drifted_objects", "Objects that are missing, modified, unwanted or edited.", reconcilerLabel),
 		contested:    gauge("usercluster_contested_objects", "Objects left alone because another client undoes their repair.", reconcilerLabel),
 		warnings:     gauge("usercluster_warnings", "Warnings that stand, by their id.", "id"),
 		repairs:      counter("usercluster_repairs_total", "Objects repaired."),
@@ -50,13 +61,22 @@ func newMetrics(registerer prometheus.Registerer) (*metrics, error) {
 		fleetWarnings: prometheus.NewGaugeVec(
 			prometheus.GaugeOpts{Name: "usercluster_fleet_warnings", Help: "Warnings that stand and concern no single cluster, by their id."}, []string{"id"}),
 		shards: prometheus.NewGauge(prometheus.GaugeOpts{Name: "usercluster_shards_held", Help: "Shards that this replica looks after."}),
+
+		handMade:      gauge("usercluster_hand_made_objects", "Objects that a person made and no source has.", "danger"),
+		coverage:      gauge("usercluster_coverage_objects", "Objects by how closely they were checked.", "depth"),
+		omitted:       gauge("usercluster_omitted_series", "Series of a metric that were left out for the bound on them.", "metric"),
+		driftSince:    ofObject(driftSinceName, "Since when an object has drifted.", "state", reconcilerLabel, "source", "writer", "reason"),
+		handMadeSince: ofObject(handMadeSinceName, "When a person made an object.", "danger", "writer"),
+		unchecked:     gauge(uncheckedName, "1 for each object, source or kind that could not be checked.", reconcilerLabel, "what", "reason"),
 	}
 	if registerer == nil {
 		return m, nil
 	}
-	for _, collector := range []prometheus.Collector{
-		m.state, m.drifted, m.contested, m.warnings, m.repairs, m.errors, m.duration, m.timeToRepair, m.fleetErrors, m.fleetWarnings, m.shards,
-	} {
+	collectors := []prometheus.Collector{m.duration, m.timeToRepair, m.fleetErrors, m.fleetWarnings, m.shards}
+	for _, vector := range m.byCluster() {
+		collectors = append(collectors, vector)
+	}
+	for _, collector := range collectors {
 		if err := registerer.Register(collector); err != nil {
 			m.unregister()
 			return nil, fmt.Errorf("registering the metrics: %w", err)
@@ -64,6 +84,17 @@ func newMetrics(registerer prometheus.Registerer) (*metrics, error) {
 		m.registered = append(m.registered, collector)
 	}
 	return m, nil
+}
+
+// byCluster lists the metrics that have the cluster as a label.
+func (m *metrics) byCluster() []*prometheus.MetricVec {
+	vectors := []*prometheus.MetricVec{m.repairs.MetricVec, m.errors.MetricVec}
+	for _, gauge := range []*prometheus.GaugeVec{
+		m.state, m.drifted, m.contested, m.warnings, m.handMade, m.coverage, m.omitted, m.driftSince, m.handMadeSince, m.unchecked,
+	} {
+		vectors = append(vectors, gauge.MetricVec)
+	}
+	return vectors
 }
 
 func (m *metrics) unregister() {
@@ -89,23 +120,6 @@ func (m *metrics) repaired(cluster string, object *report.Object, took time.Dura
 	m.timeToRepair.Observe(took.Seconds())
 }
 
-// describe moves a cluster's gauges from its last state to the next.
-func (m *metrics) describe(last, next *report.Cluster) {
-	before, after := m.gauges(last), m.gauges(next)
-	for at, value := range after {
-		at.vector.WithLabelValues(next.Name, at.label).Set(value)
-		if at.vector == m.drifted {
-			// A counter that starts at 1 hides its first increase.
-			m.repairs.WithLabelValues(next.Name, at.label)
-			m.errors.WithLabelValues(next.Name, at.label)
-		}
-		delete(before, at)
-	}
-	for at := range before {
-		at.vector.DeleteLabelValues(next.Name, at.label)
-	}
-}
-
 // describeFleet moves the fleet's gauges from its last status to the next.
 func (m *metrics) describeFleet(last, next report.FleetStatus) {
 	m.fleetErrors.Set(float64(len(next.Errors)))
@@ -123,34 +137,9 @@ func (m *metrics) describeFleet(last, next report.FleetStatus) {
 	}
 }
 
-type series struct {
-	vector *prometheus.GaugeVec
-	label  string
-}
-
-func (m *metrics) gauges(cluster *report.Cluster) map[series]float64 {
-	values := map[series]float64{{m.state, string(cluster.State)}: 1}
-	for _, warning := range cluster.Warnings {
-		values[series{m.warnings, warning.ID}]++
-	}
-	count := func(vector *prometheus.GaugeVec, reconciler string, counts bool) {
-		at := series{vector, reconciler}
-		if values[at] += 0; counts {
-			values[at]++
-		}
-	}
-	for i := range cluster.Objects {
-		object := &cluster.Objects[i]
-		count(m.drifted, object.Reconciler, object.State.Drifted())
-		count(m.contested, object.Reconciler, object.ContestedBy != "")
-	}
-	return values
-}
-
 func (m *metrics) forget(cluster string) {
-	for _, vector := range []*prometheus.MetricVec{
-		m.state.MetricVec, m.drifted.MetricVec, m.contested.MetricVec, m.warnings.MetricVec, m.repairs.MetricVec, m.errors.MetricVec,
-	} {
+	m.described.Delete(cluster)
+	for _, vector := range m.byCluster() {
 		vector.DeletePartialMatch(prometheus.Labels{clusterLabel: cluster})
 	}
 }
