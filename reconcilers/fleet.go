@@ -74,7 +74,7 @@ func (f *Fleet) open(ctx context.Context, contexts []Context, options Options) (
 		if err != nil {
 			return fmt.Errorf("context %s: %w", entry.Name, err)
 		}
-		f.entries = append(f.entries, fleet.Entry{Name: entry.Name, Namespace: cmp.Or(entry.Project, entry.Namespace, "default"), Pool: pool})
+		f.entries = append(f.entries, in.Describe(fleet.Entry{Name: entry.Name, Namespace: cmp.Or(entry.Project, entry.Namespace, "default"), Pool: pool}))
 	}
 
 	survey := f.survey(ctx)

@@ -102,7 +102,7 @@ func (p *page) names(names []string) string {
 
 // titleOf gives the name that selects a cluster and, if that is an ID, the one that people know it by.
 func titleOf(c report.ClusterInfo) string {
-	if c.DisplayName == "" || c.DisplayName == path.Base(c.Name) || c.DisplayName == c.Name {
+	if c.System == report.SystemContext || c.DisplayName == "" || c.DisplayName == path.Base(c.Name) || c.DisplayName == c.Name {
 		return c.Name
 	}
 	return c.Name + " (" + c.DisplayName + ")"

@@ -26,6 +26,9 @@ type Entry struct {
 	// Namespace is the one that the context names.
 	Namespace string
 	Pool      *kube.Pool
+	// ShortName and Labels are those of the context as a cluster. Both may be empty.
+	ShortName string
+	Labels    map[string]string
 }
 
 // A Member is a cluster of the fleet.
@@ -94,7 +97,12 @@ func Contexts(entries []Entry) *Survey {
 func (s *Survey) AddContexts(entries []Entry) {
 	s.installed = true
 	for _, entry := range entries {
-		cluster := &plan.Cluster{Name: entry.Name, System: report.SystemContext, Routes: map[plan.Server]*plan.Route{plan.User: nil}}
+		cluster := &plan.Cluster{
+			Name: cmp.Or(entry.ShortName, entry.Name), Labels: entry.Labels, System: report.SystemContext, Routes: map[plan.Server]*plan.Route{plan.User: nil},
+		}
+		if cluster.Name != entry.Name {
+			cluster.DisplayName = entry.Name
+		}
 		s.Members = append(s.Members, Member{Destination: engine.Destination{Cluster: cluster, Pool: entry.Pool}, Entry: entry.Name})
 	}
 	s.name()

@@ -59,7 +59,7 @@ func (in *Inputs) addSources(given []config.Source, options Options) error {
 	return errors.Join(errs...)
 }
 
-// addRules takes the ignore rules of the config file. It needs the sources, to know their kinds.
+// addRules takes the ignore rules and the accepted entries of the config file. It needs the sources, to know their kinds.
 func (in *Inputs) addRules(options Options) error {
 	checkKind := func(objects filter.Objects) error {
 		if len(in.records) > 0 || len(in.config.Sources) > 0 && options.overridesSources() {
@@ -73,7 +73,9 @@ func (in *Inputs) addRules(options Options) error {
 		rule, err := filter.FromConfig(given, checkKind)
 		in.rules, errs = append(in.rules, clusterRule{rule, given.Clusters}), append(errs, err)
 	}
-	return errors.Join(errs...)
+	accepted, err := filter.ReadAcceptances(in.config.Accepted)
+	in.Engine.Judge.Accepted = accepted
+	return errors.Join(append(errs, err, in.config.Contexts.CheckNames(in.contexts()))...)
 }
 
 // checkKind refuses a kind that no source has. It builds overlays only until one has it.

@@ -49,6 +49,9 @@ func (in *Inputs) Discovery() (Discovery, error) {
 	if err := o.checkSystems(); err != nil {
 		return Discovery{}, err
 	}
+	if in.selectsContexts() {
+		return Discovery{}, nil
+	}
 	d, err := in.discover(func(s system) bool {
 		byDefault := len(o.Systems) == 0 && !s.optIn
 		return (byDefault || slices.Contains(o.Systems, string(s.name))) && in.hasUseFor(s)

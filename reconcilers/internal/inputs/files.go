@@ -114,7 +114,7 @@ func (in *Inputs) manifestsFor(cluster *plan.Cluster) plan.Reconciler {
 	return in.catalog.Reconciler(func() manifests.Selection {
 		selection := manifests.Selection{Namespace: cmp.Or(in.Options.Manifests, &Manifests{}).DefaultNamespace}
 		if cluster.System == report.SystemContext {
-			selection.Namespace = cmp.Or(selection.Namespace, in.surroundings.Namespaces[cluster.Name])
+			selection.Namespace = cmp.Or(selection.Namespace, in.surroundings.Namespaces[cmp.Or(cluster.DisplayName, cluster.Name)])
 		}
 		for _, s := range selected {
 			if input, err := s.inputFor(cluster.Name, clusterLabels); err != nil {

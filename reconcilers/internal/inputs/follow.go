@@ -60,7 +60,7 @@ func (l *Latest) reload() (changed bool, err error) {
 	case err != nil:
 		return false, err
 	case !slices.Equal(next.scope(), last.scope()):
-		return false, errors.New(last.Options.Config + ": the sources now concern other clusters; start again to take that up")
+		return false, errors.New(last.Options.Config + ": the sources or the contexts now concern other clusters; start again to take that up")
 	case next.config.Text == last.config.Text && slices.Equal(next.overlays, last.overlays) && !next.catalog.Differs(last.catalog):
 		return false, nil
 	}
@@ -70,7 +70,7 @@ func (l *Latest) reload() (changed bool, err error) {
 
 // scope lists what decides which clusters are looked for.
 func (in *Inputs) scope() []any {
-	scope := []any{in.hasSources(), in.files == nil && in.records.keptOnHubs(), slices.Contains(in.from, allSources)}
+	scope := []any{in.hasSources(), in.files == nil && in.records.keptOnHubs(), slices.Contains(in.from, allSources), in.describeContexts()}
 	for _, s := range systems {
 		scope = append(scope, in.records.keptOn(s.name))
 	}

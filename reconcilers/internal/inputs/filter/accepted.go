@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -24,8 +25,16 @@ type Acceptance struct {
 // Acceptances are the entries of a config file.
 type Acceptances []Acceptance
 
-// ReadAcceptance refuses an entry that could match nothing, or more than one value.
-func ReadAcceptance(given config.Accepted) (Acceptance, error) {
+// ReadAcceptances refuses an entry that could match nothing, or more than one value.
+func ReadAcceptances(given []config.Accepted) (Acceptances, error) {
+	all, errs := make(Acceptances, len(given)), make([]error, len(given))
+	for i := range given {
+		all[i], errs[i] = readAcceptance(given[i])
+	}
+	return all, errors.Join(errs...)
+}
+
+func readAcceptance(given config.Accepted) (Acceptance, error) {
 	// An entry may outlive the last manifest of its kind, and must not break the file then.
 	rule, err := FromConfig(given.Field, Objects.CheckSpelling)
 	if path := given.Field.Paths[0]; err == nil && !rule.paths[0].IsStable() {
