@@ -19,6 +19,14 @@ const (
 	ReasonRefused Reason = "refused"
 	// ReasonPaused is for an object that its deployer, or its cluster's, was told to leave alone.
 	ReasonPaused Reason = "paused"
+	// ReasonOtherDeployer is for an object that another tool deploys, or has deployed since its record was made.
+	ReasonOtherDeployer Reason = "other-deployer"
+	// ReasonControllerWrite is for a field that a controller has changed since its record was made.
+	ReasonControllerWrite Reason = "controller-write"
+	// ReasonAccess is for a write that would grant access on the word of a record that the user has not named.
+	ReasonAccess Reason = "access"
+	// ReasonIrreversible is for a write that could not be taken back.
+	ReasonIrreversible Reason = "irreversible"
 	// ReasonWaiting is for an object that must not be written before another one is in sync.
 	ReasonWaiting Reason = "waiting"
 	// ReasonUndone is for drift that came back within the repair that removed it.

@@ -149,6 +149,8 @@ type Object struct {
 	Hold func(live *Live) Hold
 	// History is set if the object comes from a record that has several revisions.
 	History *History
+	// Provenance is set if the object is desired by a record in the cluster.
+	Provenance *Provenance
 	// FormerOwners, if set, are managedFields as JSON. Each field that a repair
 	// writes goes to the managers that have it there, and to nobody else.
 	FormerOwners []byte
