@@ -90,7 +90,10 @@ func (p *pass) renderOne(ctx context.Context, o *desired) *result {
 		return r
 	}
 	want, err := o.Want(r.Live, plan.Minter{})
-	if err != nil {
+	if _, unknown := errors.AsType[*plan.Unknown](err); unknown {
+		r.Decision = judge.NotApplicable(r.Case)
+		return r
+	} else if err != nil {
 		r.Decision = judge.Failed(r.Case, err)
 		return r
 	}

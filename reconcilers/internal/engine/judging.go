@@ -35,7 +35,12 @@ func (p *pass) judge(ctx context.Context, o *desired, live *plan.Live) judge.Dec
 	if existsAndSuffices := o.Intent == plan.Create && live != nil; existsAndSuffices || o.Intent == plan.Absent {
 		return p.Judge.Decide(c)
 	}
-	return p.ask(ctx, o, c, p.Judge.Decide)
+	d := p.ask(ctx, o, c, p.Judge.Decide)
+	if unknown, ok := errors.AsType[*plan.Unknown](d.Err); ok {
+		c.Unknown = unknown
+		return p.supply(ctx, o, c, p.Judge.Decide)
+	}
+	return p.closestRevision(ctx, o, d)
 }
 
 // compare works out an object's target, and decides nothing.
@@ -61,6 +66,9 @@ func (p *pass) supply(ctx context.Context, o *desired, c judge.Case, question fu
 			c.CustomSchema, err = customSchema(ctx, o)
 		case judge.NeedAutoscaler:
 			c.Autoscaler, err = p.autoscaler(ctx, o)
+		case judge.NeedRevisions:
+			c.Earlier = &judge.Revisions{}
+			c.Earlier.Bodies, err = o.History.Earlier(ctx, p.reads.View(o.server), o.Ref)
 		default:
 			return d
 		}

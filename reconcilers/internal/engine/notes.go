@@ -17,6 +17,10 @@ type notes struct {
 	warnings        []report.Warning
 	unreachable     bool
 
+	// paused is why the cluster is paused, if it is.
+	paused string
+	// causes has an entry for each of errors.
+	causes []error
 	// failedServers keeps a server's failure from being told for every object on it.
 	failedServers []string
 	warned        map[[2]string]bool
@@ -63,7 +67,7 @@ func (n *notes) addResult(r *result) (listed bool) {
 		n.failServer(r.Server, r.Err)
 		return false
 	}
-	return r.isListed()
+	return r.isListed() && !r.isClearedByScan()
 }
 
 func (n *notes) failServer(server report.Server, err error) {
@@ -78,12 +82,21 @@ func (n *notes) fail(about report.Note, err error) {
 		n.failedServers = append(n.failedServers, server.Error())
 		n.unreachable = n.unreachable || server.Unreachable
 	}
-	about.Message = err.Error()
-	n.errors = append(n.errors, about)
+	about.Reason, about.Message = reasonOf(err), err.Error()
+	// Several sources go by one scan, and so meet the very same error.
+	for i, known := range n.errors {
+		if known.Source == about.Source && known.Message == about.Message && errors.Is(err, n.causes[i]) {
+			return
+		}
+	}
+	n.errors, n.causes = append(n.errors, about), append(n.causes, err)
 }
 
 // skip tells a reason once, for all the reconcilers that it holds.
 func (n *notes) skip(note report.Note) {
+	if note.Reason = report.ReasonSkipped; note.Message == n.paused {
+		note.Reason = report.ReasonPaused
+	}
 	i := slices.IndexFunc(n.skipped, func(known report.Note) bool { return known.Message == note.Message && known.Source == note.Source })
 	switch {
 	case i < 0:

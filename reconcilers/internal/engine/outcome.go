@@ -45,7 +45,7 @@ type Wanted struct {
 
 // outcome derives the report from what the runs found and did.
 func (p *pass) outcome(runs []*reconcilerRun, warnings []report.Warning) Outcome {
-	var n notes
+	n := notes{paused: p.cluster.Paused}
 	n.warn("", slices.Concat(p.cluster.Warnings, warnings))
 	switch {
 	case p.failure != nil:
@@ -92,7 +92,7 @@ func (p *pass) outcome(runs []*reconcilerRun, warnings []report.Warning) Outcome
 		n.fail(report.Note{}, unread.failure())
 	}
 	outcome.Cluster = report.Cluster{
-		ClusterInfo: Redescribe(p.destination.Info, p.cluster), Objects: rows, Deployers: deployers, IgnoredObjects: ignored,
+		ClusterInfo: Redescribe(p.destination.Info, p.cluster), Objects: rows, Deployers: deployers, Coverage: p.coverage(runs, listed), IgnoredObjects: ignored,
 		Errors: n.errors, Skipped: n.skipped, Warnings: append([]report.Warning{}, n.warnings...),
 	}
 	Conclude(&outcome.Cluster, n.unreachable)

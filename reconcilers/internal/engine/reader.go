@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -86,6 +87,14 @@ func (r *reader) WantedBy(ref plan.Ref) string {
 		return o.run.reconciler.Name()
 	}
 	return ""
+}
+
+func (r *reader) Selects(ref plan.Ref) bool {
+	return filter.Selects(r.pass.Objects, ref) && r.pass.Judge.Ignore.Whole(&plan.Object{Ref: ref}) == nil
+}
+
+func (r *reader) SelectsKind(kind plan.Kind) bool {
+	return filter.SelectsKind(r.pass.Objects, kind) && !r.pass.Judge.Ignore.CoversKind(kind)
 }
 
 func (r *reader) Recall(key any, load func() any) any { return r.connection.memory.recall(key, load) }

@@ -22,6 +22,9 @@ func (p *pass) row(r *result) report.Object {
 		State: r.State, Action: r.Action, Effect: r.SideEffect(), Reason: r.Reason.Code, Message: r.Reason.String(),
 		Changes: append(p.changes(r, r.Changes, r.Outcome), unrepairable(r.Unrepairable)...),
 	}
+	if r.Unknown != nil {
+		row.Audited = r.Unknown.Why
+	}
 	skew, unskewed := r.Skew()
 	row.Skew = append(unrepairable(r.Skewed), p.changes(r, skew, func() plan.Body { return unskewed })...)
 	if p.Details.Foreign {
@@ -48,7 +51,7 @@ func (p *pass) row(r *result) report.Object {
 func (p *pass) describeEnd(r *result, row *report.Object) {
 	switch change := r.lastChange(); {
 	case r.err() != nil:
-		row.State, row.Action, row.Effect, row.Reason, row.Message = report.ObjectError, "", "", "", p.errorText(r, r.err())
+		row.State, row.Action, row.Effect, row.Reason, row.Message = report.ObjectError, "", "", reasonOf(r.err()), p.errorText(r, r.err())
 		if change != nil && change.Verb == report.ActionDelete {
 			row.Action, row.Message = report.ActionDelete, "it was deleted but not created again: "+row.Message
 		}

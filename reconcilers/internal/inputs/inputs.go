@@ -15,8 +15,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/rescue"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/census"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/manifests"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/scan"
 )
 
 // Inputs are what the options, the config file and the manifests said at one time.
@@ -31,8 +31,8 @@ type Inputs struct {
 	// config is empty if no file is named.
 	config *config.Config
 	rules  []clusterRule
-	// handMade takes the census for Options.HandMade.
-	handMade *census.Taker
+	// handMade scans the clusters for Options.HandMade.
+	handMade *scan.Scanner
 
 	files   []fileSource
 	catalog *manifests.Catalog
@@ -76,7 +76,8 @@ func load(options Options, surroundings Surroundings, catalog *manifests.Catalog
 		}
 	}
 	options.roles = owners.Roles{People: slices.Concat(options.InteractiveManagers, in.config.People), Deployers: in.config.Deployers, Controllers: in.config.Controllers}
-	in.Options, in.handMade = options, options.census(options.Namespace)
+	options.sensitive = in.config.SensitiveLabels
+	in.Options, in.handMade = options, options.scanner(options.Namespace)
 	if in.Engine, err = in.newEngine(); err != nil {
 		return nil, err
 	}

@@ -112,6 +112,8 @@ type Options struct {
 
 	// roles joins InteractiveManagers and the config file's managers, for the sources to use.
 	roles owners.Roles
+	// sensitive holds the config file's patterns of sensitive labels.
+	sensitive []string
 }
 
 // Manifests are objects to keep in shape on every cluster.

@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/edits"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/handmade"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/lastapplied"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -76,10 +77,8 @@ func (in *Inputs) isForHubOnly(cluster *plan.Cluster) bool {
 }
 
 func (in *Inputs) handMadeOn(cluster *plan.Cluster) plan.Reconciler {
-	ignores := in.ignoresOn(cluster)
-	return handmade.Reconciler{Census: in.handMade, Selects: func(ref plan.Ref) bool {
-		return filter.Selects(in.Engine.Objects, ref) && ignores.Whole(&plan.Object{Ref: ref}) == nil
-	}}
+	reportsGaps := func(r plan.Reconciler) bool { return r.Name() == edits.Name || r.Name() == lastapplied.Name }
+	return handmade.Reconciler{Scanner: in.handMade, GapsReported: slices.ContainsFunc(in.sourcesFor(cluster), reportsGaps)}
 }
 
 // idle is the reason why nothing runs on a cluster.

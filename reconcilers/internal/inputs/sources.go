@@ -7,7 +7,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/census"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/edits"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/scan"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -47,7 +49,10 @@ var sources = []source{
 		return resourcesets.Reconciler{Pick: pick, IncludePaused: o.IncludePaused}
 	}},
 	{name: lastapplied.Name, record: "applied object", reconciler: func(pick plan.Pick, o Options) plan.Reconciler {
-		return lastapplied.Reconciler{Pick: pick, Census: o.census(pick.Namespace)}
+		return lastapplied.Reconciler{Pick: pick, Scanner: o.scanner(pick.Namespace)}
+	}},
+	{name: edits.Name, record: "object without a desired state", reconciler: func(pick plan.Pick, o Options) plan.Reconciler {
+		return edits.Reconciler{Pick: pick, Scanner: o.scanner(pick.Namespace)}
 	}},
 }
 
@@ -62,8 +67,8 @@ func Sources() []string {
 	return append(names, allSources)
 }
 
-func (o *Options) census(namespace string) *census.Taker {
-	return census.NewTaker(namespace, o.roles, o.HandMade)
+func (o *Options) scanner(namespace string) *scan.Scanner {
+	return scan.New(namespace, owners.Auditor{Roles: o.roles, Sensitive: o.sensitive})
 }
 
 // A recordSource is the reconciler of a source, for the records that were picked.

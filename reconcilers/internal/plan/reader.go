@@ -117,6 +117,10 @@ type Reader interface {
 	Failed(reconciler string) bool
 	// WantedBy names the first earlier reconciler that wants an object; empty if none does.
 	WantedBy(ref Ref) string
+	// Selects reports whether the user has asked for an object, and has not ignored all of it.
+	Selects(ref Ref) bool
+	// SelectsKind reports whether that may hold for some object of a kind.
+	SelectsKind(kind Kind) bool
 	// Recall returns what load returned for a key, which load must derive from its
 	// reads alone. The result is shared by the reconcilers of a pass and, in watch
 	// mode, kept until one of those reads is outdated.

@@ -1,6 +1,10 @@
 package plan
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // A Catalog is what a server stores.
 type Catalog struct {
@@ -18,6 +22,11 @@ type DiscoveryError struct {
 
 func (e *DiscoveryError) Error() string { return "the API " + e.APIVersion + ": " + e.Err.Error() }
 func (e *DiscoveryError) Unwrap() error { return e.Err }
+
+// StoresNothing reports whether the API is one of those that serve metrics. They are often down, and hold no objects.
+func (e *DiscoveryError) StoresNothing() bool {
+	return strings.HasSuffix(Kind{APIVersion: e.APIVersion}.Group(), "metrics.k8s.io")
+}
 
 // A Visitor takes the objects of a scan, one at a time.
 type Visitor struct {

@@ -40,6 +40,7 @@ func (j Judge) Compare(c Case) Decision {
 	if result.Rules, err = j.rules(c, result.Want, result.Carried); err != nil {
 		return Failed(c, err)
 	}
+	leftovers := findLeftovers(c, &result.Rules)
 	mayStoreNulls := compare.MayStoreNulls(c.Object, result.Want)
 	isCustom := result.Rules.Schema == schema.Generic() && c.Intent == plan.Own
 	switch {
@@ -64,7 +65,9 @@ func (j Judge) Compare(c Case) Decision {
 		}
 	}
 	var need Need
-	if result.aim(live, result.Rules); result.Differs && c.Policy.IsAuthored() {
+	if result.aim(live, result.Rules); leftovers.needsRevisions() {
+		need = NeedRevisions
+	} else if result.Differs && c.Policy.IsAuthored() {
 		result, need = j.allowForAutoscaler(c, allowForVariables(c, j.allowForGrowth(c, result)))
 	}
 	return Decision{Case: c, Comparison: result, Need: need}

@@ -24,6 +24,8 @@ type Case struct {
 	Live *plan.Live
 	// Given is the desired body as the reconciler gave it.
 	Given plan.Body
+	// Unknown is set in its place if the reconciler cannot know it.
+	Unknown *plan.Unknown
 	// Audited is what the reconciler saw in the live object and cannot repair.
 	Audited plan.Audit
 	// Manager is the field manager that we write the object as.
@@ -33,9 +35,10 @@ type Case struct {
 	// DeferTo lists the managers whose differences are version skew.
 	DeferTo []string
 
-	// CustomSchema and Autoscaler cost a request, so they are nil until a decision has a Need for them.
+	// CustomSchema, Autoscaler and Earlier cost a request, so they are nil until a decision has a Need for them.
 	CustomSchema *schema.Node
 	Autoscaler   *Autoscaler
+	Earlier      *Revisions
 }
 
 // An Autoscaler says whether something scales a workload, and down to how many replicas.
@@ -51,6 +54,7 @@ type Need int
 const (
 	NeedCustomSchema Need = iota + 1
 	NeedAutoscaler
+	NeedRevisions
 )
 
 // A Decision is the verdict on one read of an object. Its values are not masked.

@@ -34,6 +34,9 @@ func (j Judge) Decide(c Case) Decision {
 	if met := j.Accepted.MetBy(c.Object, c.Live); met != nil {
 		j.Ignore = slices.Concat(j.Ignore, met.Rules())
 	}
+	if c.Unknown != nil {
+		return j.decideUnknown(c)
+	}
 	d := Decision{Case: c, Findings: j.Audit(c)}
 	if c.Intent == plan.Create && c.Live != nil {
 		return d.Unchanged()

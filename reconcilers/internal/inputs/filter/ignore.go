@@ -2,6 +2,7 @@ package filter
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
@@ -77,6 +78,14 @@ func (rules Ignores) Whole(object *plan.Object) *Ignore {
 		}
 	}
 	return nil
+}
+
+// CoversKind reports whether a rule leaves every object of a kind to somebody else.
+func (rules Ignores) CoversKind(kind plan.Kind) bool {
+	return slices.ContainsFunc(rules, func(rule Ignore) bool {
+		isNarrower := len(rule.paths) > 0 || rule.namespace != "" || rule.nameGlob != ""
+		return !isNarrower && rule.Matches(plan.Ref{Kind: kind})
+	})
 }
 
 // Check refuses a rule whose path the object's kind cannot have. It is better

@@ -15,6 +15,7 @@ import (
 var access = family{
 	kinds: map[groupKind]*Facts{
 		keyOf(plan.ClusterRole):                                 {AsStored: keepAggregatedRules, Danger: GrantsAccess, Widens: addsRules, listing: bootstrappedListing},
+		keyOf(plan.ServiceAccount):                              {FilledByKubernetes: "secrets"},
 		keyOf(plan.Role):                                        {Danger: GrantsAccess, Widens: addsRules},
 		keyOf(plan.ClusterRoleBinding):                          {Danger: GrantsAccess, Widens: bindsMore, listing: bootstrappedListing},
 		keyOf(plan.RoleBinding):                                 {Danger: GrantsAccess, Widens: bindsMore},

@@ -14,6 +14,7 @@ type Danger int
 // The dangers.
 const (
 	Harmless Danger = iota
+	Unprotected
 	Privileged
 	Intercepts
 	GrantsAccess
@@ -21,7 +22,7 @@ const (
 
 // String completes a sentence that begins with "it".
 func (d Danger) String() string {
-	return [...]string{"is harmless", "has privileges on its node", "intercepts requests to the API server", "grants access"}[d]
+	return [...]string{"is harmless", "has a label or annotation that grants access or switches protection off", "has privileges on its node", "intercepts requests to the API server", "grants access"}[d]
 }
 
 // DangerOf judges an object by as much of it as the body holds.
@@ -35,6 +36,8 @@ func DangerOf(kind plan.Kind, body plan.Body) Danger {
 	case kind == plan.ServiceAccount && hasSensitiveMetadata(body):
 		// That is how an account is given an identity in a cloud.
 		return GrantsAccess
+	case kind == plan.Namespace && plan.MapAt(body, "metadata", "labels")["pod-security.kubernetes.io/enforce"] == "privileged":
+		return Unprotected
 	case isPrivileged(body["spec"]) || isPrivileged(body["template"]):
 		return Privileged
 	default:

@@ -29,6 +29,8 @@ type Facts struct {
 	Generated func(live, want plan.Body) []plan.Path
 	// Counter is an annotation in which the server counts changes, whatever is sent for it.
 	Counter string
+	// FilledByKubernetes is a top-level field that a controller fills in on an object that was created empty.
+	FilledByKubernetes string
 	// BodyAnnotations hold parts of the spec, and so are judged as the body is.
 	BodyAnnotations []string
 	// FoldOwned completes, in place, the fields of an entry in managedFields

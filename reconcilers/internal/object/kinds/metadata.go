@@ -26,6 +26,8 @@ var sensitive = []string{
 	"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/*", "admission.gatekeeper.sh/ignore",
 	"admissions.enforcer/disabled", "policy.sigstore.dev/*", "container.apparmor.security.beta.kubernetes.io/*",
 	"seccomp.security.alpha.kubernetes.io/*", "*webhook*/ignore", "*webhook*/exclude", "*webhook*/disable*", "kubernetes.io/enforce-mountable-secrets",
+	// Access to devices that other Pods are using.
+	"resource.kubernetes.io/admin-access", "resource.k8s.io/admin-access",
 	// Cloud identities.
 	"eks.amazonaws.com/role-arn", "iam.amazonaws.com/*", "iam.gke.io/*", "azure.workload.identity/*", "aadpodidbinding",
 	"eks.amazonaws.com/audience", "pod-identity.alibabacloud.com/*", "ack.alibabacloud.com/role-name", "serviceaccounts.openshift.io/oauth-*",

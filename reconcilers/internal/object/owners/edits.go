@@ -35,14 +35,17 @@ const CreationSlack = 2 * time.Second
 // MayHaveEdits reports, from an object's metadata alone, whether its body is worth reading.
 func (a Auditor) MayHaveEdits(record *Record, metadata *plan.Live) bool {
 	editors := a.editors(record, metadata)
-	for _, editor := range editors {
-		for element := range editor.Fields {
-			if element != "f:metadata" && element != "f:status" {
-				return true
-			}
+	return slices.ContainsFunc(editors, (*Manager).WroteTheBody) || len(a.Edits(record, metadata)) > 0
+}
+
+// WroteTheBody reports whether the entry has a field outside metadata and status.
+func (m *Manager) WroteTheBody() bool {
+	for element := range m.Fields {
+		if element != "f:metadata" && element != "f:status" {
+			return true
 		}
 	}
-	return len(editors) > 0 && len(a.Edits(record, metadata)) > 0
+	return false
 }
 
 // Edits lists the edits in an object's body, and those of its sensitive labels and annotations.

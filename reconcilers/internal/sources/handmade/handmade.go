@@ -12,7 +12,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/census"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/edits"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/scan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -24,78 +25,82 @@ const maxRequests = 16
 
 // A Reconciler wants nothing, and only warns. It must run after all others.
 type Reconciler struct {
-	Census *census.Taker
-	// Selects picks the objects to name.
-	Selects func(plan.Ref) bool
+	Scanner *scan.Scanner
+	// GapsReported is set if another source fails the run for the kinds that cannot be listed.
+	GapsReported bool
 }
 
 func (Reconciler) Name() string { return Name }
 
 func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
-	found := r.Census.Take(ctx, read)
+	found := r.Scanner.Scan(ctx, read)
 	if found.Err != nil {
 		return nil, found.Err
 	}
-	p := plan.Plan{Deployers: maps.Clone(found.Deployers), Recheck: census.Interval}
+	p := plan.Plan{Deployers: maps.Clone(found.Deployers), Recheck: scan.Interval}
 	// An object that a source wants is counted as that source's.
 	isToBeNamed := func(ref plan.Ref, countedAs string) bool {
 		reconciler := read.WantedBy(ref)
-		if reconciler != "" {
+		isAccountedFor := reconciler != "" && reconciler != edits.Name
+		if isAccountedFor {
 			p.Deployers[countedAs]--
 			p.Deployers[reconciler]++
 		}
-		return reconciler == "" && r.Selects(ref)
+		return !isAccountedFor && read.Selects(ref)
 	}
-	for _, object := range plan.Recall(read, found, func() []census.HandMadeObject { return byDanger(ctx, read.On(plan.User), found.HandMade) }) {
-		if isToBeNamed(object.Ref, census.HandMade) {
-			p.Warnings = append(p.Warnings, warningOf(object))
+	for _, object := range plan.Recall(read, found, func() []finding { return byDanger(ctx, read.On(plan.User), found.HandMade) }) {
+		if isToBeNamed(object.Ref, scan.HandMade) {
+			p.Warnings = append(p.Warnings, object.warning())
 		}
 	}
-	if unrecorded := slices.DeleteFunc(slices.Clone(found.Unrecorded), func(ref plan.Ref) bool { return !isToBeNamed(ref, census.Unknown) }); len(unrecorded) > 0 {
+	if unrecorded := slices.DeleteFunc(slices.Clone(found.Unrecorded), func(ref plan.Ref) bool { return !isToBeNamed(ref, scan.Unknown) }); len(unrecorded) > 0 {
 		p.Warnings = append(p.Warnings, noteOfUnrecorded(unrecorded))
 	}
 	maps.DeleteFunc(p.Deployers, func(_ string, count int) bool { return count == 0 })
-	p.Warnings = append(p.Warnings, found.Warnings()...)
-	if err := found.DescribeUnlisted(); err != nil {
-		p.Warnings = append(p.Warnings, report.Warning{ID: census.WarningUnlisted, Message: "hand-made objects may be overlooked, since " + err.Error()})
+	if !r.GapsReported {
+		for _, gap := range found.Gaps() {
+			p.Warnings = append(p.Warnings, report.Warning{ID: "KindsUnlisted", Message: "hand-made objects may be overlooked: " + gap.Error()})
+		}
 	}
 	return plan.One(p, nil)
 }
 
-// byDanger puts the dangerous first. Metadata shows that a workload sets a field
-// such as "privileged" but not to what, so those few are read in full.
-func byDanger(ctx context.Context, view plan.View, found []census.HandMadeObject) []census.HandMadeObject {
-	sorted := slices.Clone(found)
-	var reads parallel.ErrGroup
-	reads.SetLimit(maxRequests)
-	for i, object := range sorted {
-		if object.Danger != kinds.Harmless || !object.MayBePrivileged || object.Kind == plan.Secret {
-			continue
-		}
-		reads.Go(func() error {
-			// One that cannot be read stays under suspicion.
-			sorted[i].Danger = kinds.Privileged
-			if live, _ := view.Get(plan.Guessing(ctx), object.Kind, object.Namespace, object.Name); live != nil {
-				sorted[i].Danger = kinds.DangerOf(object.Kind, live.Object)
-			}
-			return nil
-		})
-	}
-	_ = reads.Wait()
-	slices.SortStableFunc(sorted, func(a, b census.HandMadeObject) int { return int(b.Danger - a.Danger) })
-	return sorted
+// A finding is a hand-made object, with what it does if it is dangerous.
+type finding struct {
+	scan.HandMadeObject
+	effect string
 }
 
-func warningOf(object census.HandMadeObject) report.Warning {
+// byDanger puts the dangerous first. Metadata does not show whom a binding names, nor to
+// what a workload sets a field such as "privileged", so those few are read in full.
+func byDanger(ctx context.Context, view plan.View, objects []scan.HandMadeObject) []finding {
+	findings := make([]finding, len(objects))
+	parallel.Each(len(objects), maxRequests, func(i int) {
+		object := objects[i]
+		mayBePrivileged := object.Danger == kinds.Harmless && object.MayBePrivileged && object.Kind != plan.Secret
+		var live *plan.Live
+		if mayBePrivileged || kinds.IsBinding(object.Kind) {
+			live, _ = view.Get(plan.Guessing(ctx), object.Kind, object.Namespace, object.Name)
+		}
+		if live != nil {
+			object.Danger = kinds.DangerOf(object.Kind, live.Object)
+		} else if mayBePrivileged {
+			// One that cannot be read stays under suspicion.
+			object.Danger = kinds.Privileged
+		}
+		findings[i] = finding{object, object.Danger.Describe(object.Kind, live)}
+	})
+	slices.SortStableFunc(findings, func(a, b finding) int { return int(b.Danger - a.Danger) })
+	return findings
+}
+
+func (f finding) warning() report.Warning {
 	warning := report.Warning{
-		ID: report.WarningHandMade, Level: report.LevelWarning, Manager: object.Maker, Time: object.Created,
-		Object: report.ObjectID{
-			Server: object.Server, APIVersion: object.Kind.APIVersion, Kind: object.Kind.Name, Namespace: object.Namespace, Name: object.Name,
-		},
-		Message: fmt.Sprintf("%s was made by hand with %s at %s", object.Ref, object.Maker, object.Created.Format(time.RFC3339)),
+		ID: report.WarningHandMade, Level: report.LevelWarning, Object: f.ID(), Manager: f.Maker, Time: f.Created,
+		Message: fmt.Sprintf("%s was made by hand with %s at %s", f.Ref, f.Maker, f.Created.Format(time.RFC3339)),
 	}
-	if object.Danger != kinds.Harmless {
-		warning.Level, warning.Message = report.LevelError, warning.Message+", and "+object.Danger.String()
+	if f.Danger != kinds.Harmless {
+		warning.Level, warning.Message = report.LevelError, warning.Message+", and "+f.effect
 	}
 	return warning
 }

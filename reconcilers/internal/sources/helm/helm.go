@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
@@ -115,8 +114,8 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 	if d.err != nil {
 		return p
 	}
-	if d.status != deployed {
-		p.Stages = []plan.Stage{{Skip: d.hold()}}
+	if d.status == uninstalled {
+		p.Stages = []plan.Stage{{Skip: fmt.Sprintf("revision %d is %q, so nothing of the release should exist", d.revision, d.status)}}
 		return p
 	}
 	p.Source.Chart, p.Verify = d.record.chart(), d.verify
@@ -145,18 +144,6 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 		return wanted
 	})
 	return p
-}
-
-// hold says why a release that is not deployed is left alone.
-func (r *release) hold() string {
-	why := "it is not deployed"
-	switch {
-	case strings.HasPrefix(r.status, "pending-") || r.status == "uninstalling":
-		why = "Helm is at work on it, or was interrupted"
-	case r.status == "failed":
-		why = "its objects may be from this revision or an earlier one"
-	}
-	return fmt.Sprintf("revision %d is %q: %s", r.revision, r.status, why)
 }
 
 // verify finds out whether Helm has begun another operation, which it records

@@ -38,7 +38,7 @@ type release struct {
 }
 
 // isDue reports whether the release's objects are to be checked.
-func (r *release) isDue() bool { return r.picked && r.status == deployed && r.err == nil }
+func (r *release) isDue() bool { return r.picked && r.status != uninstalled && r.err == nil }
 
 // A stock is the releases of one cluster.
 type stock struct {

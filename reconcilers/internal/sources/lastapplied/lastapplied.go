@@ -12,8 +12,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/census"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/scan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -23,22 +23,22 @@ const Name = "last-applied"
 // A Reconciler wants each applied object that no earlier reconciler wants.
 type Reconciler struct {
 	// Pick goes by the objects' own namespaces and names.
-	Pick   plan.Pick
-	Census *census.Taker
+	Pick    plan.Pick
+	Scanner *scan.Scanner
 }
 
 func (Reconciler) Name() string { return Name }
 
 // Plans has one plan for each name that the user gave, and one for all other objects.
 func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
-	found := r.Census.Take(ctx, read)
+	found := r.Scanner.Scan(ctx, read)
 	if found.Err != nil {
 		return nil, found.Err
 	}
-	rest := plan.Plan{Source: &report.Source{Name: "annotation"}, Warnings: found.Warnings(), Recheck: census.Interval}
+	rest := plan.Plan{Source: &report.Source{Name: "annotation"}, Recheck: scan.Interval}
 	var plans []plan.Plan
-	if err := found.DescribeUnlisted(); err != nil {
-		plans = append(plans, plan.Plan{Err: err})
+	for _, gap := range found.Gaps() {
+		plans = append(plans, plan.Plan{Err: gap})
 	}
 	wanted := make([]plan.Object, 0, len(found.Applied))
 	for _, applied := range found.Applied {
@@ -66,14 +66,14 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 
 // want reads the annotation only when the engine has read the object. So a repair
 // goes by the latest apply, and the annotations need not all be in memory at once.
-func (r Reconciler) want(ctx context.Context, view plan.View, applied census.AppliedObject) (_ plan.Object, err error) {
+func (r Reconciler) want(ctx context.Context, view plan.View, applied scan.AppliedObject) (_ plan.Object, err error) {
 	ref := applied.Ref
 	if applied.APIVersion != ref.Kind.APIVersion {
 		if ref.Kind, err = view.Kind(ctx, applied.APIVersion, ref.Kind.Name); err != nil {
 			return plan.Object{}, err
 		}
 	}
-	record := &record{r.Census, ref.Kind, applied.Text}
+	record := &record{r.Scanner, ref.Kind, applied.Text}
 	object := plan.Object{
 		Ref: ref, Policy: plan.Record, Want: record.want, Skip: record.isGone,
 		Deployer: plan.Deployer{Manager: deployers.ClientSideApply},
@@ -86,24 +86,27 @@ func (r Reconciler) want(ctx context.Context, view plan.View, applied census.App
 
 // A record is the annotation of one object.
 type record struct {
-	census *census.Taker
-	kind   plan.Kind
-	// text is the annotation as the census found it, if that kept it.
+	scanner *scan.Scanner
+	kind    plan.Kind
+	// text is the annotation as the scan found it, if that kept it.
 	text string
 }
 
-// isGone reports whether the object has been deleted, adopted or applied in another version since the census.
+// isGone reports whether the object has been deleted, adopted or applied in another version since the scan.
 func (r *record) isGone(live *plan.Live) bool {
 	if live == nil {
 		return true
 	}
-	applied := r.census.AppliedOf(r.kind, live)
+	applied := r.scanner.AppliedOf(r.kind, live)
 	return applied == nil || applied.APIVersion != r.kind.APIVersion
 }
 
 func (r *record) want(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 	text := r.text
 	if live != nil {
+		if tool := r.scanner.RewriterOf(r.kind, live); tool != "" {
+			return nil, &plan.Unknown{Why: tool + " has rewritten its last-applied annotation"}
+		}
 		text = live.Text("metadata", "annotations", kinds.LastApplied)
 	}
 	return objects.FromLastApplied(text)

@@ -54,6 +54,8 @@ func (memoryReader) Prefetch(context.Context, ...plan.Ref) {}
 func (memoryReader) Preload(context.Context, ...plan.Ref)  {}
 func (memoryReader) Failed(string) bool                    { return false }
 func (memoryReader) Now() time.Time                        { return time.Now() }
+func (memoryReader) Selects(plan.Ref) bool                 { return true }
+func (memoryReader) SelectsKind(plan.Kind) bool            { return true }
 func (memoryReader) WantedBy(plan.Ref) string              { return "" }
 func (memoryReader) Recall(_ any, load func() any) any     { return load() }
 func (memoryReader) Mint() plan.Minter                     { return plan.Minter{} }

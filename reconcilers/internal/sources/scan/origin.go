@@ -1,9 +1,9 @@
-package census
+package scan
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -34,7 +34,7 @@ type origin struct {
 	maker string
 }
 
-func (t *Taker) originOf(kind plan.Kind, object *metav1.ObjectMeta) origin {
+func (s *Scanner) originOf(kind plan.Kind, object *metav1.ObjectMeta) origin {
 	if tracker := deployers.TrackerOf(object); tracker != nil {
 		return origin{deployer: tracker.Name}
 	}
@@ -42,8 +42,8 @@ func (t *Taker) originOf(kind plan.Kind, object *metav1.ObjectMeta) origin {
 		return origin{deployer: deployers.Kubectl.Name, applied: applied}
 	}
 	writers := writersOf(object)
-	deployer := t.deployerOf(object, writers)
-	switch maker := t.makerAmong(writers, object); {
+	deployer := s.deployerOf(object, writers)
+	switch maker := s.makerAmong(kind, writers, object); {
 	case deployer == "" && maker != "":
 		return origin{deployer: HandMade, maker: maker}
 	case object.Labels["owner"] == "helm" && strings.HasPrefix(object.Name, "sh.helm.release."):
@@ -84,8 +84,8 @@ func writersOf(object *metav1.ObjectMeta) []owners.Manager {
 
 // deployerOf names the tool that deployed an object; empty if none did. It prefers
 // any other tool to kubectl, from which such tools take objects over.
-func (t *Taker) deployerOf(object *metav1.ObjectMeta, writers []owners.Manager) string {
-	isDeployer := func(writer owners.Manager) bool { return t.roles.Of(&writer) == owners.Deployer }
+func (s *Scanner) deployerOf(object *metav1.ObjectMeta, writers []owners.Manager) string {
+	isDeployer := func(writer owners.Manager) bool { return s.auditor.Roles.Of(&writer) == owners.Deployer }
 	if !slices.ContainsFunc(writers, isDeployer) {
 		return ""
 	}
@@ -104,12 +104,9 @@ func (t *Taker) deployerOf(object *metav1.ObjectMeta, writers []owners.Manager) 
 	}
 }
 
-// creationSlack allows for the two times being taken apart, and cut to seconds.
-const creationSlack = 2 * time.Second
-
 // makerAmong names the person who made the object. The server does not record
 // who created one, but only who last wrote each field, and when.
-func (t *Taker) makerAmong(writers []owners.Manager, object *metav1.ObjectMeta) string {
+func (s *Scanner) makerAmong(kind plan.Kind, writers []owners.Manager, object *metav1.ObjectMeta) string {
 	if i := slices.IndexFunc(writers, func(w owners.Manager) bool { return deployers.OnlyCreates(w.Name) }); i >= 0 {
 		return writers[i].Name
 	}
@@ -117,17 +114,27 @@ func (t *Taker) makerAmong(writers []owners.Manager, object *metav1.ObjectMeta) 
 		return ""
 	}
 	first := slices.MinFunc(writers, func(a, b owners.Manager) int { return a.Time.Compare(b.Time) })
-	others := slices.DeleteFunc(slices.Clone(writers), func(w owners.Manager) bool { return t.roles.Of(&w) == owners.Person })
+	others := slices.DeleteFunc(slices.Clone(writers), func(w owners.Manager) bool { return s.auditor.Roles.Of(&w) == owners.Person })
 	switch {
-	case len(others) == 0:
+	case deployers.OnlyEdits(first.Name):
+		// The edit may have overwritten all that the object's deployer owned.
+		return ""
+	case len(others) == 0 && !hasLostItsCreator(kind, object):
 		// Whoever made it, all that it says now was written by people.
 		return first.Name
-	case strings.HasPrefix(first.Name, "kubectl-") || first.Time.Sub(object.CreationTimestamp.Time) > creationSlack:
-		// kubectl's other commands change only what exists.
+	case len(others) == 0 || first.Time.Sub(object.CreationTimestamp.Time) > owners.CreationSlack:
 		return ""
 	case slices.ContainsFunc(others, func(w owners.Manager) bool { return !w.Time.After(first.Time) }):
 		return ""
 	default:
 		return first.Name
 	}
+}
+
+// hasLostItsCreator reports whether people have overwritten the whole body of an object that was deployed by server-side apply.
+func hasLostItsCreator(kind plan.Kind, object *metav1.ObjectMeta) bool {
+	// The entries were decoded from JSON, so they encode.
+	entries, _ := json.Marshal(object.ManagedFields)
+	record := owners.Read(kind, entries)
+	return record.HasLostItsCreator() && slices.ContainsFunc(record.All(), (*owners.Manager).WroteTheBody)
 }
