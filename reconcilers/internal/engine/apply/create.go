@@ -25,6 +25,10 @@ const (
 	schemaLag = 3 * time.Second
 )
 
+// noVersion is a resourceVersion that no object has. The server ignores it in an apply that creates,
+// and answers with a conflict if somebody else has just created the object, which an undo must not delete.
+const noVersion = "1"
+
 // errUntried is how a dry run of a creation ends that the server cannot judge yet.
 var errUntried = errors.New("the object's namespace or CRD does not exist yet")
 
@@ -56,7 +60,7 @@ func (a *action) createAs(ctx context.Context, body plan.Body) error {
 // replicated server can take long to serve it, so only the cluster's time limit ends the wait.
 func (a *action) createWhenServed(ctx context.Context, body plan.Body) (*plan.Live, error) {
 	for pause := pollInterval; ; pause = min(2*pause, 10*pollInterval) {
-		created, err := a.createOnce(ctx, body)
+		created, err := a.createOnce(ctx, body, true)
 		unserved := errors.Is(err, plan.ErrNoAPI) && a.Neighbours.WantsDefinition
 		if a.DryRun && (unserved || isGone(err, a.Namespace) && a.Neighbours.WantsNamespace) {
 			return nil, errUntried
@@ -80,10 +84,15 @@ func (a *action) willBeServed(ctx context.Context) bool {
 }
 
 // createOnce prefers apply, which records us as the owner of exactly what we
-// sent, and is the only way that a role limited to some names can create.
-func (a *action) createOnce(ctx context.Context, body plan.Body) (*plan.Live, error) {
+// sent, and is the only way that a role limited to some names can create. Without
+// exclusive it may be repeated, and also succeeds on an object that exists.
+func (a *action) createOnce(ctx context.Context, body plan.Body, exclusive bool) (*plan.Live, error) {
 	if a.Intent == plan.Own {
-		created, err := a.client.Apply(ctx, a.request(a.DryRun), a.tracked(body))
+		applied := a.tracked(body)
+		if exclusive {
+			applied = withFallback(applied, "metadata", "resourceVersion", noVersion)
+		}
+		created, err := a.client.Apply(ctx, a.request(a.DryRun), applied)
 		// Apply is stricter than the API: it refuses a repeated env name, for one.
 		untyped := err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
 		// It also refuses a null where a POST drops it.

@@ -140,7 +140,7 @@ func (a *action) createAgain(ctx context.Context, body plan.Body) (created *plan
 	start := time.Now()
 	// After a timeout, the last attempt's error says more than the timeout does.
 	_ = wait.PollUntilContextTimeout(ctx, 4*pollInterval, creationTimeout, true, func(ctx context.Context) (bool, error) {
-		created, err = a.createOnce(ctx, body)
+		created, err = a.createOnce(ctx, body, false)
 		refused := apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || isGone(err, a.Namespace)
 		return err == nil || IsStale(err) || refused && time.Since(start) > refusalTimeout, nil
 	})
