@@ -281,7 +281,6 @@ func TestJournalHoldsNoSecretAndUndoWritesNoMask(t *testing.T) {
 			dir := s.journaled(keep)
 			s.manifest = fmt.Sprintf(values, "new") + deployment("args: [--password=constant-S3cret, --mode=new]")
 			id := s.repair().RepairID
-			repaired := s.get("Secret", "app")
 			undone := s.tryUndo("")
 			past, err := s.options.Journal.Find(id, reconcilers.Query{})
 			if err != nil {
@@ -303,12 +302,12 @@ func TestJournalHoldsNoSecretAndUndoWritesNoMask(t *testing.T) {
 				return
 			}
 			wantNoText(t, filesIn(t, dir), leaks...)
-			s.wantDrift(undone, ".data.password", ".data.url", ".data.mode", ".data.stars", "Missing Secret pruned")
-			wantText(t, undone, "the journal holds no secret values and so lacks .data.key")
-			s.wantAsBefore(before[0])
-			s.wantAsBefore(before[1])
-			s.wantAsBefore(repaired)
-			wantText(t, s.get("ConfigMap", "app"), `"data":{"copy":"constant-S3cret","mode":"old","stars":"***old","url":"postgres://app:new-S3cret-url@db/x"}`)
+			s.wantDrift(undone, "Missing Secret pruned")
+			wantText(t, undone, "keeps no secret values of a deleted object and so lacks .data.key")
+			for _, object := range slices.Delete(before, 3, 4) {
+				s.wantAsBefore(object)
+				wantNoText(t, filesIn(t, dir), string(object.GetUID()))
+			}
 		})
 	}
 }

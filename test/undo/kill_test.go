@@ -19,11 +19,15 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
 
-// proxied sends the operator's requests through a proxy until direct is called.
+// proxied sends the operator's requests through a proxy until direct is called, and then through one
+// that does nothing. All proxies have one certificate authority, so an undo takes them for one cluster.
 func (o *operator) proxied() (proxy *testenv.Proxy, direct func()) {
-	proxy = testenv.NewProxy(o.t, o.cluster.Config())
-	o.connect(map[string][]byte{"prod": proxy.Kubeconfig()})
-	return proxy, func() { o.connect(map[string][]byte{"prod": o.cluster.Kubeconfig()}) }
+	connect := func() *testenv.Proxy {
+		proxy := testenv.NewProxy(o.t, o.cluster.Config())
+		o.connect(map[string][]byte{"prod": proxy.Kubeconfig()})
+		return proxy
+	}
+	return connect(), func() { connect() }
 }
 
 // killAt runs a command and kills it once the server has dealt with one of its
@@ -100,9 +104,10 @@ func wantCovered(t *testing.T, names string, arrived []testenv.Request) {
 func TestKilledAtEachRequestAnUndoIsFinishedByTheNext(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t, server(t, "b"))
+	o.proxied()
 	o.wants(configMap("app", "wanted"))
 	o.run(0, "reconcile -f app.yaml")
-	o.cluster.Patch(t, person, o.ref("ConfigMap", "app"), "data: {mode: fix, added: fix}")
+	o.cluster.Patch(t, person, o.ref("ConfigMap", "app"), "data: {mode: fix, password: S3cret, added: fix}")
 	for index, killed := 0, true; killed; index++ {
 		var repair struct{ RepairID string }
 		must(t, json.Unmarshal([]byte(o.run(0, "reconcile -f app.yaml -o json")), &repair))

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -31,11 +32,16 @@ type hidden struct {
 	Number int `json:"number"`
 	// Value is there only if the user asked for secrets to be kept.
 	Value any `json:"value,omitempty"`
+	// IsMap is set for a map that is hidden whole, since one of its keys is secret.
+	IsMap bool `json:"isMap,omitempty"`
+
+	// plain is the value, while the form is being made.
+	plain any
 }
 
 // A concealer makes the forms of one record.
 type concealer struct {
-	keepValues bool
+	store *Store
 
 	mu      sync.Mutex
 	numbers map[secretField]int
@@ -55,6 +61,29 @@ func (c *concealer) conceal(object plan.Ref, secrets *mask.Mask, before, after p
 	return forms[0], forms[1]
 }
 
+// concealUpdate returns the forms of an update, with only the changed fields and
+// with the secret ones sealed. after is nil until the server has answered.
+func (c *concealer) concealUpdate(w *Write, secrets *mask.Mask, after plan.Body) forms {
+	var f forms
+	if after == nil {
+		changes := changedFields(w.Kind, w.Before, w.Sent)
+		f.Before, f.Sent = c.conceal(w.Ref, secrets, changes[0], changes[1])
+	} else {
+		changes := changedFields(w.Kind, w.Before, w.Sent, after)
+		_, f.Sent = c.conceal(w.Ref, secrets, changes[0], changes[1])
+		f.Before, f.After = c.conceal(w.Ref, secrets, changes[0], changes[2])
+	}
+	last := cmp.Or(f.After, f.Sent)
+	if c.store.KeepSecrets || len(f.Before.Hidden)+len(last.Hidden) == 0 {
+		return f
+	}
+	// Without a key the write is still worth recording. The engine asks CanKeepSecrets before it overwrites a secret.
+	if key, err := c.store.key(true); err == nil {
+		f.Seal = sealOf(key, plan.NewLive(w.Before).GetUID(), f.Before, f.Sent, last)
+	}
+	return f
+}
+
 func (c *concealer) formOf(object plan.Ref, plain plan.Body, masked any) *form {
 	if plain == nil {
 		return nil
@@ -66,12 +95,15 @@ func (c *concealer) formOf(object plan.Ref, plain plan.Body, masked any) *form {
 			set(value)
 			return
 		}
-		h := hidden{Path: slices.Clone(path), Number: c.number(object, path, value)}
-		if c.keepValues {
+		h := hidden{Path: slices.Clone(path), Number: c.number(object, path, value), IsMap: plan.MapAt(value) != nil, plain: value}
+		if c.store.KeepSecrets {
 			h.Value = value
 		}
 		f.Hidden = append(f.Hidden, h)
 	})
+	if uid, ok := plan.MapAt(f.Object, "metadata")["uid"].(string); ok {
+		plan.MapAt(f.Object, "metadata")["uid"] = digestOf(uid)
+	}
 	return f
 }
 
@@ -79,7 +111,7 @@ func (c *concealer) formOf(object plan.Ref, plain plan.Body, masked any) *form {
 // mask takes a long one for an encoded copy of the data, but an undo needs it.
 func isExtent(path []any) bool {
 	return slices.ContainsFunc([]string{"contains-group-kinds", "additional-namespaces"}, func(name string) bool {
-		return slices.Equal(path, []any{"metadata", "annotations", "applyset.kubernetes.io/" + name})
+		return slices.Equal(path, []any{"metadata", "annotations", applySetPrefix + name})
 	})
 }
 
@@ -182,8 +214,9 @@ func addTexts(texts sets.Set[string], value any) sets.Set[string] {
 }
 
 // concealOwners takes out of an object's managedFields the keys and items that its form does not show.
-func (c *concealer) concealOwners(managedFields []byte, f *form) []byte {
-	if len(managedFields) > 0 && (len(f.Hidden) == 0 || c.keepValues) {
+func (c *concealer) concealOwners(managedFields []byte, f *form, changesOnly bool) []byte {
+	showsAll := len(f.Hidden) == 0 && !changesOnly || c.store.KeepSecrets
+	if len(managedFields) > 0 && showsAll {
 		return managedFields
 	}
 	// Without entries nobody owns anything, which is also true of an object that has none.

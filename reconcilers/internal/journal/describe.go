@@ -50,7 +50,7 @@ func (r *Record) Problem() string {
 	case r.Damaged > 0:
 		return fmt.Sprintf("%d of the record's lines cannot be read, so it may lack writes", r.Damaged)
 	case r.Torn:
-		return "the record breaks off in the middle of a line"
+		return "the record breaks off, as when the disk is full, so it may lack writes"
 	default:
 		return ""
 	}

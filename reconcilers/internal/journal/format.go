@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,7 +16,8 @@ import (
 )
 
 // version is that of the format. Fields may be added without a new one.
-const version = 1
+// Version 1 held the whole object of an update, UIDs as they are, and no seals.
+const version = 2
 
 // A line is one line of a record's file. It stands alone, so that damage to one
 // costs no other, and its checksum keeps a damaged value from being written to a cluster.
@@ -45,10 +47,22 @@ type storedWrite struct {
 	Effect     string         `json:"effect,omitempty"`
 
 	// Version is the resourceVersion that a hand-back starts from.
-	Version       string          `json:"resourceVersion,omitempty"`
-	Before        *form           `json:"before,omitempty"`
+	Version string `json:"resourceVersion,omitempty"`
+	forms
 	ManagedFields json.RawMessage `json:"managedFields,omitempty"`
-	Sent          *form           `json:"sent,omitempty"`
+	// ChangesOnly is set if the forms hold only the fields in which they differ.
+	ChangesOnly bool `json:"changesOnly,omitempty"`
+	// Secret then covers the values to be masked among the other fields.
+	Secret []plan.Path `json:"secret,omitempty"`
+}
+
+// forms are the states of an object around a write. The result of an update has all
+// three anew, since the server may have changed fields that the write did not.
+type forms struct {
+	Before *form `json:"before,omitempty"`
+	Sent   *form `json:"sent,omitempty"`
+	After  *form `json:"after,omitempty"`
+	Seal   *seal `json:"seal,omitempty"`
 }
 
 type storedRef struct {
@@ -61,7 +75,7 @@ type result struct {
 	Outcome Outcome `json:"outcome,omitempty"`
 	Error   string  `json:"error,omitempty"`
 	Version string  `json:"resourceVersion,omitempty"`
-	After   *form   `json:"after,omitempty"`
+	forms
 }
 
 func (e entry) encode() ([]byte, error) {
@@ -88,18 +102,23 @@ func decodeEntry(text []byte) (e entry, err error) {
 // A decoder reads the lines of a file into a record.
 type decoder struct {
 	*Record
+	store  *Store
 	reveal bool
 	// awaited holds what to do with the result of each write, by its number.
 	awaited map[int]func(*result)
 	latest  map[object]*Write
 }
 
-func (r *Record) decode(file io.Reader, reveal bool) error {
-	d := decoder{Record: r, reveal: reveal, awaited: map[int]func(*result){}, latest: map[object]*Write{}}
-	for lines := bufio.NewReader(file); ; {
+func (r *Record) decode(file io.Reader, store *Store, reveal bool) error {
+	d := decoder{Record: r, store: store, reveal: reveal, awaited: map[int]func(*result){}, latest: map[object]*Write{}}
+	for lines, isFirst := bufio.NewReader(file), true; ; isFirst = false {
 		text, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
-			r.Torn = len(text) > 0
+			r.Torn = len(text) > 0 || isFirst
+			// The last line may lack only its end: see Recorder.breakOff.
+			if e, err := decodeEntry(text); err == nil {
+				d.add(e)
+			}
 			return nil
 		} else if err != nil {
 			return err
@@ -120,32 +139,44 @@ func (d decoder) add(e entry) {
 	case e.Header != nil:
 		d.Header = *e.Header
 	case e.Write != nil:
-		w := e.Write.load(d.reveal)
+		w := e.Write.load()
+		d.load(w, e.Write.forms)
 		d.Writes, d.latest[w.object()] = append(d.Writes, w), w
-		d.awaited[e.Write.Number] = func(r *result) { r.load(w, d.reveal) }
+		d.awaited[e.Write.Number] = func(r *result) {
+			w.Outcome, w.Error, w.Version = r.Outcome, r.Error, r.Version
+			d.load(w, r.forms)
+		}
 	case e.HandBack != nil:
 		w := d.latest[object{e.HandBack.Cluster, e.HandBack.Object.ObjectID}]
 		d.awaited[e.HandBack.Number] = func(r *result) { w.Outlive(e.HandBack.Version, r.Version) }
 	case e.Result != nil && d.awaited[e.Result.Number] != nil:
 		d.awaited[e.Result.Number](e.Result)
+	case e.Result != nil:
+		// The line of its write is lost, and may have been counted already.
+		d.Damaged = max(d.Damaged, 1)
 	}
 }
 
-func (s *storedWrite) load(reveal bool) *Write {
+func (s *storedWrite) load() *Write {
 	id := s.Object.ObjectID
 	kind := plan.Kind{APIVersion: id.APIVersion, Name: id.Kind, Resource: s.Object.Resource, Namespaced: id.Namespace != ""}
-	w := &Write{
+	return &Write{
 		Cluster: s.Cluster, Identity: s.Identity, Ref: kind.On(id.Server, id.Namespace, id.Name), Status: id.Subresource != "",
-		Reconciler: s.Reconciler, Source: s.Source, Effect: s.Effect, ManagedFields: s.ManagedFields,
+		Reconciler: s.Reconciler, Source: s.Source, Effect: s.Effect, ManagedFields: s.ManagedFields, ChangesOnly: s.ChangesOnly, Secret: s.Secret,
 	}
-	w.Before, w.Sent = s.Before.load(w, reveal), s.Sent.load(w, reveal)
-	w.After = w.Sent
-	return w
 }
 
-func (r *result) load(w *Write, reveal bool) {
-	w.Outcome, w.Error, w.Version = r.Outcome, r.Error, r.Version
-	if r.After != nil {
-		w.After = r.After.load(w, reveal)
+// load gives a write those of the forms that a line has.
+func (d decoder) load(w *Write, f forms) {
+	if f.Before != nil {
+		w.Before = f.Before.load(w, d.reveal)
+		w.sealed = sealed{f.Seal, d.store, f.Before, cmp.Or(f.After, f.Sent)}
+	}
+	if f.Sent != nil {
+		w.Sent = f.Sent.load(w, d.reveal)
+		w.After = w.Sent
+	}
+	if f.After != nil {
+		w.After = f.After.load(w, d.reveal)
 	}
 }

@@ -88,7 +88,7 @@ func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
 		if i := slices.IndexFunc(writes, func(w string) bool { return !slices.Contains(whole, w) }); i >= 0 {
 			t.Fatalf("a damaged write was believed: %s", writes[i])
 		}
-		complete := sample[:bytes.LastIndexByte(sample[:at], '\n')+1]
+		complete := sample[:bytes.LastIndexByte(sample[:at+1], '\n')+1]
 		if _, writes := read(t, sample[:at]); len(writes) != bytes.Count(complete, []byte(`{"write":`)) {
 			t.Fatalf("got %d writes from a file that breaks off at %d", len(writes), at)
 		}
@@ -97,14 +97,14 @@ func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
 
 func TestLaterVersionIsRefused(t *testing.T) {
 	store := &Store{Dir: t.TempDir()}
-	must(t, os.WriteFile(store.path(sampleID), []byte(`{"version":2}`+"\n"), 0o600))
+	must(t, os.WriteFile(store.path(sampleID), []byte(`{"version":3}`+"\n"), 0o600))
 	if _, err := store.Read(sampleID, false); err == nil || !strings.Contains(err.Error(), "needs a later release") {
 		t.Errorf("got %v", err)
 	}
 }
 
-// recordUpdate records one update of a ConfigMap, and returns the file's text and the write as it is read back.
-func recordUpdate(t *testing.T, store *Store, before, after plan.Body) (string, *Write) {
+// recordWrite records one write to a ConfigMap, and returns the file's text and the write as it is read back.
+func recordWrite(t *testing.T, store *Store, before, after plan.Body) (string, *Write) {
 	t.Helper()
 	w := &Write{Ref: plan.ConfigMap.On(plan.User, "default", "app"), Before: before, Sent: after}
 	owned := plan.Body{}
@@ -124,6 +124,7 @@ func recordUpdate(t *testing.T, store *Store, before, after plan.Body) (string, 
 	return string(text), record.Writes[0]
 }
 
+// A deleted object has no seal, so it can be put back only with what is stored of it.
 func TestKubectlsCopyIsKeptOnlyWhereItTellsNothingMore(t *testing.T) {
 	applied := func(recorded, live string) plan.Body {
 		return plan.Body{
@@ -139,7 +140,7 @@ func TestKubectlsCopyIsKeptOnlyWhereItTellsNothingMore(t *testing.T) {
 		"a value that is no more": {applied("maybe a password", "some old value"), false},
 		"a secret":                {applied("S3cret-value", "S3cret-value"), false},
 	} {
-		text, w := recordUpdate(t, &Store{Dir: t.TempDir()}, test.before, applied("some new value", "some new value"))
+		text, w := recordWrite(t, &Store{Dir: t.TempDir()}, test.before, nil)
 		if kept := asJSON(w.Before) == asJSON(test.before); kept != test.kept || strings.Contains(text, "S3cret") || strings.Contains(text, "maybe") {
 			t.Errorf("%s: got %s", name, text)
 		}
@@ -147,12 +148,12 @@ func TestKubectlsCopyIsKeptOnlyWhereItTellsNothingMore(t *testing.T) {
 }
 
 func TestSecretInAKeyIsHiddenWithItsMap(t *testing.T) {
-	before := plan.Body{"data": plan.Body{"S3cret-value": "a", "harmless-key": "b"}}
-	text, w := recordUpdate(t, &Store{Dir: t.TempDir()}, before, plan.Body{})
+	before := plan.Body{"metadata": plan.Body{}, "data": plan.Body{"S3cret-value": "a", "harmless-key": "b"}}
+	text, w := recordWrite(t, &Store{Dir: t.TempDir()}, before, plan.Body{})
 	if strings.Contains(text, "S3cret") || !IsStandIn(w.Before["data"]) || !bytes.Contains(w.ManagedFields, []byte("f:harmless-key")) {
 		t.Errorf("got %s", text)
 	}
-	if _, w = recordUpdate(t, &Store{Dir: t.TempDir(), KeepSecrets: true}, before, plan.Body{}); asJSON(w.Before) != asJSON(before) {
+	if _, w = recordWrite(t, &Store{Dir: t.TempDir(), KeepSecrets: true}, before, plan.Body{}); asJSON(w.Before) != asJSON(before) {
 		t.Errorf("got %v", w.Before)
 	}
 }
@@ -181,7 +182,7 @@ func TestJournalIsBounded(t *testing.T) {
 			kept = append(kept, path)
 		}
 	}
-	recordUpdate(t, store, plan.Body{}, plan.Body{})
+	recordWrite(t, store, plan.Body{}, plan.Body{})
 	left, _ := filepath.Glob(filepath.Join(store.Dir, "*"))
 	if len(left) != len(kept)+1 || slices.ContainsFunc(kept, func(path string) bool { return !slices.Contains(left, path) }) {
 		t.Errorf("got %v, want the new record and %v", left, kept)

@@ -22,7 +22,7 @@ type Record struct {
 	Writes []*Write
 	// Damaged counts the lines that could not be read.
 	Damaged int
-	// Torn is set if the last line is incomplete, as when the process was killed.
+	// Torn is set if the last line is incomplete, as when the disk was full. The repair may have gone on.
 	Torn bool
 }
 
@@ -80,12 +80,15 @@ type Write struct {
 	// and as the server stored it. Each is nil where the object is absent. After
 	// is Sent unless the outcome is Done. A secret value may be a stand-in: see IsStandIn.
 	Before, Sent, After plan.Body
+	// ChangesOnly is set if they hold only the fields in which they differ: see Complete.
+	ChangesOnly bool
 	// ManagedFields are those of Before, as JSON.
 	ManagedFields []byte
 	// Secret covers the values that must be masked wherever the object is shown.
 	Secret []plan.Path
 	// masks holds the text to show for each stand-in.
-	masks map[string]string
+	masks  map[string]string
+	sealed sealed
 
 	// Version is the last resourceVersion at which the object is known to have been After.
 	Version string
@@ -125,6 +128,8 @@ func (r *Record) Narrowed(keep func(*Write) bool) *Record {
 	narrowed.Writes = slices.DeleteFunc(slices.Clone(r.Writes), func(w *Write) bool { return !keep(w) })
 	return &narrowed
 }
+
+func (w *Write) isUpdate() bool { return w.Before != nil && w.Sent != nil }
 
 // MayHaveArrived reports whether the write may have changed its object.
 func (w *Write) MayHaveArrived() bool { return w.Outcome != Failed }

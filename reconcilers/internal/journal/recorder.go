@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,8 @@ type Recorder struct {
 	mu   sync.Mutex
 	id   string
 	file *os.File
+	// size counts the bytes of the whole lines.
+	size int64
 	// err ends the record, since a line after half a line could not be read.
 	err error
 }
@@ -30,7 +33,7 @@ type Recorder struct {
 // Begin starts a record.
 func (s *Store) Begin(header Header) *Recorder {
 	header.Started = time.Now().UTC()
-	return &Recorder{store: s, header: header, concealer: concealer{keepValues: s.KeepSecrets, numbers: map[secretField]int{}}}
+	return &Recorder{store: s, header: header, concealer: concealer{store: s, numbers: map[secretField]int{}}}
 }
 
 // ID is empty while nothing has been recorded.
@@ -45,11 +48,14 @@ func (r *Recorder) ID() string {
 func (r *Recorder) Announce(w *Write, secrets *mask.Mask) (number int, err error) {
 	stored := r.stored(w)
 	stored.Before, stored.Sent = r.concealer.conceal(w.Ref, secrets, w.Before, w.Sent)
-	if w.Before != nil {
-		stored.ManagedFields = r.concealer.concealOwners(w.ManagedFields, stored.Before)
-	}
 	stored.Before.noteSecrets(w)
 	stored.Sent.noteSecrets(w)
+	if w.isUpdate() {
+		stored.forms, stored.ChangesOnly, stored.Secret = r.concealer.concealUpdate(w, secrets, nil), true, w.Secret
+	}
+	if w.Before != nil {
+		stored.ManagedFields = r.concealer.concealOwners(w.ManagedFields, stored.Before, stored.ChangesOnly)
+	}
 	return stored.Number, r.append(entry{Write: stored})
 }
 
@@ -61,8 +67,9 @@ func (r *Recorder) AnnounceHandBack(w *Write, from string) (number int, err erro
 }
 
 func (r *Recorder) stored(w *Write) *storedWrite {
+	identity := plan.Identity{UID: digestOf(w.Identity.UID), Address: w.Identity.Address}
 	return &storedWrite{
-		Number: int(r.writes.Add(1)), Cluster: w.Cluster, Identity: w.Identity, Object: storedRef{w.ID(), w.Kind.Resource},
+		Number: int(r.writes.Add(1)), Cluster: w.Cluster, Identity: identity, Object: storedRef{w.ID(), w.Kind.Resource},
 		Reconciler: w.Reconciler, Source: w.Source, Effect: w.Effect,
 	}
 }
@@ -70,10 +77,18 @@ func (r *Recorder) stored(w *Write) *storedWrite {
 // Conclude records the outcome of a write.
 func (r *Recorder) Conclude(number int, w *Write, secrets *mask.Mask) error {
 	stored := &result{Number: number, Outcome: w.Outcome, Error: w.Error, Version: w.Version}
-	if w.Outcome == Done && w.After != nil {
-		_, stored.After = r.concealer.conceal(w.Ref, secrets, w.Before, w.After)
-		stored.After.noteSecrets(w)
+	if uid := string(plan.NewLive(w.Before).GetUID()); uid != "" {
+		// A failed precondition quotes it.
+		stored.Error = strings.ReplaceAll(stored.Error, uid, digestOf(uid))
 	}
+	switch {
+	case w.Outcome != Done || w.After == nil:
+	case w.isUpdate():
+		stored.forms = r.concealer.concealUpdate(w, secrets, w.After)
+	default:
+		_, stored.After = r.concealer.conceal(w.Ref, secrets, nil, w.After)
+	}
+	stored.After.noteSecrets(w)
 	return r.append(entry{Result: stored})
 }
 
@@ -89,11 +104,17 @@ func (r *Recorder) append(e entry) error {
 		r.err = r.open()
 	}
 	if r.err == nil {
-		_, r.err = r.file.Write(text)
+		r.err = r.write(text)
+	}
+	if r.err != nil {
+		r.store.failure.Store(new(r.err))
+	} else {
+		r.store.failure.Store(nil)
 	}
 	return r.err
 }
 
+// open leaves the file even if its header cannot be written. Otherwise the repair before this one would pass for the last.
 func (r *Recorder) open() error {
 	text, err := entry{Header: &r.header}.encode()
 	if err != nil {
@@ -104,11 +125,22 @@ func (r *Recorder) open() error {
 		return err
 	}
 	if _, err := file.Write(text); err != nil {
-		return errors.Join(err, file.Close(), os.Remove(file.Name()))
+		return errors.Join(err, file.Close())
 	}
-	r.id, r.file = id, file
+	r.id, r.file, r.size = id, file, int64(len(text))
 	return nil
 }
+
+func (r *Recorder) write(text []byte) error {
+	if _, err := r.file.Write(text); err != nil {
+		return errors.Join(err, r.breakOff())
+	}
+	r.size += int64(len(text))
+	return nil
+}
+
+// breakOff marks the record as torn, even where the disk has no room for one more byte: it takes away the end of the last whole line.
+func (r *Recorder) breakOff() error { return r.file.Truncate(r.size - 1) }
 
 // Close also keeps the journal within its bounds.
 func (r *Recorder) Close() error {
@@ -117,7 +149,7 @@ func (r *Recorder) Close() error {
 	if r.file == nil {
 		return nil
 	}
-	defer r.store.trim(time.Now())
+	defer r.store.trim(time.Now(), r.id)
 	return errors.Join(r.file.Sync(), r.file.Close())
 }
 

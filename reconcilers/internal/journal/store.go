@@ -6,12 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/repairid"
 )
 
 // The bounds of a journal. The newest record is kept whatever its size.
@@ -31,35 +33,55 @@ const (
 	idTick   = time.Second>>16 + 1
 )
 
-var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{8}-\d{6}-[0-9a-f]{4}$`) })
-
-// IsID reports whether text has the form of a record's ID.
-func IsID(text string) bool { return idPattern().MatchString(text) }
-
 func idAt(t time.Time) string {
 	return fmt.Sprintf("%s-%04x", t.UTC().Format(idLayout), t.Nanosecond()/int(idTick))
+}
+
+func timeOf(id string) time.Time {
+	second, _ := time.Parse(idLayout, id[:len(idLayout)])
+	ticks, _ := strconv.ParseUint(id[len(idLayout)+1:], 16, 16)
+	return second.Add(time.Duration(ticks) * idTick)
 }
 
 // A Store is a directory of records. It may hold other files, which are left alone.
 type Store struct {
 	Dir string
-	// KeepSecrets also stores the values that a report would mask.
+	// KeyFile holds the random key that goes into each seal. It is made when it is first needed, by default beside Dir.
+	KeyFile string
+	// KeepSecrets stores the values that a report would mask, unsealed.
 	KeepSecrets bool
 
 	trimmed atomic.Int64
+	// failure is the error of the last line that was to be recorded, if it had one.
+	failure  atomic.Pointer[error]
+	probed   sync.Once
+	probeErr error
+	keyMu    sync.Mutex
+	keyData  []byte
 }
 
 var errNoDir = errors.New("there is no home directory for the journal; set XDG_STATE_HOME, or give --journal")
 
 func (s *Store) path(id string) string { return filepath.Join(s.Dir, id+extension) }
 
-// create makes the file of a new record.
-func (s *Store) create(now time.Time) (id string, file *os.File, err error) {
+func (s *Store) makeDir() error {
 	if s.Dir == "" {
-		return "", nil, errNoDir
+		return errNoDir
 	}
-	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+	return os.MkdirAll(s.Dir, 0o700)
+}
+
+// create makes the file of a new record. Its ID is later than any other, even if the clock has stepped back.
+func (s *Store) create(now time.Time) (id string, file *os.File, err error) {
+	if err := s.makeDir(); err != nil {
 		return "", nil, err
+	}
+	ids, err := s.IDs()
+	if err != nil {
+		return "", nil, err
+	}
+	if len(ids) > 0 && idAt(now) <= ids[0] {
+		now = timeOf(ids[0])
 	}
 	for ; ; now = now.Add(idTick) {
 		id = idAt(now)
@@ -71,7 +93,10 @@ func (s *Store) create(now time.Time) (id string, file *os.File, err error) {
 
 // CheckWritable returns the error that the first write of a repair would meet.
 func (s *Store) CheckWritable() error {
-	_, file, err := s.create(time.Now())
+	if err := s.makeDir(); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(s.Dir, ".probe-")
 	if err != nil {
 		return err
 	}
@@ -90,7 +115,7 @@ func (s *Store) IDs() ([]string, error) {
 	}
 	var ids []string
 	for _, file := range slices.Backward(files) {
-		if id, ok := strings.CutSuffix(file.Name(), extension); ok && IsID(id) {
+		if id, ok := strings.CutSuffix(file.Name(), extension); ok && repairid.Matches(id) {
 			ids = append(ids, id)
 		}
 	}
@@ -101,17 +126,14 @@ func (s *Store) IDs() ([]string, error) {
 var ErrNoRecord = errors.New("there is no repair")
 
 // Empty returns a record with no more than its ID tells.
-func Empty(id string) *Record {
-	started, _ := time.Parse(idLayout, id[:len(idLayout)])
-	return &Record{ID: id, Header: Header{Started: started}}
-}
+func Empty(id string) *Record { return &Record{ID: id, Header: Header{Started: timeOf(id)}} }
 
 // Read returns as much of a record as can be read. With reveal, the secret
 // values that it kept take the place of their stand-ins.
 func (s *Store) Read(id string, reveal bool) (*Record, error) {
 	if s.Dir == "" {
 		return nil, errNoDir
-	} else if !IsID(id) {
+	} else if !repairid.Matches(id) {
 		return nil, fmt.Errorf("%q is not the ID of a repair", id)
 	}
 	file, err := os.Open(s.path(id))
@@ -122,7 +144,7 @@ func (s *Store) Read(id string, reveal bool) (*Record, error) {
 	}
 	defer file.Close()
 	record := Empty(id)
-	if err := record.decode(file, reveal); err != nil {
+	if err := record.decode(file, s, reveal); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", file.Name(), err)
 	}
 	return record, nil
@@ -131,7 +153,7 @@ func (s *Store) Read(id string, reveal bool) (*Record, error) {
 // trim removes the records that are beyond the bounds. They go by when they were
 // last written, so that one which another process is still writing goes last.
 // What cannot be removed now is tried again after the next repair.
-func (s *Store) trim(now time.Time) {
+func (s *Store) trim(now time.Time, newest string) {
 	if last := s.trimmed.Load(); now.Sub(time.Unix(last, 0)) < trimInterval || !s.trimmed.CompareAndSwap(last, now.Unix()) {
 		return
 	}
@@ -145,7 +167,9 @@ func (s *Store) trim(now time.Time) {
 	slices.SortStableFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var size int64
 	for i, file := range files {
-		if size += file.Size(); i > 0 && (i >= MaxRecords || size > MaxBytes || now.Sub(file.ModTime()) > MaxAge) {
+		size += file.Size()
+		isBeyond := i >= MaxRecords || size > MaxBytes || now.Sub(file.ModTime()) > MaxAge
+		if isBeyond && i > 0 && file.Name() != newest+extension {
 			_ = os.Remove(filepath.Join(s.Dir, file.Name()))
 		}
 	}

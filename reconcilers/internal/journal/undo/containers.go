@@ -16,44 +16,44 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-func identities(stories ...*story) sets.Set[objects.Identity] {
+func identities(histories ...*history) sets.Set[objects.Identity] {
 	set := sets.New[objects.Identity]()
-	for _, s := range stories {
-		set.Insert(objects.Identify(s.Ref))
+	for _, h := range histories {
+		set.Insert(objects.Identify(h.Ref))
 	}
 	return set
 }
 
 // addDeletion wants a created object gone, unless that would take others along.
-func (l *layout) addDeletion(ctx context.Context, s *story) error {
+func (l *layout) addDeletion(ctx context.Context, h *history) error {
 	obstacle := func(live *plan.Live) string {
-		if holdsData := kinds.Of(s.Kind).Recreation.HoldsData; l.SpareData && holdsData != nil && holdsData(live) {
+		if holdsData := kinds.Of(h.Kind).Recreation.HoldsData; l.SpareData && holdsData != nil && holdsData(live) {
 			return "it may hold data by now, and is deleted only with --prune"
 		}
 		return ""
 	}
-	switch kinds.Of(s.Kind).Contains {
+	switch kinds.Of(h.Kind).Contains {
 	case kinds.AnyObjects:
 		// No list can show that it holds nothing else, of any kind, at the moment of its deletion.
 		l.Warnings = append(l.Warnings, report.Warning{
-			ID: "NotPruned", Message: fmt.Sprintf("%s was created by the repair but stays, since it may hold other objects by now; delete it yourself", s.Ref),
+			ID: "NotPruned", Message: fmt.Sprintf("%s was created by the repair but stays, since it may hold other objects by now; delete it yourself", h.Ref),
 		})
 	case kinds.ObjectsOfItsKind:
-		outsider, err := l.outsiderOf(ctx, s)
+		outsider, err := l.outsiderOf(ctx, h)
 		if outsider != "" {
 			obstacle = func(*plan.Live) string { return outsider }
 		}
-		l.containers = append(l.containers, s.deletion(obstacle))
+		l.containers = append(l.containers, h.deletion(obstacle))
 		return err
 	default:
-		l.contents = append(l.contents, s.deletion(obstacle))
+		l.contents = append(l.contents, h.deletion(obstacle))
 	}
 	return nil
 }
 
 // outsiderOf names an object of a CRD's kind that the repair did not create; empty if there is none.
-func (l *layout) outsiderOf(ctx context.Context, s *story) (string, error) {
-	crd, err := l.read.Get(ctx, s.Ref)
+func (l *layout) outsiderOf(ctx context.Context, h *history) (string, error) {
+	crd, err := l.read.Get(ctx, h.Ref)
 	if err != nil || crd == nil {
 		return "", err
 	}
@@ -63,13 +63,13 @@ func (l *layout) outsiderOf(ctx context.Context, s *story) (string, error) {
 		return "it serves no version, so its objects cannot be listed", nil
 	}
 	kind := objects.DefinedKind(crd.Object, versions[served])
-	found, err := l.read.On(s.Server).List(ctx, plan.Query{Kind: kind, MetadataOnly: true})
+	found, err := l.read.On(h.Server).List(ctx, plan.Query{Kind: kind, MetadataOnly: true})
 	if err != nil && !errors.Is(err, plan.ErrNoAPI) {
 		return "", err
 	}
 	created := identities(l.created...)
 	for _, object := range found {
-		if ref := kind.On(s.Server, object.GetNamespace(), object.GetName()); !created.Has(objects.Identify(ref)) {
+		if ref := kind.On(h.Server, object.GetNamespace(), object.GetName()); !created.Has(objects.Identify(ref)) {
 			return fmt.Sprintf("deleting it would delete %s, which the repair did not create", ref), nil
 		}
 	}
@@ -79,38 +79,38 @@ func (l *layout) outsiderOf(ctx context.Context, s *story) (string, error) {
 // addInventory wants the parent of an ApplySet to record what it did before the
 // repair, and every member that still exists. So it narrows only in the plan
 // that is made after the deletions, and never loses track of a member.
-func (l *layout) addInventory(ctx context.Context, s *story) error {
-	parent, err := l.read.Get(ctx, s.Ref)
+func (l *layout) addInventory(ctx context.Context, h *history) error {
+	parent, err := l.read.Get(ctx, h.Ref)
 	if err != nil {
 		return err
 	}
 	if parent == nil {
-		if !s.isCreation() {
-			l.inventories = append(l.inventories, plan.Stage{Objects: []plan.Object{s.restoration()}, Gate: s.deleted() != nil})
+		if !h.isCreation() {
+			l.inventories = append(l.inventories, plan.Stage{Objects: []plan.Object{h.restoration()}, Gate: h.deleted() != nil})
 		}
 		return nil
 	}
-	members, err := manifests.Members(ctx, l.read.On(s.Server), s.Ref, parent)
+	members, err := manifests.Members(ctx, l.read.On(h.Server), h.Ref, parent)
 	if err != nil {
 		return err
 	}
-	if s.isCreation() {
+	if h.isCreation() {
 		written := identities(slices.Concat(l.created, l.restored)...)
 		stays := func(member plan.Ref) bool {
 			return kinds.Of(member.Kind).Contains == kinds.AnyObjects || !written.Has(objects.Identify(member))
 		}
 		if !slices.ContainsFunc(members, stays) {
-			l.containers, l.emptying = append(l.containers, s.deletion(func(*plan.Live) string { return "" })), true
+			l.containers, l.emptying = append(l.containers, h.deletion(func(*plan.Live) string { return "" })), true
 		}
 		return nil
 	}
-	object := s.object()
+	object := h.object()
 	object.Want = func(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 		if live == nil || live.GetResourceVersion() != parent.GetResourceVersion() {
 			return nil, plan.ErrOutdated
 		}
-		want := s.essence(live.DeepCopy().Object)
-		maps.Copy(plan.MapAt(want, "metadata", "annotations"), manifests.Covering(s.Ref, s.Before, members))
+		want := h.essence(live.DeepCopy().Object)
+		maps.Copy(plan.MapAt(want, "metadata", "annotations"), manifests.Covering(h.Ref, h.Before, members))
 		return want, nil
 	}
 	if manifests.IsInventory(parent.Object) {

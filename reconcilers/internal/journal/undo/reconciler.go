@@ -4,9 +4,11 @@ package undo
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -23,6 +25,8 @@ type Reconciler struct {
 	IncludePaused bool
 	// SpareData leaves the created objects that hold data, even where deletions are allowed.
 	SpareData bool
+	// AnyAddress is set if the user has named the way to the cluster, which may then be another than the repair's.
+	AnyAddress bool
 }
 
 func (Reconciler) Name() string { return Name }
@@ -34,31 +38,31 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 	if err := r.checkIdentity(ctx, read); err != nil {
 		return nil, err
 	}
-	var created, restored, inventories []*story
+	var created, restored, inventories []*history
 	for _, writes := range journal.ByObject(r.Writes) {
-		s := &story{Write: writes[0], writes: writes}
-		if s.schema = kinds.Schema(s.Kind.APIVersion, s.Kind.Name); s.schema == nil && !s.isCreation() {
+		h := &history{Write: writes[0], writes: writes}
+		if h.schema = kinds.Schema(h.Kind.APIVersion, h.Kind.Name); h.schema == nil && !h.isCreation() {
 			// Without a schema, a list counts as one value, which errs towards leaving the object alone.
-			s.schema, _ = read.On(s.Server).Schema(ctx, s.Kind)
+			h.schema, _ = read.On(h.Server).Schema(ctx, h.Kind)
 		}
 		switch {
-		case manifests.IsInventory(s.Before) || manifests.IsInventory(s.Sent):
-			inventories = append(inventories, s)
-		case s.isCreation():
-			created = append(created, s)
+		case manifests.IsInventory(h.Before) || manifests.IsInventory(h.Sent):
+			inventories = append(inventories, h)
+		case h.isCreation():
+			created = append(created, h)
 		default:
-			restored = append(restored, s)
+			restored = append(restored, h)
 		}
 	}
 	l := layout{Reconciler: r, read: read, created: created, restored: restored}
-	for _, s := range inventories {
-		if err := l.addInventory(ctx, s); err != nil {
-			return nil, fmt.Errorf("ApplySet %s: %w", s.Name, err)
+	for _, h := range inventories {
+		if err := l.addInventory(ctx, h); err != nil {
+			return nil, fmt.Errorf("ApplySet %s: %w", h.Name, err)
 		}
 	}
-	for _, s := range created {
-		if err := l.addDeletion(ctx, s); err != nil {
-			return nil, fmt.Errorf("checking what deleting %s would take along: %w", s.Ref, err)
+	for _, h := range created {
+		if err := l.addDeletion(ctx, h); err != nil {
+			return nil, fmt.Errorf("checking what deleting %s would take along: %w", h.Ref, err)
 		}
 	}
 	return plan.One(l.plan(), nil)
@@ -68,13 +72,17 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 func (r Reconciler) checkIdentity(ctx context.Context, read plan.Reader) error {
 	for _, writes := range journal.GroupBy(r.Writes, func(w *journal.Write) plan.Server { return w.Server }) {
 		then := writes[0].Identity
-		switch now, err := read.On(writes[0].Server).Identity(ctx); {
-		case err != nil && (then.UID != "" || !now.Matches(then)):
+		now, err := read.On(writes[0].Server).Identity(ctx)
+		hasUIDs := now.UID != "" && then.UID != ""
+		switch {
+		case err != nil && (then.UID != "" || now.Address != then.Address):
 			return err
-		case now.Matches(then):
-		case now.UID != "" && then.UID != "":
-			return fmt.Errorf("this is not the cluster that was repaired, though it has its name: its namespace kube-system has the UID %s, not %s", now.UID, then.UID)
-		default:
+		case hasUIDs && !journal.IsUID(then.UID, now.UID):
+			return fmt.Errorf("this is not the cluster that was repaired, though it has its name: its namespace kube-system has another UID, %s", now.UID)
+		case hasUIDs && !r.AnyAddress && !sharesAddressOrAuthority(then, now):
+			return fmt.Errorf("this may be a restored copy of the cluster that was repaired: both its address and its certificate authority differ (%s, not %s). "+
+				"If it is the same cluster, name the way to it with --context", now.Address, then.Address)
+		case !hasUIDs && now.Address != then.Address:
 			return fmt.Errorf("this may not be the cluster that was repaired: its address or certificate authority has changed (%s, not %s), "+
 				"and only the namespace kube-system could tell, which one of the two runs could not read", now.Address, then.Address)
 		}
@@ -82,11 +90,19 @@ func (r Reconciler) checkIdentity(ctx context.Context, read plan.Reader) error {
 	return nil
 }
 
+// sharesAddressOrAuthority allows for a cluster that has moved, or has got a new authority.
+// Servers that are trusted without an authority of their own do not share one.
+func sharesAddressOrAuthority(a, b plan.Identity) bool {
+	server, authority, _ := strings.Cut(a.Address, "#")
+	otherServer, otherAuthority, _ := strings.Cut(b.Address, "#")
+	return server == otherServer || authority == otherAuthority && authority != fmt.Sprintf("%.8x", sha256.Sum256(nil))
+}
+
 // A layout puts the objects of an undo in the order in which it is safe to write them.
 type layout struct {
 	Reconciler
 	read              plan.Reader
-	created, restored []*story
+	created, restored []*history
 
 	// inventories go first, so that they cover the members that come back.
 	inventories []plan.Stage
@@ -99,18 +115,18 @@ type layout struct {
 
 func (l *layout) plan() plan.Plan {
 	doomed := map[string]bool{}
-	for _, s := range l.created {
-		doomed[s.Name] = true
+	for _, h := range l.created {
+		doomed[h.Name] = true
 	}
 	// What the repair pointed at a new object must point away from it before that is deleted.
 	dependents := plan.Stage{Gate: true}
 	byStage := map[kinds.Stage][]plan.Object{}
-	for _, s := range l.restored {
-		if l.emptying || s.cameToMention(doomed) {
-			dependents.Objects = append(dependents.Objects, s.restoration())
+	for _, h := range l.restored {
+		if l.emptying || h.cameToMention(doomed) {
+			dependents.Objects = append(dependents.Objects, h.restoration())
 		} else {
-			stage := kinds.StageOf(s.Kind, s.Before)
-			byStage[stage] = append(byStage[stage], s.restoration())
+			stage := kinds.StageOf(h.Kind, h.Before)
+			byStage[stage] = append(byStage[stage], h.restoration())
 		}
 	}
 	l.Stages = l.inventories

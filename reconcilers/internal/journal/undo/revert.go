@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -22,6 +23,11 @@ type reversal struct {
 	changed []fieldpath.Path
 	// hidden lists the fields that stay because the journal lacks a secret value.
 	hidden []fieldpath.Path
+	// unsealed holds the secret values that are known, by their stand-ins, and sealErr says why others are not.
+	unsealed map[string]any
+	sealErr  error
+	// replaced is set if a re-creation was taken back.
+	replaced bool
 }
 
 // revert returns the live value with the write taken back, as far as it can be.
@@ -82,10 +88,10 @@ func (r *reversal) revertFields(node *schema.Node, path fieldpath.Path, s states
 }
 
 func (r *reversal) revertItems(node *schema.Node, path fieldpath.Path, s states) any {
-	before, sent, after, live := keyed(node, s.before), keyed(node, s.sent), keyed(node, s.after), keyed(node, s.live)
+	before, sent, after, live := journal.Keyed(node, s.before), journal.Keyed(node, s.sent), journal.Keyed(node, s.after), journal.Keyed(node, s.live)
 	var reverted []any
 	for i, key := range restoredOrder(before, after, live) {
-		item := states{before.items[key], sent.items[key], after.items[key], live.items[key]}
+		item := states{before.Items[key], sent.Items[key], after.Items[key], live.Items[key]}
 		named := item.live
 		if named == nil {
 			named = item.before
@@ -102,26 +108,26 @@ func (r *reversal) revertItems(node *schema.Node, path fieldpath.Path, s states)
 
 // restoredOrder lists the live items and those that were there before. It keeps
 // the live order, unless the repair itself changed the order.
-func restoredOrder(before, after, live keyedList) []itemKey {
-	order := slices.Clone(live.order)
-	if !slices.Equal(before.sharedWith(after), after.sharedWith(before)) {
-		former := before.sharedWith(live)
+func restoredOrder(before, after, live journal.KeyedList) []journal.ItemKey {
+	order := slices.Clone(live.Order)
+	if !slices.Equal(before.SharedWith(after), after.SharedWith(before)) {
+		former := before.SharedWith(live)
 		for i, key := range order {
-			if before.has(key) {
+			if before.Has(key) {
 				order[i], former = former[0], former[1:]
 			}
 		}
 	}
 	// An item that is gone comes back behind the one that it followed.
-	followers, leader := map[itemKey][]itemKey{}, itemKey{}
-	for _, key := range before.order {
-		if live.has(key) {
+	followers, leader := map[journal.ItemKey][]journal.ItemKey{}, journal.ItemKey{}
+	for _, key := range before.Order {
+		if live.Has(key) {
 			leader = key
 		} else {
 			followers[leader] = append(followers[leader], key)
 		}
 	}
-	restored := followers[itemKey{}]
+	restored := followers[journal.ItemKey{}]
 	for _, key := range order {
 		restored = append(append(restored, key), followers[key]...)
 	}

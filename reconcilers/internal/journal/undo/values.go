@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -12,52 +11,6 @@ import (
 )
 
 func mergesByItem(list *schema.Node) bool { return len(list.Keys()) > 0 || list.IsSet() }
-
-// An itemKey identifies an item of a list. Some lists allow a key twice, so
-// the items that share one are counted, from 1.
-type itemKey struct {
-	key        string
-	occurrence int
-}
-
-// A keyedList finds the items of a list by their keys or, without keys, by their positions.
-type keyedList struct {
-	order []itemKey
-	items map[itemKey]any
-}
-
-func keyed(list *schema.Node, value any) keyedList {
-	items, _ := value.([]any)
-	l := keyedList{items: make(map[itemKey]any, len(items))}
-	seen := map[string]int{}
-	for _, item := range items {
-		var key string
-		if list.IsSet() {
-			key = fmt.Sprint(item)
-		}
-		for _, name := range list.Keys() {
-			field := plan.MapAt(item)[name]
-			if field == nil {
-				field = list.Item().Default(name)
-			}
-			key += fmt.Sprint(field, "\x00")
-		}
-		seen[key]++
-		l.order = append(l.order, itemKey{key, seen[key]})
-		l.items[itemKey{key, seen[key]}] = item
-	}
-	return l
-}
-
-func (l keyedList) has(key itemKey) bool {
-	_, found := l.items[key]
-	return found
-}
-
-// sharedWith lists, in this list's order, the keys that another has too.
-func (l keyedList) sharedWith(other keyedList) []itemKey {
-	return slices.DeleteFunc(slices.Clone(l.order), func(key itemKey) bool { return !other.has(key) })
-}
 
 // asStored guesses what the server made of a write whose answer is not on
 // record: it adds the defaults that live has, and drops empty values.
@@ -77,9 +30,9 @@ func asStored(node *schema.Node, sent, live any) any {
 		}
 		return stored
 	case []any:
-		present, stored := keyed(node, live), slices.Clone(sent)
-		for i, key := range keyed(node, sent).order {
-			stored[i] = asStored(node.Item(), sent[i], present.items[key])
+		present, stored := journal.Keyed(node, live), slices.Clone(sent)
+		for i, key := range journal.Keyed(node, sent).Order {
+			stored[i] = asStored(node.Item(), sent[i], present.Items[key])
 		}
 		return stored
 	default:
@@ -108,11 +61,11 @@ func holds(node *schema.Node, live, written any) bool {
 		}
 		return true
 	case []any:
-		present, wanted := keyed(node, live), keyed(node, written)
-		lacks := func(key itemKey) bool {
-			return !present.has(key) || !holds(node.Item(), present.items[key], wanted.items[key])
+		present, wanted := journal.Keyed(node, live), journal.Keyed(node, written)
+		lacks := func(key journal.ItemKey) bool {
+			return !present.Has(key) || !holds(node.Item(), present.Items[key], wanted.Items[key])
 		}
-		return (mergesByItem(node) || len(present.order) == len(written)) && !slices.ContainsFunc(wanted.order, lacks)
+		return (mergesByItem(node) || len(present.Order) == len(written)) && !slices.ContainsFunc(wanted.Order, lacks)
 	default:
 		return schema.Equal(node, live, written) || journal.IsStandIn(written) && live != nil
 	}

@@ -70,7 +70,7 @@ func TestRevert(t *testing.T) {
 		if test.unanswered {
 			w.Outcome = journal.Unknown
 		}
-		got := (&story{Write: w, writes: []*journal.Write{w}, schema: kinds.Schema("v1", "Pod")}).judge(plan.NewLive(parse(test.live)))
+		got := (&history{Write: w, writes: []*journal.Write{w}, schema: kinds.Schema("v1", "Pod")}).judge(plan.NewLive(parse(test.live)))
 		var changed string
 		if len(got.Unrepairable) > 0 {
 			changed = got.Unrepairable[0].Path
