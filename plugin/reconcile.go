@@ -201,7 +201,10 @@ func (r *reconcileCommand) askAndRepair(ctx context.Context, s *session, questio
 		return err
 	}
 	plan := printers.PlanOf(shown)
-	if plan.Clusters == 0 {
+	if waits := r.wait.limit > 0 || r.wait.rollback; plan.Clusters == 0 && waits {
+		// There is nothing to write, but a workload may still be down.
+		return r.repair(ctx, s, shown)
+	} else if plan.Clusters == 0 {
 		return r.finish(ctx, s, shown)
 	}
 	if err := r.confirm(ctx, s, shown, fmt.Sprintf(question, printers.Count(plan.Clusters, "cluster"))); err != nil {

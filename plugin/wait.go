@@ -16,9 +16,9 @@ type waitFlags struct {
 }
 
 func (w *waitFlags) declare(flags *pflag.FlagSet) {
-	flags.DurationVar(&w.limit, "wait", 0, "Wait until what was written is healthy, for "+reconcilers.DefaultWait.String()+" or for `DURATION`; write it as --wait=2m")
+	flags.DurationVar(&w.limit, "wait", 0, "Wait until what was written, and each selected workload, is healthy, for "+reconcilers.DefaultWait.String()+" or for `DURATION`; write it as --wait=2m")
 	flags.Lookup("wait").NoOptDefVal = reconcilers.DefaultWait.String()
-	flags.BoolVar(&w.rollback, "rollback", false, "Wait, and undo the repair of a cluster that does not become healthy")
+	flags.BoolVar(&w.rollback, "rollback", false, "Wait, and undo a repair that leaves its cluster unhealthy")
 }
 
 func (w *waitFlags) validate(cmd *cobra.Command, journal *journalFlags) error {

@@ -34,11 +34,11 @@ type RepairOptions struct {
 	Shown    *report.Report
 	Progress Progress
 
-	// Wait, if positive, is how long the objects that were written may take to
-	// become healthy. One that does not is an error of its cluster.
+	// Wait, if positive, is how long the objects that were written, and the selected
+	// workloads, may take to become healthy. One that does not is an error of its cluster.
 	Wait time.Duration
-	// Rollback takes back the repair of a cluster with such an object. It needs
-	// Options.Journal, and waits for DefaultWait unless Wait is set.
+	// Rollback takes back the repair of a cluster with such an object, if the repair wrote it or its
+	// ConfigMap or Secret. It needs Options.Journal, and waits for DefaultWait unless Wait is set.
 	Rollback bool
 	// Waiting, if set, is told what is being waited for. It is never called concurrently.
 	Waiting func(message string)
@@ -52,7 +52,7 @@ func (f *Fleet) Repair(ctx context.Context, options RepairOptions) *report.Repor
 	}
 	r := f.newRepairRun(options)
 	defer r.close()
-	pending := r.pending(options.Shown)
+	pending := r.pending(options.Shown, r.options.Wait > 0)
 	r.total = len(pending)
 	size := max(len(pending), 1)
 	if options.Batch > 0 {
@@ -140,6 +140,9 @@ func (r *repairRun) repairMember(ctx context.Context, i int) report.Cluster {
 		r.written[i] = r.recording.RememberingHook(member)
 		request.Hooks = []engine.Hook{r.written[i]}
 	}
+	if r.options.Shown != nil && !hasAction(&r.clusters[i]) {
+		return r.clusters[i]
+	}
 	return r.engineFor(member).Run(ctx, member.Destination, request).Cluster
 }
 
@@ -168,8 +171,8 @@ func (r *repairRun) tell(message string) {
 	}
 }
 
-// pending lists the members to repair. Until they are, each has its outcome as shown.
-func (s *sweep) pending(shown *report.Report) []int {
+// pending lists the members to repair or to wait for. Until they are, each has its outcome as shown.
+func (s *sweep) pending(shown *report.Report, waits bool) []int {
 	byName := map[string]*report.Cluster{}
 	if shown != nil {
 		for i := range shown.Clusters {
@@ -185,12 +188,16 @@ func (s *sweep) pending(shown *report.Report) []int {
 			s.skip(i, "it was not in the plan that was confirmed")
 		default:
 			s.clusters[i] = *cluster
-			if slices.ContainsFunc(cluster.Objects, func(o report.Object) bool { return o.Action != "" }) {
+			if waits || hasAction(cluster) {
 				pending = append(pending, i)
 			}
 		}
 	}
 	return pending
+}
+
+func hasAction(cluster *report.Cluster) bool {
+	return slices.ContainsFunc(cluster.Objects, func(o report.Object) bool { return o.Action != "" })
 }
 
 // skip reports a member as skipped.

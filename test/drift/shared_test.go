@@ -15,7 +15,7 @@ func TestCasesOfOtherTools(t *testing.T) {
 	t.Parallel()
 	runner := testenv.Shared(t, "cases/run")
 	needTools(t, "python3", "bash", "kubectl")
-	for folder, cluster := range map[string]func(testing.TB) *testenv.Cluster{"drift": server, "neighbours": controlledCluster} {
+	for folder, cluster := range map[string]func(testing.TB) *testenv.Cluster{"drift": server, "neighbours": controlledCluster, "health": server} {
 		t.Run(folder, func(t *testing.T) {
 			t.Parallel()
 			runCases(t, cluster(t), runner, testenv.Shared(t, "cases/"+folder))

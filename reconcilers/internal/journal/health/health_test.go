@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -110,6 +111,9 @@ func play(t *testing.T, scenarios map[string]scenario) {
 			subject := &tracker{Subject: Subject{
 				Ref: s.kind.On(plan.User, "shop", "web"), Before: parse(t, s.kind, s.before), Written: parse(t, s.kind, s.written), Untouched: s.untouched,
 			}}
+			if !s.untouched {
+				subject.Mask = mask.New(&plan.Object{Ref: subject.Ref})
+			}
 			for _, l := range s.looks {
 				now := start.Add(time.Duration(l.second) * time.Second)
 				examination{tracker: subject, evidence: given{t, s, l}, live: parse(t, s.kind, l.live), now: now, writtenConfig: written}.record()

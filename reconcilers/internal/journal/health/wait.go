@@ -38,7 +38,7 @@ type Subject struct {
 	Before, Written *plan.Live
 	// Untouched is set, and those two are not, for a workload that the repair covered and did not write.
 	Untouched bool
-	// Mask hides its secrets in what its controller says of it.
+	// Mask hides its secrets in what its controller says of it. Without one, nothing that may hold its values is quoted.
 	Mask *mask.Mask
 }
 
@@ -49,8 +49,8 @@ func (s Subject) hasNoHealth() bool {
 	return s.Written != nil && s.Written.GetGeneration() == 0 && s.Written.Field("status") == nil
 }
 
-// An Ailment says why an object is not healthy.
-type Ailment struct {
+// A Problem says why an object is not healthy.
+type Problem struct {
 	plan.Ref
 	Reason string
 	// Blamed is set if the repair may be the cause: it wrote the object, or a ConfigMap or Secret that the object's Pods use.
@@ -68,12 +68,12 @@ type Wait struct {
 	// AfterRollback is set if the subjects have been restored.
 	AfterRollback bool
 	// Progress is told of the objects that are not healthy yet, whenever that changes.
-	Progress func([]Ailment)
+	Progress func([]Problem)
 }
 
 // Until returns nil once all subjects are healthy at one time. Otherwise it returns those that
 // are not, when the limit is over, ctx ends, or waiting can no longer change the outcome.
-func (w Wait) Until(ctx context.Context, subjects []Subject) []Ailment {
+func (w Wait) Until(ctx context.Context, subjects []Subject) []Problem {
 	run := &waiting{Wait: w, writtenConfig: map[plan.Ref]bool{}}
 	for _, s := range subjects {
 		if s.Kind == plan.ConfigMap || s.Kind == plan.Secret {
@@ -89,7 +89,7 @@ func (w Wait) Until(ctx context.Context, subjects []Subject) []Ailment {
 	for _, route := range w.Routes {
 		holder.At(route)
 	}
-	var told []Ailment
+	var told []Problem
 	lastHope, deadline := time.Now(), time.Now().Add(w.Limit)
 	for pause := firstPause; ; pause = min(2*pause, lastPause) {
 		run.look(ctx)
@@ -97,12 +97,12 @@ func (w Wait) Until(ctx context.Context, subjects []Subject) []Ailment {
 		if !run.isDecided() {
 			lastHope = now
 		}
-		pending := run.ailments(func(t *tracker) verdict { return t.verdict })
+		pending := run.problems(func(t *tracker) verdict { return t.verdict })
 		if pending == nil || ctx.Err() != nil {
 			return pending
 		}
 		if now.Sub(lastHope) > failureGrace || now.After(deadline) {
-			return run.ailments(func(t *tracker) verdict { return t.atEnd(now) })
+			return run.problems(func(t *tracker) verdict { return t.atEnd(now) })
 		}
 		if !slices.Equal(pending, told) {
 			w.Progress(pending)
@@ -128,13 +128,13 @@ type waiting struct {
 
 func (t *tracker) isAffected() bool { return !t.Untouched || t.newConfig }
 
-func (w *waiting) ailments(verdictOf func(*tracker) verdict) (ailments []Ailment) {
+func (w *waiting) problems(verdictOf func(*tracker) verdict) (problems []Problem) {
 	for _, t := range w.trackers {
 		if v := verdictOf(t); !v.isHealthy() {
-			ailments = append(ailments, Ailment{Ref: t.Ref, Reason: t.Mask.Text(v.reason), Blamed: t.isAffected() && !v.inherited})
+			problems = append(problems, Problem{Ref: t.Ref, Reason: t.Mask.Text(v.reason), Blamed: t.isAffected() && !v.inherited})
 		}
 	}
-	return ailments
+	return problems
 }
 
 // isDecided reports whether all that fails has failed for good. What is only unproven is then

@@ -102,6 +102,15 @@ func (e examination) withPods(v verdict) verdict {
 
 // whyNoPods returns what the controller was told when it could not create a Pod, as by a quota.
 func (e examination) whyNoPods() string {
+	refusal := e.refusal()
+	if refusal != "" && e.Mask == nil {
+		// Admission may quote any value of the Pod.
+		return "the server refuses its Pods; kubectl describe says why"
+	}
+	return refusal
+}
+
+func (e examination) refusal() string {
 	for _, condition := range conditionsOf(e.live) {
 		if condition.Type == string(appsv1.DeploymentReplicaFailure) && condition.Status == metav1.ConditionTrue {
 			return condition.Message

@@ -70,6 +70,9 @@ func TestDeployments(t *testing.T) {
 		"down without the repair's doing": {kind: plan.Deployment, untouched: true, looks: []look{
 			{live: uses("other"), pods: waitsFor("ErrImagePull"), want: "blamed=false"}, {live: uses("other"), pods: nil},
 		}},
+		"refused, with no mask for the refusal": {kind: plan.Deployment, untouched: true, looks: []look{
+			{live: surging, event: "FailedCreate: S3cret is too short", want: ": the server refuses its Pods; kubectl describe says why;"},
+		}},
 		"with a new ConfigMap": {kind: plan.Deployment, untouched: true, looks: []look{
 			{live: uses("written"), pods: pod(ready, crashed+runsLong), want: "unproven"},
 			{second: 4, live: uses("written"), pods: pod("phase: Running, ", "state: {terminated: {exitCode: 1}}"), want: "blamed=true"},

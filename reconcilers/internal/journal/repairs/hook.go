@@ -150,7 +150,10 @@ func (h *Hook) remember(write engine.Write, sent sentWrite) {
 		h.latest[write.ID].Outlive(write.Before.GetResourceVersion(), sent.Version)
 		return
 	}
-	subject := health.Subject{Ref: sent.Ref, Mask: sent.secrets}
+	subject := health.Subject{Ref: sent.Ref, Before: write.Before, Mask: sent.secrets}
+	if earlier := h.subjects[sent.Ref]; earlier.Written != nil {
+		subject.Before = earlier.Before
+	}
 	if sent.Sent != nil {
 		subject.Written = cmp.Or(write.After, plan.NewLive(sent.Sent))
 	}

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/health"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/undo"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -28,47 +30,110 @@ type Guard struct {
 	Tell func(message string)
 }
 
-// Await waits for what a repair has written to a cluster, and adds the outcome to the cluster's report.
+// Await waits for what a repair has written to a cluster and for the other workloads that
+// it covered, and adds the outcome to the cluster's report.
 func (g Guard) Await(ctx context.Context, member *fleet.Member, written *repairs.Hook, cluster *report.Cluster) {
-	wait := health.Wait{
-		Pool: member.Pool, Routes: member.Cluster.Routes, Limit: g.Limit, LookLimit: g.Engine.Timeout,
-		Progress: func(ailments []health.Ailment) { g.tellOf(cluster.Name, ailments) },
-	}
-	ailments := wait.Until(ctx, written.Subjects())
-	if len(ailments) == 0 {
+	problems := g.wait(member, cluster).Until(ctx, withWorkloads(written.Subjects(), workloadsOf(cluster)))
+	if len(problems) == 0 {
 		return
 	}
+	var blamed []plan.Ref
 	rows := rowsByID(cluster)
-	for _, ailment := range ailments {
-		id := report.ObjectID{Server: ailment.Server, APIVersion: ailment.Kind.APIVersion, Kind: ailment.Kind.Name, Namespace: ailment.Namespace, Name: ailment.Name}
-		if row := rows[id]; row != nil {
-			row.Unhealthy = ailment.Reason
+	for _, problem := range problems {
+		if row := rows[problem.ID()]; row != nil {
+			row.Unhealthy = problem.Reason
 		}
-		cluster.Errors = append(cluster.Errors, report.Note{Message: fmt.Sprintf("%s is not healthy: %s", id, ailment.Reason)})
+		fail(cluster, "%s is not healthy: %s", problem.Ref, problem.Reason)
+		if problem.Blamed {
+			blamed = append(blamed, problem.Ref)
+		}
 	}
 	switch {
-	case g.Rollbacks != nil && ctx.Err() != nil:
-		cluster.Errors = append(cluster.Errors, report.Note{Message: "the wait was interrupted, so the repair is not rolled back"})
-	case g.Rollbacks != nil:
-		g.rollBack(ctx, member, written, cluster)
+	case g.Rollbacks == nil, len(written.Writes()) == 0:
+	case ctx.Err() != nil:
+		fail(cluster, "the wait was interrupted, so the repair is not rolled back")
+	case len(blamed) == 0:
+		fail(cluster, "the repair is not rolled back, since it is not the cause")
+	default:
+		g.awaitRestored(ctx, member, withWorkloads(g.rollBack(ctx, member, written, cluster), usersOfConfig(blamed, written)), cluster)
 	}
 	engine.Conclude(cluster, cluster.State == report.ClusterUnreachable)
 }
 
-func (g Guard) tellOf(cluster string, ailments []health.Ailment) {
-	what := ailments[0].String()
-	if len(ailments) > 1 {
-		what = fmt.Sprintf("%d objects, among them %s", len(ailments), what)
+func (g Guard) wait(member *fleet.Member, cluster *report.Cluster) health.Wait {
+	return health.Wait{
+		Pool: member.Pool, Routes: member.Cluster.Routes, Limit: g.Limit, LookLimit: g.Engine.Timeout,
+		Progress: func(problems []health.Problem) { g.tellOf(cluster.Name, problems) },
 	}
-	g.Tell(fmt.Sprintf("%s: waiting for %s: %s", cluster, what, ailments[0].Reason))
+}
+
+// awaitRestored says so if the rollback has not brought the cluster back either.
+func (g Guard) awaitRestored(ctx context.Context, member *fleet.Member, restored []health.Subject, cluster *report.Cluster) {
+	wait := g.wait(member, cluster)
+	wait.AfterRollback = true
+	for _, problem := range wait.Until(ctx, restored) {
+		fail(cluster, "%s is not healthy after the rollback: %s", problem.Ref, problem.Reason)
+	}
+}
+
+func fail(cluster *report.Cluster, format string, args ...any) {
+	cluster.Errors = append(cluster.Errors, report.Note{Message: fmt.Sprintf(format, args...)})
+}
+
+// workloadsOf lists the workloads that a pass wanted and found.
+func workloadsOf(cluster *report.Cluster) (workloads []plan.Ref) {
+	for i := range cluster.Objects {
+		row := &cluster.Objects[i]
+		isThere := !slices.Contains([]report.ObjectState{report.ObjectMissing, report.ObjectUnwanted, report.ObjectError}, row.State)
+		if kind, ok := health.Workload(row.APIVersion, row.Kind); ok && isThere {
+			workloads = append(workloads, kind.On(row.Server, row.Namespace, row.Name))
+		}
+	}
+	return workloads
+}
+
+// usersOfConfig picks the objects that the repair is blamed for though it did not write them.
+func usersOfConfig(blamed []plan.Ref, written *repairs.Hook) []plan.Ref {
+	isWritten := refsOf(written.Subjects())
+	return slices.DeleteFunc(blamed, isWritten.Has)
+}
+
+// withWorkloads adds those of some workloads that were not written.
+func withWorkloads(written []health.Subject, workloads []plan.Ref) []health.Subject {
+	known := refsOf(written)
+	for _, workload := range workloads {
+		if !known.Has(workload) {
+			known.Insert(workload)
+			written = append(written, health.Subject{Ref: workload, Untouched: true})
+		}
+	}
+	return written
+}
+
+func refsOf(subjects []health.Subject) sets.Set[plan.Ref] {
+	refs := sets.New[plan.Ref]()
+	for _, subject := range subjects {
+		refs.Insert(subject.Ref)
+	}
+	return refs
+}
+
+func (g Guard) tellOf(cluster string, problems []health.Problem) {
+	what := problems[0].String()
+	if len(problems) > 1 {
+		what = fmt.Sprintf("%d objects, among them %s", len(problems), what)
+	}
+	g.Tell(fmt.Sprintf("%s: waiting for %s: %s", cluster, what, problems[0].Reason))
 }
 
 // rollBack takes a cluster's repair back from memory, which has the secrets that the journal lacks.
-func (g Guard) rollBack(ctx context.Context, member *fleet.Member, written *repairs.Hook, cluster *report.Cluster) {
+// It returns the objects that it has restored or deleted.
+func (g Guard) rollBack(ctx context.Context, member *fleet.Member, written *repairs.Hook, cluster *report.Cluster) []health.Subject {
 	g.Tell(cluster.Name + ": rolling back")
 	e := undo.Reconciler{Writes: written.Writes(), SpareData: !g.Engine.Judge.Prune}.Engine(g.Engine, true)
+	restoring := g.Rollbacks().RememberingHook(member)
 	// Half a rollback is worse than either state, so only the cluster's time limit ends it.
-	outcome := e.Run(context.WithoutCancel(ctx), member.Destination, engine.Request{Mode: engine.Repair, Hooks: g.Rollbacks().Hooks(member)})
+	outcome := e.Run(context.WithoutCancel(ctx), member.Destination, engine.Request{Mode: engine.Repair, Hooks: []engine.Hook{restoring}})
 
 	rows, failures := rowsByID(cluster), slices.Concat(outcome.Errors, outcome.Skipped)
 	for _, undone := range outcome.Objects {
@@ -80,9 +145,10 @@ func (g Guard) rollBack(ctx context.Context, member *fleet.Member, written *repa
 		}
 	}
 	for _, failure := range failures {
-		cluster.Errors = append(cluster.Errors, report.Note{Message: "not rolled back: " + failure.Message})
+		fail(cluster, "not rolled back: %s", failure.Message)
 	}
 	cluster.Warnings = append(cluster.Warnings, outcome.Warnings...)
+	return restoring.Subjects()
 }
 
 func rowsByID(cluster *report.Cluster) map[report.ObjectID]*report.Object {
