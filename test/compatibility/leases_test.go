@@ -13,7 +13,7 @@ import (
 )
 
 // runReplica returns once a replica holds both shards, and leaves it running.
-func (s site) runReplica(t *testing.T, identity string) {
+func (s scene) runReplica(t *testing.T, identity string) {
 	replica := s.plugin(t, "diff", "--watch", "-f", installed, "--shards", "2", "--lease-duration", "8s", "--identity", identity)
 	replica.Stderr = os.Stderr
 	must(t, replica.Start())
@@ -41,11 +41,11 @@ func holder(lease *unstructured.Unstructured) string {
 func TestReplicaTakesOverFromTheRelease(t *testing.T) {
 	const file = "leases.yaml"
 	eachRelease(t, func(t *testing.T, r release) {
-		s := newSite(t, r, "leases")
+		s := newScene(t, r, "leases")
 		s.runReplica(t, "released")
 		r.write(t, file, s.dump(t, "Lease"))
 	}, func(t *testing.T, r release) {
-		s := newSite(t, r, "leases")
+		s := newScene(t, r, "leases")
 		released := s.restore(t, r.read(t, file))
 		s.runReplica(t, "current")
 		for _, lease := range released {

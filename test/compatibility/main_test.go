@@ -15,10 +15,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
 
-var (
-	pin    = flag.String("pin", "", "record the build under test as the release of this `name`, and check nothing")
-	source = flag.String("source", testenv.Root(), "the `directory` of the Go module under test")
-)
+var pin = flag.String("pin", "", "record the build under test as the release of this `name`, and check nothing")
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 

@@ -20,35 +20,35 @@ const (
 	upgraded  = "testdata/scenario/upgraded.yaml"
 )
 
-// A site is the namespace in which a release has left objects.
-type site struct {
+// A scene is the namespace in which a release has left objects.
+type scene struct {
 	*testenv.Cluster
 	namespace string
 }
 
-// newSite has the same name each time, since the ID of an ApplySet and the terms of replicas hold it.
-func newSite(t *testing.T, r release, purpose string) site {
-	s := site{testenv.Server(t, "pinned"), purpose + "-" + strings.ReplaceAll(string(r), ".", "-")}
+// newScene has the same name each time, since the ID of an ApplySet and the terms of replicas hold it.
+func newScene(t *testing.T, r release, purpose string) scene {
+	s := scene{testenv.Server(t, "pinned"), purpose + "-" + strings.ReplaceAll(string(r), ".", "-")}
 	s.Apply(t, "test", "{apiVersion: v1, kind: Namespace, metadata: {name: "+s.namespace+"}}")
 	return s
 }
 
-func (s site) plugin(t *testing.T, args ...string) *exec.Cmd {
+func (s scene) plugin(t *testing.T, args ...string) *exec.Cmd {
 	return plugin(t, append(args, "--kubeconfig", s.KubeconfigFile(), "--namespace", s.namespace)...)
 }
 
-func (s site) ref(kind, name string) testenv.Ref {
+func (s scene) ref(kind, name string) testenv.Ref {
 	return testenv.Ref{Kind: kind, Namespace: s.namespace, Name: name}
 }
 
-func (s site) list(t *testing.T, kind, selector string) []unstructured.Unstructured {
+func (s scene) list(t *testing.T, kind, selector string) []unstructured.Unstructured {
 	list, err := s.Resource(t, kind, s.namespace).List(t.Context(), metav1.ListOptions{LabelSelector: selector})
 	must(t, err)
 	return list.Items
 }
 
 // dump returns the objects of some kinds as the server has them, with their field managers.
-func (s site) dump(t *testing.T, kinds ...string) string {
+func (s scene) dump(t *testing.T, kinds ...string) string {
 	var documents []string
 	for _, kind := range kinds {
 		for _, object := range s.list(t, kind, "") {
@@ -65,7 +65,7 @@ func (s site) dump(t *testing.T, kinds ...string) string {
 }
 
 // restore undoes dump. Whoever creates an object owns its fields, so the managers are put back afterwards.
-func (s site) restore(t *testing.T, dump string) []*unstructured.Unstructured {
+func (s scene) restore(t *testing.T, dump string) []*unstructured.Unstructured {
 	objects := testenv.Objects(t, dump)
 	for _, object := range objects {
 		managers, err := json.Marshal(object.GetManagedFields())
@@ -79,7 +79,7 @@ func (s site) restore(t *testing.T, dump string) []*unstructured.Unstructured {
 // upgrade is what a user does after the release has installed the manifests.
 // The new ones drop a field and an object, which only what the release stored
 // can show to have been ours.
-func (s site) upgrade(t *testing.T, printed func(file, output string)) {
+func (s scene) upgrade(t *testing.T, printed func(file, output string)) {
 	run := func(file string, code int, args ...string) {
 		printed(file, output(t, code, s.plugin(t, append(args, "--applyset", "shop", "-o", "json")...)))
 	}
@@ -94,26 +94,29 @@ func (s site) upgrade(t *testing.T, printed func(file, output string)) {
 func TestReportsOnWhatTheReleaseInstalled(t *testing.T) {
 	const file = "applyset.yaml"
 	eachRelease(t, func(t *testing.T, r release) {
-		s := newSite(t, r, "applyset")
+		s := newScene(t, r, "applyset")
 		output(t, 0, s.plugin(t, "reconcile", "--applyset", "shop", "-f", installed))
 		r.write(t, file, s.dump(t, "Secret", "ConfigMap", "ServiceAccount", "Deployment"))
 		s.upgrade(t, func(file, output string) { r.write(t, "reports/"+file, output) })
 	}, func(t *testing.T, r release) {
-		s := newSite(t, r, "applyset")
+		s := newScene(t, r, "applyset")
 		s.restore(t, r.read(t, file))
-		s.upgrade(t, func(file, output string) {
-			var released, current any
-			must(t, json.Unmarshal([]byte(r.read(t, "reports/"+file)), &released))
-			must(t, json.Unmarshal([]byte(output), &current))
-			if faults := lost("", released, current); len(faults) > 0 {
-				t.Errorf("%s:\n%s\nin:\n%s", file, strings.Join(faults, "\n"), output)
-			}
-		})
+		s.upgrade(t, func(file, output string) { r.wantNothingLost(t, "reports/"+file, output) })
 		data, _, _ := unstructured.NestedStringMap(s.Get(t, s.ref("ConfigMap", "settings")).Object, "data")
 		if got := fmt.Sprint(data); got != "map[mode:strict]" || s.Get(t, s.ref("ServiceAccount", "retired")) != nil {
 			t.Errorf("want the dropped field and ServiceAccount gone; the data is %s", got)
 		}
 	})
+}
+
+func (r release) wantNothingLost(t *testing.T, file, output string) {
+	t.Helper()
+	var released, current any
+	must(t, json.Unmarshal([]byte(r.read(t, file)), &released))
+	must(t, json.Unmarshal([]byte(output), &current))
+	if faults := lost("", released, current); len(faults) > 0 {
+		t.Errorf("%s:\n%s\nin:\n%s", file, strings.Join(faults, "\n"), output)
+	}
 }
 
 // freeText are the fields whose words may change, or that hold the time of a run.
