@@ -79,10 +79,17 @@ linters:
             - {pkg: github.com/spf13/cobra, desc: the library knows no front end}
             - {pkg: charm.land, desc: the library knows no front end}
         systems:
+          list-mode: lax
+          allow: [github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare]
           files: ["**/reconcilers/internal/{providers,sources,plan}/**", "!$test", "!**/kkptest/**"]
           deny:
             - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine, desc: a reconciler plans and only the engine acts}
             - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster, desc: a reconciler plans and only the engine acts}
+            - {pkg: golang.org/x/sync/errgroup, desc: internal/parallel keeps a panic from ending the process}
+        providers:
+          files: ["**/reconcilers/internal/providers/**", "!$test", "!**/kkptest/**"]
+          deny:
+            - {pkg: github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources, desc: a provider only finds clusters}
         steps:
           files: ["**/reconcilers/internal/{engine,object,cluster}/**", "!$test"]
           deny:

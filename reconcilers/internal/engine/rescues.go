@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -28,6 +29,7 @@ func (p *pass) reviewRescues(ctx context.Context) (warnings []report.Warning) {
 		}
 		live, err := server.Reload(ctx, file.Kind, nameOf(file.Ref))
 		if err != nil {
+			warn(fmt.Sprintf("the rescue file %s is not reviewed: %v", file.Path, err))
 			continue
 		}
 		if obsolete, warning := file.Review(live); warning != "" {

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
+	certificates "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/hive"
+	kkpsources "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp"
+
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -39,7 +42,7 @@ var systems = []system{
 			"Infrastructure.config.openshift.io", "ClusterVersion.config.openshift.io", "OAuthClient.oauth.openshift.io",
 		},
 		finder: func(o Options) (plan.Finder, error) {
-			return kkp.NewFinder(api.Options{
+			options := api.Options{
 				Namespace:                o.KKP.Namespace,
 				WorkerName:               o.KKP.WorkerName,
 				IncludePaused:            o.IncludePaused,
@@ -48,18 +51,22 @@ var systems = []system{
 				Legacy:                   o.KKP.Legacy,
 				OpenShiftConsoleCallback: o.KKP.OpenShiftConsoleCallback,
 				OpenShiftCredentialsFile: o.KKP.OpenShiftCredentialsFile,
-			})
+			}
+			reconcilers, err := kkpsources.New(options)
+			return kkp.Finder{Options: options, Reconcilers: reconcilers}, err
 		},
 	},
 	{
 		name:        report.SystemHive,
-		reconcilers: []string{hive.Name},
+		reconcilers: []string{certificates.Name},
 		kinds: []string{
 			"ClusterDeployment.hive.openshift.io", "SyncSet.hive.openshift.io",
 			"APIServer.config.openshift.io", "KubeAPIServer.operator.openshift.io",
 		},
 		finder: func(o Options) (plan.Finder, error) {
-			return hive.Finder{Options: hive.Options{IncludePaused: o.IncludePaused, Prune: o.Prune, ExpiryWarning: o.Hive.ExpiryWarning}}, nil
+			return hive.Finder{Reconcilers: []plan.Reconciler{
+				certificates.Reconciler{IncludePaused: o.IncludePaused, Prune: o.Prune, ExpiryWarning: o.Hive.ExpiryWarning},
+			}}, nil
 		},
 	},
 	{

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
@@ -50,9 +49,8 @@ func (s *Server) scan(ctx context.Context, query plan.Query, pending nameSet) {
 	if len(pending) <= cost.Few || query.Kind.Resource == "" {
 		return
 	}
-	pages := pager{server: s, query: query, keep: func(name kube.Name) bool { return pending[name] }}
-	for limit := cost.BuiltIn + len(pending)*(1+cost.ItemsPerGet/2); len(pending) > 0; limit = math.MaxInt {
-		page, _, err := pages.next(ctx, limit)
+	probe := cost.BuiltIn + len(pending)*(1+cost.ItemsPerGet/2)
+	for page, err := range s.pages(ctx, query, probe, func(name kube.Name) bool { return pending[name] }) {
 		if err != nil && !errors.Is(err, plan.ErrNoAPI) {
 			return
 		}
@@ -61,13 +59,13 @@ func (s *Server) scan(ctx context.Context, query plan.Query, pending nameSet) {
 			s.objects.set(objectKey{query.Kind, name}, object, nil)
 			delete(pending, name)
 		}
-		if page.Continue == "" {
+		if page.isLast() {
 			for name := range pending {
 				s.objects.set(objectKey{query.Kind, name}, nil, err)
 			}
 			clear(pending)
 		}
-		if page.Remaining < 0 || page.Remaining > len(pending)*cost.ItemsPerGet {
+		if len(pending) == 0 || page.Remaining < 0 || page.Remaining > len(pending)*cost.ItemsPerGet {
 			return
 		}
 	}

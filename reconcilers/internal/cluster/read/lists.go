@@ -81,18 +81,15 @@ func (s *Server) forgetLists(matches func(plan.Query) bool) {
 
 func (s *Server) listAll(ctx context.Context, query plan.Query) ([]*plan.Live, error) {
 	limit := cmp.Or(query.Limit, math.MaxInt)
-	pages := pager{server: s, query: query, keep: func(name kube.Name) bool { return !query.Except.Has(name.Namespace, name.Name) }}
 	var objects []*plan.Live
-	for {
-		page, first, err := pages.next(ctx, limit)
+	for page, err := range s.pages(ctx, query, query.Limit, func(name kube.Name) bool { return !query.Except.Has(name.Namespace, name.Name) }) {
 		if err != nil {
 			return nil, err
 		}
-		if first {
+		if page.first {
 			objects = nil
 		}
-		objects = append(objects, page.Objects...)
-		if page.Continue == "" || len(objects) >= limit {
+		if objects = append(objects, page.Objects...); len(objects) >= limit {
 			break
 		}
 	}

@@ -3,7 +3,6 @@ package read
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
@@ -15,23 +14,19 @@ func (r recorded) Scan(ctx context.Context, query plan.Query, visitor plan.Visit
 	if namespaces := r.server.narrow(query); len(namespaces) > 0 {
 		return r.scanEach(ctx, query, visitor, namespaces)
 	}
-	pages := pager{server: r.server, query: query, keep: func(kube.Name) bool { return true }}
-	for {
-		page, first, err := pages.next(ctx, math.MaxInt)
+	for page, err := range r.server.pages(ctx, query, 0, func(kube.Name) bool { return true }) {
 		if err != nil {
 			return fmt.Errorf("listing %s: %w", query.Kind.Resource, err)
 		}
-		if first {
+		if page.first {
 			visitor.Start()
 		}
 		for _, object := range page.Objects {
 			visitor.Visit(object)
 		}
-		if page.Continue == "" {
-			r.log.add(Interest{Route: r.server.Key, Kind: query.Kind, Namespace: query.Namespace, Labels: query.Labels, Trigger: visitor.Trigger})
-			return nil
-		}
 	}
+	r.log.add(Interest{Route: r.server.Key, Kind: query.Kind, Namespace: query.Namespace, Labels: query.Labels, Trigger: visitor.Trigger})
+	return nil
 }
 
 func (r recorded) Catalog(ctx context.Context) (plan.Catalog, error) {

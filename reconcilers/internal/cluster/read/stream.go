@@ -2,7 +2,6 @@ package read
 
 import (
 	"context"
-	"math"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -45,14 +44,12 @@ func (s *Server) Scan(ctx context.Context, kind plan.Kind, names []kube.Name, se
 	if kind.Resource == "" || len(pending) <= cost.Few {
 		return
 	}
-	pages := pager{server: s, query: query, keep: func(name kube.Name) bool { return pending[name] }}
-	for len(pending) > 0 {
-		page, _, _ := pages.next(ctx, math.MaxInt)
+	for page := range s.pages(ctx, query, 0, func(name kube.Name) bool { return pending[name] }) {
 		for _, object := range page.Objects {
 			delete(pending, kube.NameOf(object))
 		}
 		arrived(page.Objects)
-		if page.Continue == "" || page.Remaining > len(pending)*cost.ItemsPerGet {
+		if len(pending) == 0 || page.Remaining > len(pending)*cost.ItemsPerGet {
 			return
 		}
 	}

@@ -1,8 +1,8 @@
-// Package hive finds the clusters of OpenShift Hive and reconciles their
-// control-plane certificates.
+// Package hive finds the clusters of OpenShift Hive.
 package hive
 
 import (
+	"errors"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,25 +11,25 @@ import (
 )
 
 const (
-	group  = "hive.openshift.io"
-	prefix = group + "/"
+	group = "hive.openshift.io"
+	// Prefix starts the keys of Hive's labels and annotations.
+	Prefix = group + "/"
 
-	kubeconfigKey   = "kubeconfig"
-	targetNamespace = "openshift-config"
-	// singleton is the name of OpenShift's cluster-wide settings.
-	singleton = "cluster"
+	// KubeconfigKey is that of the admin kubeconfig in its Secret.
+	KubeconfigKey = "kubeconfig"
 )
+
+// ErrNoMetadata is the fault of a cluster that there is no way to.
+var ErrNoMetadata = errors.New("the ClusterDeployment is installed, but spec.clusterMetadata names no admin kubeconfig")
 
 var (
-	deploymentKind    = plan.Kind{APIVersion: group + "/v1", Name: "ClusterDeployment", Resource: "clusterdeployments", Namespaced: true}
-	SyncSetKind       = plan.Kind{APIVersion: group + "/v1", Name: "SyncSet", Resource: "syncsets", Namespaced: true}
-	ClusterSyncKind   = plan.Kind{APIVersion: "hiveinternal.openshift.io/v1alpha1", Name: "ClusterSync", Resource: "clustersyncs", Namespaced: true}
-	apiServerKind     = plan.Kind{APIVersion: "config.openshift.io/v1", Name: "APIServer", Resource: "apiservers"}
-	kubeAPIServerKind = plan.Kind{APIVersion: "operator.openshift.io/v1", Name: "KubeAPIServer", Resource: "kubeapiservers"}
+	DeploymentKind  = plan.Kind{APIVersion: group + "/v1", Name: "ClusterDeployment", Resource: "clusterdeployments", Namespaced: true}
+	SyncSetKind     = plan.Kind{APIVersion: group + "/v1", Name: "SyncSet", Resource: "syncsets", Namespaced: true}
+	ClusterSyncKind = plan.Kind{APIVersion: "hiveinternal.openshift.io/v1alpha1", Name: "ClusterSync", Resource: "clustersyncs", Namespaced: true}
 )
 
-// deployment holds the fields of a ClusterDeployment that we read.
-type deployment struct {
+// ClusterDeployment holds the fields of a ClusterDeployment that we read.
+type ClusterDeployment struct {
 	metav1.ObjectMeta `json:"metadata"`
 
 	Spec struct {
@@ -40,7 +40,7 @@ type deployment struct {
 		ClusterMetadata struct {
 			Kubeconfig localRef `json:"adminKubeconfigSecretRef"`
 		} `json:"clusterMetadata"`
-		Bundles      []bundle `json:"certificateBundles"`
+		Bundles      []Bundle `json:"certificateBundles"`
 		ControlPlane struct {
 			URLOverride  string `json:"apiURLOverride"`
 			IPOverride   string `json:"apiServerIPOverride"`
@@ -63,7 +63,7 @@ type localRef struct {
 	Name string `json:"name"`
 }
 
-type bundle struct {
+type Bundle struct {
 	Name   string   `json:"name"`
 	Secret localRef `json:"certificateSecretRef"`
 }
@@ -75,7 +75,7 @@ type condition struct {
 }
 
 // condition returns the zero value if there is none of that type.
-func (d *deployment) condition(name string) condition {
+func (d *ClusterDeployment) condition(name string) condition {
 	for _, c := range d.Status.Conditions {
 		if c.Type == name {
 			return c
@@ -84,19 +84,19 @@ func (d *deployment) condition(name string) condition {
 	return condition{}
 }
 
-func (d *deployment) is(name string) bool { return d.condition(name).Status == metav1.ConditionTrue }
+func (d *ClusterDeployment) is(name string) bool {
+	return d.condition(name).Status == metav1.ConditionTrue
+}
 
 // annotated reads a boolean as Hive does: what does not parse is false.
-func (d *deployment) annotated(name string) bool {
-	set, _ := strconv.ParseBool(d.Annotations[prefix+name])
+func (d *ClusterDeployment) annotated(name string) bool {
+	set, _ := strconv.ParseBool(d.Annotations[Prefix+name])
 	return set
 }
 
-func (d *deployment) fake() bool { return d.annotated("fake-cluster") }
+func (d *ClusterDeployment) IsFake() bool { return d.annotated("fake-cluster") }
 
-// ref names an object beside the ClusterDeployment on the hub.
-func (d *deployment) ref(kind plan.Kind, name string) plan.Ref {
+// Beside names an object beside the ClusterDeployment on the hub.
+func (d *ClusterDeployment) Beside(kind plan.Kind, name string) plan.Ref {
 	return kind.On(plan.Management, d.Namespace, name)
 }
-
-func (d *deployment) syncSetRef() plan.Ref { return d.ref(SyncSetKind, shortName(d.Name, "cp-certs")) }

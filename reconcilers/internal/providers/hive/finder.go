@@ -4,24 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// Options are the settings of the reconciler.
-type Options struct {
-	IncludePaused bool
-	// Prune makes the Secrets that a SyncSet stops mapping unwanted.
-	Prune bool
-	// ExpiryWarning is how long before its end a certificate is warned of.
-	// Zero stands for the default.
-	ExpiryWarning time.Duration
-}
-
 // Finder lists a hub's ClusterDeployments.
-type Finder struct{ Options Options }
+type Finder struct {
+	// Reconcilers are the built-in ones that each cluster gets.
+	Reconcilers []plan.Reconciler
+}
 
 // System implements plan.Finder.
 func (Finder) System() report.System { return report.SystemHive }
@@ -37,7 +29,7 @@ func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings,
 	if err != nil || len(versions) == 0 {
 		return plan.Findings{}, err
 	}
-	objects, err := hub.List(ctx, plan.Query{Kind: deploymentKind})
+	objects, err := hub.List(ctx, plan.Query{Kind: DeploymentKind})
 	if errors.Is(err, plan.ErrNoAPI) {
 		return plan.Findings{}, nil
 	}
@@ -56,7 +48,7 @@ func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings,
 }
 
 func (f Finder) describe(object *plan.Live) (*plan.Cluster, error) {
-	cd := &deployment{}
+	cd := &ClusterDeployment{}
 	if err := object.Decode(cd); err != nil {
 		return nil, err
 	}
@@ -64,47 +56,47 @@ func (f Finder) describe(object *plan.Live) (*plan.Cluster, error) {
 		Name:        cd.Namespace + "/" + cd.Name,
 		DisplayName: cd.Name,
 		System:      report.SystemHive,
-		Version:     cmp.Or(cd.Labels[prefix+"version"], cd.Labels[prefix+"version-major-minor-patch"], cd.Status.InstallVersion),
+		Version:     cmp.Or(cd.Labels[Prefix+"version"], cd.Labels[Prefix+"version-major-minor-patch"], cd.Status.InstallVersion),
 		Labels:      cd.Labels,
 		Routes:      map[plan.Server]*plan.Route{plan.Management: nil},
-		Reconcilers: []plan.Reconciler{reconciler{f.Options}},
-		Ref:         cd.ref(deploymentKind, cd.Name),
+		Reconcilers: f.Reconcilers,
+		Ref:         cd.Beside(DeploymentKind, cd.Name),
 		Object:      object,
 		Refresh:     f.describe,
 	}
 	cluster.Phase, cluster.Offline = cd.phase()
 	if cd.annotated("reconcile-pause") {
-		cluster.Paused = "paused by the annotation " + prefix + "reconcile-pause"
-		if cd.active() {
+		cluster.Paused = "paused by the annotation " + Prefix + "reconcile-pause"
+		if cd.IsActive() {
 			cluster.Phase = "Paused"
 		}
 	}
 	switch {
-	case cd.fake():
+	case cd.IsFake():
 	case cd.Spec.ClusterMetadata.Kubeconfig.Name != "":
 		cluster.Routes[plan.User] = cd.route()
-	case cd.active():
-		cluster.Warnings = []report.Warning{{ID: "ClusterMetadataMissing", Level: report.LevelError, Message: errNoMetadata.Error()}}
+	case cd.IsActive():
+		cluster.Warnings = []report.Warning{{ID: "ClusterMetadataMissing", Level: report.LevelError, Message: ErrNoMetadata.Error()}}
 	}
 	return cluster, nil
 }
 
-// active reports whether the hub's objects are reconciled, pause aside.
-func (d *deployment) active() bool { return d.DeletionTimestamp == nil && d.Spec.Installed }
+// IsActive reports whether the hub's objects are reconciled, pause aside.
+func (d *ClusterDeployment) IsActive() bool { return d.DeletionTimestamp == nil && d.Spec.Installed }
 
 // phase also says why the target must not be contacted, if it must not.
-func (d *deployment) phase() (phase, offline string) {
-	_, relocating := d.Annotations[prefix+"relocate"]
+func (d *ClusterDeployment) phase() (phase, offline string) {
+	_, relocating := d.Annotations[Prefix+"relocate"]
 	switch {
 	case d.DeletionTimestamp != nil:
 		return "Deleting", "the cluster is being deleted"
 	case !d.Spec.Installed:
 		return "Installing", "the cluster is not installed yet"
 	case d.annotated("syncset-pause"):
-		return "SyncPaused", "delivery is paused by the annotation " + prefix + "syncset-pause"
+		return "SyncPaused", "delivery is paused by the annotation " + Prefix + "syncset-pause"
 	case relocating:
 		return "Relocating", "the cluster is relocating between hubs"
-	case d.fake():
+	case d.IsFake():
 		return "Fake", "the cluster is fake"
 	case d.Spec.PowerState == "Hibernating" || d.is("Hibernating"):
 		return "Hibernating", "the cluster is hibernating"
@@ -116,9 +108,9 @@ func (d *deployment) phase() (phase, offline string) {
 	}
 }
 
-func (d *deployment) route() *plan.Route {
+func (d *ClusterDeployment) route() *plan.Route {
 	route := &plan.Route{
-		Credentials: plan.KubeconfigSecret{Namespace: d.Namespace, Name: d.Spec.ClusterMetadata.Kubeconfig.Name, Key: kubeconfigKey},
+		Credentials: plan.KubeconfigSecret{Namespace: d.Namespace, Name: d.Spec.ClusterMetadata.Kubeconfig.Name, Key: KubeconfigKey},
 		DialIP:      d.Spec.ControlPlane.IPOverride,
 	}
 	// An override is often private to the hub's network, so each URL backs up the other.

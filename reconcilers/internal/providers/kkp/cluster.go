@@ -6,26 +6,23 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/controller"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/resources"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/sshkeys"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 const kubeconfigKey = "kubeconfig"
 
-// A site is one seed, and the way to it.
-type site struct {
+// seedClusters describes the clusters of one seed.
+type seedClusters struct {
 	*api.Installation
 
-	route     *plan.Route
-	resources resources.Reconciler
+	route       *plan.Route
+	reconcilers func(api.Target) []plan.Reconciler
 	// manager is nil if discovery could not read it.
 	manager *api.SeedManager
 }
 
 // describe turns a Cluster into a member of the fleet.
-func (s *site) describe(object *plan.Live) (*plan.Cluster, error) {
+func (s *seedClusters) describe(object *plan.Live) (*plan.Cluster, error) {
 	decoded, err := api.DecodeCluster(object)
 	if err != nil {
 		return nil, err
@@ -48,15 +45,12 @@ func (s *site) describe(object *plan.Live) (*plan.Cluster, error) {
 		cluster.Warnings = []report.Warning{api.ControllerDown(api.ControllerDeployment, "is "+string(health.UserClusterControllerManager))}
 	}
 
-	target := api.Target{Installation: s.Installation, Cluster: decoded}
-	onSeed, inCluster := controller.Reconciler{Target: target}, s.resources
-	inCluster.Target, inCluster.Derive = target, onSeed.Derive
-	cluster.Reconcilers = []plan.Reconciler{sshkeys.Reconciler{Target: target}, onSeed, inCluster}
+	cluster.Reconcilers = s.reconcilers(api.Target{Installation: s.Installation, Cluster: decoded})
 	return cluster, nil
 }
 
 // unreadable keeps a malformed Cluster in the fleet, where it fails alone.
-func (s *site) unreadable(object *plan.Live, err error) *plan.Cluster {
+func (s *seedClusters) unreadable(object *plan.Live, err error) *plan.Cluster {
 	cluster := s.member(object)
 	cluster.Phase = "Invalid"
 	for _, name := range []string{api.SSHKeysReconciler, api.ControllerReconciler, api.ResourcesReconciler} {
@@ -65,7 +59,7 @@ func (s *site) unreadable(object *plan.Live, err error) *plan.Cluster {
 	return cluster
 }
 
-func (s *site) member(object *plan.Live) *plan.Cluster {
+func (s *seedClusters) member(object *plan.Live) *plan.Cluster {
 	routes := map[plan.Server]*plan.Route{plan.Seed: s.route}
 	if s.HasMaster {
 		routes[plan.Management] = nil
@@ -83,7 +77,7 @@ func (s *site) member(object *plan.Live) *plan.Cluster {
 	}
 }
 
-func (s *site) phase(cluster *api.Cluster) string {
+func (s *seedClusters) phase(cluster *api.Cluster) string {
 	switch {
 	case cluster.Spec.Pause:
 		return "Paused"

@@ -15,20 +15,14 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/kkp/api"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/kkp/resources"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // Finder discovers KKP's clusters.
 type Finder struct {
-	options   api.Options
-	resources resources.Reconciler
-}
-
-// NewFinder reads the files that the options name.
-func NewFinder(options api.Options) (Finder, error) {
-	reconciler, err := resources.New(options)
-	return Finder{options: options, resources: reconciler}, err
+	Options api.Options
+	// Reconcilers makes the built-in ones of a cluster.
+	Reconcilers func(api.Target) []plan.Reconciler
 }
 
 // System implements plan.Finder.
@@ -38,10 +32,10 @@ func (Finder) System() report.System { return report.SystemKKP }
 func (f Finder) LooksFor() string { return "a KubermaticConfiguration (KKP)" }
 
 // Find implements plan.Finder. It takes one round trip to the entry cluster, or
-// two if it has to search for KKP's namespace, and then visits the other seeds
+// two if it has to search for KKP's namespace, and then listing the other seeds
 // in parallel.
 func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings, error) {
-	go readEntry(plan.Guessing(ctx), explore.At(nil), cmp.Or(f.options.Namespace, api.DefaultNamespace))
+	go readEntry(plan.Guessing(ctx), explore.At(nil), cmp.Or(f.Options.Namespace, api.DefaultNamespace))
 	config, err := f.findConfiguration(ctx, explore.At(nil))
 	if config == nil || err != nil {
 		return plan.Findings{}, err
@@ -58,11 +52,11 @@ func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings,
 	findings.Warnings = warnings
 
 	parts := make([]plan.Findings, len(seeds))
-	var visits parallel.WaitGroup
+	var listing parallel.WaitGroup
 	for i, seed := range seeds {
-		visits.Go(func() {
+		listing.Go(func() {
 			err := parallel.Recover(func() (err error) {
-				parts[i], err = f.visit(ctx, explore, entry, seed)
+				parts[i], err = f.listSeed(ctx, explore, entry, seed)
 				return err
 			})
 			if err != nil {
@@ -70,7 +64,7 @@ func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings,
 			}
 		})
 	}
-	visits.Wait()
+	listing.Wait()
 	for _, part := range parts {
 		findings.Clusters = append(findings.Clusters, part.Clusters...)
 		findings.Gaps = append(findings.Gaps, part.Gaps...)
@@ -81,7 +75,7 @@ func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings,
 
 // findConfiguration returns nil if KKP is not installed.
 func (f Finder) findConfiguration(ctx context.Context, entry plan.View) (*api.Configuration, error) {
-	query := plan.Query{Kind: api.ConfigurationKind, Namespace: f.options.Namespace}
+	query := plan.Query{Kind: api.ConfigurationKind, Namespace: f.Options.Namespace}
 	found, err := entry.List(ctx, query)
 	if apierrors.IsForbidden(err) {
 		// RBAC refuses before the server looks whether it has the kind at all.
@@ -126,8 +120,8 @@ func ambiguous(configs []*plan.Live) error {
 	return fmt.Errorf("there are several KubermaticConfigurations (%s): %s", strings.Join(names, ", "), advice)
 }
 
-// visit lists the clusters of one seed.
-func (f Finder) visit(ctx context.Context, explore plan.Explorer, entry *entry, seed *api.Seed) (plan.Findings, error) {
+// listSeed lists the clusters of one seed.
+func (f Finder) listSeed(ctx context.Context, explore plan.Explorer, entry *entry, seed *api.Seed) (plan.Findings, error) {
 	// The entry cluster's own Seed may name an address that works only inside it.
 	var route *plan.Route
 	view := entry.asSeed
@@ -148,13 +142,13 @@ func (f Finder) visit(ctx context.Context, explore plan.Explorer, entry *entry, 
 		return plan.Findings{}, fmt.Errorf("its kubeconfig leads to seed %s", other)
 	}
 
-	s := &site{route: route, resources: f.resources, manager: view.manager, Installation: &api.Installation{
-		Options:       f.options,
+	s := &seedClusters{route: route, reconcilers: f.Reconcilers, manager: view.manager, Installation: &api.Installation{
+		Options:       f.Options,
 		Namespace:     entry.config.Namespace,
 		HasMaster:     entry.master,
 		Configuration: entry.config,
 		Seed:          seed,
-		WorkerName:    f.options.WorkerName,
+		WorkerName:    f.Options.WorkerName,
 	}}
 	if view.manager != nil {
 		s.WorkerName = cmp.Or(s.WorkerName, view.manager.WorkerName)

@@ -3,8 +3,11 @@ package kkp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -106,7 +109,14 @@ func surveyEntry(ctx context.Context, server plan.View, config *api.Configuratio
 	case slices.ContainsFunc(e.seeds, isCopy):
 	case masterErr == nil && e.asSeed.manager != nil:
 		// A combined installation may have lost its master's Deployment.
-		e.master = hasStatus && holdsKeys(ctx, server)
+		if hasStatus {
+			// Only a master has UserSSHKeys, and only a master's role need list them.
+			keys, err := server.List(ctx, plan.Query{Kind: api.UserSSHKeyKind, MetadataOnly: true, Limit: 1})
+			if err != nil && !apierrors.IsForbidden(err) && !errors.Is(err, plan.ErrNoAPI) {
+				return nil, fmt.Errorf("cannot tell whether this is KKP's master or a seed: %w", err)
+			}
+			e.master = len(keys) > 0
+		}
 	case hasStatus:
 		e.master = true
 	case e.asSeed.manager == nil:
@@ -115,12 +125,6 @@ func surveyEntry(ctx context.Context, server plan.View, config *api.Configuratio
 		return nil, fmt.Errorf("cannot tell whether this is KKP's master or a seed: %w", cause)
 	}
 	return e, nil
-}
-
-// holdsKeys is false in doubt. Only a master has UserSSHKeys.
-func holdsKeys(ctx context.Context, server plan.View) bool {
-	keys, _ := server.List(ctx, plan.Query{Kind: api.UserSSHKeyKind, MetadataOnly: true, Limit: 1})
-	return len(keys) > 0
 }
 
 // ownSeed returns the Seed of an entry cluster that is no master.

@@ -21,26 +21,26 @@ const (
 // v1alpha3, and later versions find a provider by a label that they lack.
 type contract struct {
 	management plan.View
-	// crds holds the metadata of those that exist and that we may read.
+	// crds holds the metadata of those that exist.
 	crds [2]*plan.Live
 }
 
-func readContract(ctx context.Context, management plan.View, api capi.Version) *contract {
+func readContract(ctx context.Context, management plan.View, api capi.Version) (*contract, error) {
 	c := &contract{management: management}
 	if api == capi.V1alpha3 {
-		return c
+		return c, nil
 	}
-	var reads parallel.WaitGroup
+	var reads parallel.ErrGroup
 	for i, name := range []string{configCRD, templateCRD} {
-		reads.Go(func() {
-			// They serve a warning, which is not worth failing for.
-			if found, _ := management.List(ctx, plan.Query{Kind: plan.CustomResourceDefinition, Name: name, MetadataOnly: true}); len(found) > 0 {
+		reads.Go(func() error {
+			found, err := management.List(ctx, plan.Query{Kind: plan.CustomResourceDefinition, Name: name, MetadataOnly: true})
+			if len(found) > 0 {
 				c.crds[i] = found[0]
 			}
+			return err
 		})
 	}
-	reads.Wait()
-	return c
+	return c, reads.Wait()
 }
 
 func labelled(crd *plan.Live, api capi.Version) bool {

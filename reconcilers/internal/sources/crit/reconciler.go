@@ -101,7 +101,9 @@ func (p *pass) readInputs(ctx context.Context, m members) (err error) {
 		refs[i] = p.cluster.Secret(n.dataName())
 	}
 	p.read.Prefetch(ctx, refs...)
-	p.contract = readContract(ctx, p.read.On(plan.Management), p.api)
+	if p.contract, err = readContract(ctx, p.read.On(plan.Management), p.api); err != nil {
+		return err
+	}
 	for i, n := range m.nodes {
 		if n.data, err = p.read.Get(ctx, refs[i]); err != nil {
 			return err

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
+	certificates "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/hive"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -28,7 +29,7 @@ func (p *pass) certificateField(c *claim) string {
 	if !p.hasCertificates {
 		return ""
 	}
-	return hive.CertificateField(c.Ref)
+	return certificates.CertificateField(c.Ref)
 }
 
 // certificateOverlap warns if other sets write what is reserved.
@@ -45,6 +46,6 @@ func (p *pass) certificateOverlap(c *claim) []report.Warning {
 	}
 	return []report.Warning{{
 		ID:      "SetsOverlap",
-		Message: fmt.Sprintf("%s is written by %s and by the certificate SyncSet; it is left to the reconciler %s", part, names(c.sets()), hive.Name),
+		Message: fmt.Sprintf("%s is written by %s and by the certificate SyncSet; it is left to the reconciler %s", part, names(c.sets()), certificates.Name),
 	}}
 }

@@ -8,9 +8,10 @@ import (
 	"maps"
 	"slices"
 
+	certificates "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/hive"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
 
@@ -98,7 +99,7 @@ func (s *set) renderResources(templates *templater) []step {
 			metadata := plan.MapAt(at.object.Body, "metadata")
 			labels := plan.Body{}
 			maps.Copy(labels, plan.MapAt(metadata, "labels"))
-			labels[hive.ManagedLabel], metadata["labels"] = "true", labels
+			labels[certificates.ManagedLabel], metadata["labels"] = "true", labels
 			steps = append(steps, at)
 		}
 		if err != nil {
@@ -136,7 +137,7 @@ func (s *step) copySecret(ctx context.Context, read plan.Reader) {
 	case secret == nil:
 		s.fault = fmt.Errorf("its source, %s, is missing on the hub", s.source)
 	default:
-		s.object.Body = hive.CopyOf(secret)
+		s.object.Body = certificates.CopyOf(secret)
 	}
 }
 

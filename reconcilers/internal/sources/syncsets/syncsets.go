@@ -8,8 +8,9 @@ import (
 	"regexp"
 	"slices"
 
+	certificates "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/hive"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -108,9 +109,9 @@ func (p *pass) claimOf(s step) (*claim, objects.Placed) {
 
 func (p *pass) addSet(ctx context.Context, s *set, steps []step) {
 	about := plan.Plan{Source: s.source}
-	if s.selector == nil && hive.IsCertificateSet(s.object, p.cluster.Ref.Name) {
+	if s.selector == nil && certificates.IsCertificateSet(s.object, p.cluster.Ref.Name) {
 		p.reserveCertificates(steps)
-		about.Stages = []plan.Stage{{Skip: s.ref.String() + " is left to the reconciler " + hive.Name}}
+		about.Stages = []plan.Stage{{Skip: s.ref.String() + " is left to the reconciler " + certificates.Name}}
 	} else {
 		about.Warnings = p.deliveryWarnings(s)
 		p.addSteps(ctx, s, steps, &about)
@@ -179,7 +180,7 @@ func (p *pass) deliveryWarnings(s *set) []report.Warning {
 		return []report.Warning{pendingWarning(s.ref.String() + " is new or has changed, and Hive has yet to deliver it")}
 	case e.failed():
 		// The message can quote a whole resource or patch, and other kinds have secret fields too.
-		cause := hive.WithoutPayload(quotedObject.ReplaceAllString(e.Message, report.Masked))
+		cause := certificates.WithoutPayload(quotedObject.ReplaceAllString(e.Message, report.Masked))
 		if s.holdsSecret() {
 			cause = report.Masked + " (the set holds a Secret; see the ClusterSync)"
 		}

@@ -99,3 +99,17 @@ func Stages(objects []*Object) []plan.Stage {
 	}
 	return stages
 }
+
+// OnlyIfKnown is OnlyIf for a condition that takes a read. If that fails, the object is reported and kept.
+func (o *Object) OnlyIfKnown(unwanted func(live *plan.Live) (bool, error)) *Object {
+	o.planned.Hold = func(live *plan.Live) plan.Hold {
+		if _, err := unwanted(live); err != nil {
+			return plan.Refusal("it may not be KKP's: " + err.Error())
+		}
+		return plan.Hold{}
+	}
+	return o.OnlyIf(func(live *plan.Live) bool {
+		is, err := unwanted(live)
+		return is || err != nil
+	})
+}

@@ -66,9 +66,13 @@ func formerFlatcar(c *input.Cluster) objects {
 		for _, object := range build.AllUnwanted(kubeSystem, part.name, part.workload, plan.ClusterRole, plan.ClusterRoleBinding) {
 			all = append(all, object.OnlyIf(func(live *plan.Live) bool { return isKKPs(object.Ref().Kind, live) }))
 		}
-		all = append(all, build.Unwanted(plan.ServiceAccount, kubeSystem, part.account).OnlyIf(func(account *plan.Live) bool {
+		all = append(all, build.Unwanted(plan.ServiceAccount, kubeSystem, part.account).OnlyIfKnown(func(account *plan.Live) (bool, error) {
+			if isKKPs(plan.ServiceAccount, account) {
+				return true, nil
+			}
 			// Nobody is on record for an account without fields, so its RoleBinding, which stays, has to tell.
-			return isKKPs(plan.RoleBinding, c.Peek(plan.RoleBinding, kubeSystem, part.name)) || isKKPs(plan.ServiceAccount, account)
+			binding, err := c.Peek(plan.RoleBinding, kubeSystem, part.name)
+			return isKKPs(plan.RoleBinding, binding), err
 		}))
 	}
 	return all

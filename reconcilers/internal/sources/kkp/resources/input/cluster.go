@@ -72,8 +72,8 @@ type Cluster struct {
 	// Inhabitants must not be used until AwaitInhabitants, which is called once, has returned.
 	Inhabitants
 	AwaitInhabitants func() error
-	// Peek reads one more object, for a decision that is seldom needed. It is nil if that fails.
-	Peek func(kind plan.Kind, namespace, name string) *plan.Live
+	// Peek reads one more object, for a decision that is seldom needed.
+	Peek func(kind plan.Kind, namespace, name string) (*plan.Live, error)
 
 	Platform Platform
 	Warnings []report.Warning

@@ -17,9 +17,8 @@ import (
 func (c *Cluster) readUser(ctx context.Context, read plan.Reader) error {
 	var reads parallel.ErrGroup
 	user := read.On(plan.User)
-	c.Peek = func(kind plan.Kind, namespace, name string) *plan.Live {
-		live, _ := user.Get(ctx, kind, namespace, name)
-		return live
+	c.Peek = func(kind plan.Kind, namespace, name string) (*plan.Live, error) {
+		return user.Get(ctx, kind, namespace, name)
 	}
 	c.listInhabitants(ctx, user)
 	if c.Monitoring {

@@ -6,15 +6,27 @@ import (
 	"slices"
 	"sync/atomic"
 
+	api "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
 // ManagedLabel is on each object that Hive delivers.
-const ManagedLabel = prefix + "managed"
+const ManagedLabel = api.Prefix + "managed"
 
-var kubeAPIServerRef = kubeAPIServerKind.On(plan.User, "", singleton)
+const (
+	targetNamespace = "openshift-config"
+	// singleton is the name of OpenShift's cluster-wide settings.
+	singleton = "cluster"
+)
+
+var (
+	apiServerKind     = plan.Kind{APIVersion: "config.openshift.io/v1", Name: "APIServer", Resource: "apiservers"}
+	kubeAPIServerKind = plan.Kind{APIVersion: "operator.openshift.io/v1", Name: "KubeAPIServer", Resource: "kubeapiservers"}
+	kubeAPIServerRef  = kubeAPIServerKind.On(plan.User, "", singleton)
+)
 
 // targetStages each wait for the one before: a named certificate whose Secret
 // is missing can take the API server down.

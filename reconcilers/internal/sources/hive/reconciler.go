@@ -1,3 +1,4 @@
+// Package hive keeps the control-plane certificates of Hive's clusters in shape, on the hub and in the cluster.
 package hive
 
 import (
@@ -7,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	api "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/certcheck"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -22,21 +25,29 @@ const (
 	expiryRecheck = time.Hour
 )
 
-type reconciler struct{ Options }
+// Reconciler runs on the clusters that Hive lists.
+type Reconciler struct {
+	IncludePaused bool
+	// Prune makes the Secrets that a SyncSet stops mapping unwanted.
+	Prune bool
+	// ExpiryWarning is how long before its end a certificate is warned of.
+	// Zero stands for the default.
+	ExpiryWarning time.Duration
+}
 
-func (reconciler) Name() string { return Name }
+func (Reconciler) Name() string { return Name }
 
-func (r reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
+func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
 	return plan.One(r.plan(ctx, cluster, read))
 }
 
-func (r reconciler) plan(ctx context.Context, cluster *plan.Cluster, read plan.Reader) (plan.Plan, error) {
-	cd := &deployment{}
+func (r Reconciler) plan(ctx context.Context, cluster *plan.Cluster, read plan.Reader) (plan.Plan, error) {
+	cd := &api.ClusterDeployment{}
 	if err := cluster.Object.Decode(cd); err != nil {
 		return plan.Plan{}, err
 	}
 	switch {
-	case !cd.active():
+	case !cd.IsActive():
 		return plan.Skipped(cluster.Offline), nil
 	case cluster.Paused != "" && !r.IncludePaused:
 		return plan.Skipped(cluster.Paused), nil
@@ -50,7 +61,7 @@ func (r reconciler) plan(ctx context.Context, cluster *plan.Cluster, read plan.R
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	stored, err := read.Get(ctx, cd.syncSetRef())
+	stored, err := read.Get(ctx, syncSetRef(cd))
 	if err != nil {
 		return plan.Plan{}, err
 	}
@@ -73,7 +84,7 @@ func (r reconciler) plan(ctx context.Context, cluster *plan.Cluster, read plan.R
 		})
 		p.Recheck = missingSecretRecheck
 	case unusable != nil:
-		p.Stages = append(p.Stages, plan.Stage{Objects: []plan.Object{{Ref: cd.syncSetRef(), Want: plan.Failed(unusable)}}})
+		p.Stages = append(p.Stages, plan.Stage{Objects: []plan.Object{{Ref: syncSetRef(cd), Want: plan.Failed(unusable)}}})
 	default:
 		p.Stages = append(p.Stages, r.deliver(ctx, read, cluster, d, stored)...)
 	}
@@ -82,10 +93,10 @@ func (r reconciler) plan(ctx context.Context, cluster *plan.Cluster, read plan.R
 
 // deliver writes the SyncSet first. Were the target to lead, Hive would put the
 // old hash back and the API servers would restart twice.
-func (r reconciler) deliver(ctx context.Context, read plan.Reader, cluster *plan.Cluster, d *delivery, stored *plan.Live) []plan.Stage {
+func (r Reconciler) deliver(ctx context.Context, read plan.Reader, cluster *plan.Cluster, d *delivery, stored *plan.Live) []plan.Stage {
 	hash := d.hash()
 	syncSet := d.syncSetObject(hash)
-	if !d.cd.fake() && !carriesHash(stored, hash) && !targetHas(ctx, read, cluster, hash) {
+	if !d.cd.IsFake() && !carriesHash(stored, hash) && !targetHas(ctx, read, cluster, hash) {
 		syncSet.Effect = "restarts the API servers once Hive delivers it"
 	}
 	stages := []plan.Stage{{Gate: true, Objects: []plan.Object{syncSet}}}
@@ -127,11 +138,11 @@ func targetHas(ctx context.Context, read plan.Reader, cluster *plan.Cluster, has
 }
 
 func (d *delivery) prefetch(ctx context.Context, read plan.Reader) {
-	refs := append(d.sourceRefs(), d.cd.syncSetRef())
+	refs := append(d.sourceRefs(), syncSetRef(d.cd))
 	if len(d.entries) > 0 {
-		refs = append(refs, d.cd.ref(ClusterSyncKind, d.cd.Name))
-		if name := d.cd.Spec.ClusterMetadata.Kubeconfig.Name; name != "" && !d.cd.fake() {
-			refs = append(refs, d.cd.ref(plan.Secret, name))
+		refs = append(refs, d.cd.Beside(api.ClusterSyncKind, d.cd.Name))
+		if name := d.cd.Spec.ClusterMetadata.Kubeconfig.Name; name != "" && !d.cd.IsFake() {
+			refs = append(refs, d.cd.Beside(plan.Secret, name))
 		}
 	}
 	read.Prefetch(ctx, refs...)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	api "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -56,15 +58,15 @@ func conditionObject(ref plan.Ref, found bool, now time.Time) plan.Object {
 func (d *delivery) syncSetObject(hash string) plan.Object {
 	spec := d.syncSetSpec(hash)
 	return plan.Object{
-		Ref:   d.cd.syncSetRef(),
+		Ref:   syncSetRef(d.cd),
 		Whole: []plan.Path{".spec", ".metadata.ownerReferences"},
 		// Deleting a SyncSet in the Sync mode of old makes Hive delete what it delivered.
 		Policy: plan.Irreplaceable,
 		Want: func(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 			return plan.Body{
 				"metadata": plan.Body{
-					"labels":          plan.Body{prefix + "cluster-deployment-name": d.cd.Name, prefix + "syncset-type": "controlplanecerts"},
-					"annotations":     plan.Body{prefix + "syncset-metrics-group": "cp-certs"},
+					"labels":          plan.Body{api.Prefix + "cluster-deployment-name": d.cd.Name, api.Prefix + "syncset-type": "controlplanecerts"},
+					"annotations":     plan.Body{api.Prefix + "syncset-metrics-group": "cp-certs"},
 					"ownerReferences": d.owners(live),
 				},
 				"spec": spec,
@@ -101,7 +103,7 @@ func (d *delivery) syncSetSpec(hash string) plan.Body {
 // owners replaces a stale controller, as a restore leaves one, and keeps the rest.
 func (d *delivery) owners(live *plan.Live) []any {
 	ours := plan.Body{
-		"apiVersion": deploymentKind.APIVersion, "kind": deploymentKind.Name, "name": d.cd.Name, "uid": string(d.cd.UID),
+		"apiVersion": api.DeploymentKind.APIVersion, "kind": api.DeploymentKind.Name, "name": d.cd.Name, "uid": string(d.cd.UID),
 		"controller": true, "blockOwnerDeletion": true,
 	}
 	replaced := func(owner any) bool {
@@ -127,7 +129,7 @@ func items(value any) []any {
 // IsCertificateSet reports whether a SyncSet is the one that delivers a
 // ClusterDeployment's control-plane certificates.
 func IsCertificateSet(syncSet *plan.Live, deployment string) bool {
-	return syncSet.GetName() == shortName(deployment, "cp-certs") && syncSet.GetLabels()[prefix+"syncset-type"] == "controlplanecerts"
+	return syncSet.GetName() == shortName(deployment, "cp-certs") && syncSet.GetLabels()[api.Prefix+"syncset-type"] == "controlplanecerts"
 }
 
 // CertificateField names the field of an object's spec that the certificate
@@ -139,4 +141,8 @@ func CertificateField(ref plan.Ref) string {
 		}
 	}
 	return ""
+}
+
+func syncSetRef(cd *api.ClusterDeployment) plan.Ref {
+	return cd.Beside(api.SyncSetKind, shortName(cd.Name, "cp-certs"))
 }

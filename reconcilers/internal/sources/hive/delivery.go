@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	api "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
+
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -17,7 +19,7 @@ import (
 
 // A delivery is what a ClusterDeployment asks to have in its target.
 type delivery struct {
-	cd *deployment
+	cd *api.ClusterDeployment
 	// entries has the default certificate first, then the others in spec order.
 	entries []entry
 	// sources are the Secrets that exist, each once, sorted by name.
@@ -32,10 +34,10 @@ type entry struct {
 }
 
 // newDelivery resolves bundle names to the names of Secrets.
-func newDelivery(cd *deployment) (*delivery, error) {
+func newDelivery(cd *api.ClusterDeployment) (*delivery, error) {
 	d := &delivery{cd: cd}
 	add := func(name, domain string) error {
-		i := slices.IndexFunc(cd.Spec.Bundles, func(b bundle) bool { return b.Name == name })
+		i := slices.IndexFunc(cd.Spec.Bundles, func(b api.Bundle) bool { return b.Name == name })
 		if i < 0 {
 			return fmt.Errorf("servingCertificates names the bundle %q, which spec.certificateBundles lacks", name)
 		}
@@ -64,7 +66,7 @@ func newDelivery(cd *deployment) (*delivery, error) {
 func (d *delivery) sourceRefs() []plan.Ref {
 	refs := make([]plan.Ref, len(d.entries))
 	for i, e := range d.entries {
-		refs[i] = d.cd.ref(plan.Secret, e.source)
+		refs[i] = d.cd.Beside(plan.Secret, e.source)
 	}
 	slices.SortFunc(refs, func(a, b plan.Ref) int { return strings.Compare(a.Name, b.Name) })
 	return slices.Compact(refs)

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strings"
 
+	api "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
+
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -16,25 +18,23 @@ import (
 // fakeURL is the address that Hive gives every fake cluster. It is never dialled.
 const fakeURL = "https://example.com/veryfakeapi"
 
-var errNoMetadata = errors.New("the ClusterDeployment is installed, but spec.clusterMetadata names no admin kubeconfig")
-
 // adminEndpoint returns the address and the CAs in the admin kubeconfig.
-func adminEndpoint(ctx context.Context, read plan.Reader, cd *deployment) (*clientcmdapi.Cluster, error) {
-	if cd.fake() {
+func adminEndpoint(ctx context.Context, read plan.Reader, cd *api.ClusterDeployment) (*clientcmdapi.Cluster, error) {
+	if cd.IsFake() {
 		return &clientcmdapi.Cluster{Server: fakeURL, InsecureSkipTLSVerify: true}, nil
 	}
 	name := cd.Spec.ClusterMetadata.Kubeconfig.Name
 	if name == "" {
-		return nil, errNoMetadata
+		return nil, api.ErrNoMetadata
 	}
-	ref := cd.ref(plan.Secret, name)
+	ref := cd.Beside(plan.Secret, name)
 	secret, err := plan.Require(ctx, read, ref)
 	if err != nil {
 		return nil, err
 	}
-	endpoint, err := currentEndpoint(secret.SecretData()[kubeconfigKey])
+	endpoint, err := currentEndpoint(secret.SecretData()[api.KubeconfigKey])
 	if err != nil {
-		return nil, fmt.Errorf("%s: key %s %w", ref, kubeconfigKey, err)
+		return nil, fmt.Errorf("%s: key %s %w", ref, api.KubeconfigKey, err)
 	}
 	return endpoint, nil
 }

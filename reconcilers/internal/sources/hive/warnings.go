@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	api "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/hive"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -39,7 +41,7 @@ func (d *delivery) warnings(admin *clientcmdapi.Cluster, now time.Time, notice t
 	for _, source := range d.sources {
 		a.checkSource(source, now, notice)
 	}
-	if ref := d.cd.syncSetRef(); len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
+	if ref := syncSetRef(d.cd); len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
 		a.warn("InvalidTargetName", report.LevelError, "Hive names the cluster's SyncSet %q, which is not a valid name, so nothing can be delivered", ref.Name)
 	}
 	a.checkEntries()
@@ -60,7 +62,7 @@ func (a *audit) warn(id string, level report.Level, format string, args ...any) 
 }
 
 func (a *audit) checkSource(source *plan.Live, now time.Time, notice time.Duration) {
-	ref := a.cd.ref(plan.Secret, source.GetName())
+	ref := a.cd.Beside(plan.Secret, source.GetName())
 	if target := a.targetName(ref.Name); len(validation.IsDNS1123Subdomain(target)) > 0 {
 		a.warn("InvalidTargetName", report.LevelError, "%s: Hive names its copy %q, which is not a valid name; rename the Secret", ref, target)
 	}
@@ -95,7 +97,7 @@ func (a *audit) checkEntries() {
 		// VerifyHostname compares a wildcard domain with each SAN as text.
 		if chain := a.chains[e.source]; chain != nil && chain[0].VerifyHostname(e.domain) != nil {
 			a.warn("DomainNotCovered", report.LevelError, "%s: certificate %s does not cover %s",
-				a.cd.ref(plan.Secret, e.source), certcheck.Describe(chain[0]), e.domain)
+				a.cd.Beside(plan.Secret, e.source), certcheck.Describe(chain[0]), e.domain)
 		}
 	}
 }
@@ -106,7 +108,7 @@ func (a *audit) checkTrust(host string, authorities []byte, now time.Time) {
 			a.warn("UntrustedByKubeconfig", report.LevelError,
 				"%s: the admin kubeconfig does not trust the issuer %q, so serving this certificate for %s locks out Hive and this tool; "+
 					"add the CA to raw-kubeconfig, or to additionalCertificateAuthoritiesSecretRef in the HiveConfig",
-				a.cd.ref(plan.Secret, e.source), chain[0].Issuer, host)
+				a.cd.Beside(plan.Secret, e.source), chain[0].Issuer, host)
 		}
 	}
 }
@@ -148,11 +150,11 @@ func trusted(chain []*x509.Certificate, authorities []byte, now time.Time) bool 
 }
 
 // deliveryWarnings passes on what Hive's ClusterSync says of a stored SyncSet.
-func deliveryWarnings(ctx context.Context, read plan.Reader, cd *deployment, stored *plan.Live) ([]report.Warning, error) {
+func deliveryWarnings(ctx context.Context, read plan.Reader, cd *api.ClusterDeployment, stored *plan.Live) ([]report.Warning, error) {
 	if stored == nil {
 		return nil, nil
 	}
-	clusterSync, err := read.Get(ctx, cd.ref(ClusterSyncKind, cd.Name))
+	clusterSync, err := read.Get(ctx, cd.Beside(api.ClusterSyncKind, cd.Name))
 	if errors.Is(err, plan.ErrNoAPI) || apierrors.IsForbidden(err) {
 		return nil, nil // The kind is internal to Hive, and the right to it optional.
 	}
@@ -169,12 +171,12 @@ func deliveryWarnings(ctx context.Context, read plan.Reader, cd *deployment, sto
 	if result["result"] == "Failure" {
 		failure, _ := result["failureMessage"].(string)
 		warnings = append(warnings, report.Warning{
-			ID: "DeliveryFailed", Level: report.LevelError, Message: fmt.Sprintf("Hive failed to deliver %s: %s", cd.syncSetRef(), WithoutPayload(failure)),
+			ID: "DeliveryFailed", Level: report.LevelError, Message: fmt.Sprintf("Hive failed to deliver %s: %s", syncSetRef(cd), WithoutPayload(failure)),
 		})
 	}
 	if observed, _ := result["observedGeneration"].(int64); observed < stored.GetGeneration() {
 		warnings = append(warnings, report.Warning{
-			ID: "DeliveryPending", Level: report.LevelInfo, Message: fmt.Sprintf("Hive has not delivered generation %d of %s yet", stored.GetGeneration(), cd.syncSetRef()),
+			ID: "DeliveryPending", Level: report.LevelInfo, Message: fmt.Sprintf("Hive has not delivered generation %d of %s yet", stored.GetGeneration(), syncSetRef(cd)),
 		})
 	}
 	return warnings, nil
