@@ -91,11 +91,7 @@ func (s *sweep) look(ctx context.Context, mode engine.Mode, keep func(i int, out
 		defer session.Close()
 		shared[entry.Pool] = session
 	}
-	all := make([]int, len(s.clusters))
-	for i := range all {
-		all[i] = i
-	}
-	s.each(ctx, all, func(ctx context.Context, i int) report.Cluster {
+	s.each(ctx, s.all(), func(ctx context.Context, i int) report.Cluster {
 		destination := s.survey.Members[i].Destination
 		outcome := s.engineFor(&s.survey.Members[i]).Run(ctx, destination, engine.Request{Mode: mode, Details: s.details(), Shared: shared[destination.Pool]})
 		if keep != nil {
@@ -103,6 +99,15 @@ func (s *sweep) look(ctx context.Context, mode engine.Mode, keep func(i int, out
 		}
 		return outcome.Cluster
 	})
+}
+
+// all returns the index of each member.
+func (s *sweep) all() []int {
+	all := make([]int, len(s.clusters))
+	for i := range all {
+		all[i] = i
+	}
+	return all
 }
 
 // keptConnections is how many contexts may stay connected for a later sweep.

@@ -106,23 +106,29 @@ func (in *Inputs) overlayRoots() (roots []string) {
 
 // manifestsFor returns the reconciler of the files that select a cluster; nil if none does.
 func (in *Inputs) manifestsFor(cluster *plan.Cluster) plan.Reconciler {
-	clusterLabels := fleet.LabelsOf(cluster)
-	selected := slices.DeleteFunc(slices.Clone(in.files), func(s fileSource) bool { return !s.Clusters.Matches(clusterLabels) })
-	if len(selected) == 0 {
+	if len(in.filesFor(cluster)) == 0 {
 		return nil
 	}
-	return in.catalog.Reconciler(func() manifests.Selection {
-		selection := manifests.Selection{Namespace: cmp.Or(in.Options.Manifests, &Manifests{}).DefaultNamespace}
-		if cluster.System == report.SystemContext {
-			selection.Namespace = cmp.Or(selection.Namespace, in.surroundings.Namespaces[cmp.Or(cluster.DisplayName, cluster.Name)])
+	return in.catalog.Reconciler(func() manifests.Selection { return in.selectionFor(cluster) })
+}
+
+func (in *Inputs) filesFor(cluster *plan.Cluster) []fileSource {
+	clusterLabels := fleet.LabelsOf(cluster)
+	return slices.DeleteFunc(slices.Clone(in.files), func(s fileSource) bool { return !s.Clusters.Matches(clusterLabels) })
+}
+
+// selectionFor may look at the disk.
+func (in *Inputs) selectionFor(cluster *plan.Cluster) manifests.Selection {
+	selection := manifests.Selection{Namespace: cmp.Or(in.Options.Manifests, &Manifests{}).DefaultNamespace}
+	if cluster.System == report.SystemContext {
+		selection.Namespace = cmp.Or(selection.Namespace, in.surroundings.Namespaces[cmp.Or(cluster.DisplayName, cluster.Name)])
+	}
+	for _, s := range in.filesFor(cluster) {
+		if input, err := s.inputFor(cluster.Name, fleet.LabelsOf(cluster)); err != nil {
+			selection.Errs = append(selection.Errs, err)
+		} else {
+			selection.Inputs = append(selection.Inputs, input)
 		}
-		for _, s := range selected {
-			if input, err := s.inputFor(cluster.Name, clusterLabels); err != nil {
-				selection.Errs = append(selection.Errs, err)
-			} else {
-				selection.Inputs = append(selection.Inputs, input)
-			}
-		}
-		return selection
-	})
+	}
+	return selection
 }

@@ -39,6 +39,7 @@ type History struct {
 type Record struct {
 	Number  int
 	Created time.Time
+	status  string
 	stored  plan.Ref
 }
 
@@ -65,9 +66,9 @@ func Histories(ctx context.Context, view plan.View, namespace string) ([]History
 	for i, h := range found.heads {
 		histories[i] = History{Namespace: h.stored.Namespace, Name: h.name}
 		for _, earlier := range slices.Backward(h.earlier) {
-			histories[i].Records = append(histories[i].Records, Record{earlier.number, earlier.created, earlier.stored})
+			histories[i].Records = append(histories[i].Records, Record{earlier.number, earlier.created, earlier.status, earlier.stored})
 		}
-		histories[i].Records = append(histories[i].Records, Record{h.revision, h.created, h.stored})
+		histories[i].Records = append(histories[i].Records, Record{h.revision, h.created, h.status, h.stored})
 	}
 	if len(found.gaps) > 0 {
 		return histories, fmt.Errorf("looking for Helm releases: %w", found.gaps[0])
@@ -77,6 +78,16 @@ func Histories(ctx context.Context, view plan.View, namespace string) ([]History
 
 // Latest is the number of the highest revision.
 func (h History) Latest() int { return h.Records[len(h.Records)-1].Number }
+
+// Deployed is the number of the last revision that succeeded, from which an upgrade starts. Without one, it is the latest.
+func (h History) Deployed() int {
+	for _, record := range slices.Backward(h.Records) {
+		if record.status == deployed {
+			return record.Number
+		}
+	}
+	return h.Latest()
+}
 
 // Prefetch reads the latest record without unpacking it. Any error comes again from Read.
 func (h History) Prefetch(ctx context.Context, view plan.View) { _, _ = h.fetch(ctx, view, h.Latest()) }
