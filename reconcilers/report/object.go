@@ -121,6 +121,8 @@ type Object struct {
 	Reason Reason `json:"reason,omitempty"`
 	// Message is the error, or why the drift is unconfirmed or stays.
 	Message string `json:"message,omitempty"`
+	// Outlook says what Flux or Argo CD will do about a missing object. For any other, its changes say that.
+	Outlook Outlook `json:"outlook,omitempty"`
 	// ContestedBy names the manager that keeps undoing our repairs.
 	ContestedBy string `json:"contestedBy,omitempty"`
 
@@ -164,6 +166,8 @@ type Change struct {
 	Time    time.Time `json:"time,omitzero"`
 	// Subresource is set if the manager wrote through one, as `kubectl scale` does through "scale".
 	Subresource string `json:"subresource,omitempty"`
+	// Outlook says what Flux or Argo CD will do about the change, if one of them deploys the object.
+	Outlook Outlook `json:"outlook,omitempty"`
 	// Note says why the change cannot be repaired. It has no values then.
 	Note string `json:"note,omitempty"`
 }

@@ -73,7 +73,7 @@ func (p *page) change(c report.Change, words sides) {
 		p.println(head, p.paint(plain, c.Note), p.author(c))
 		return
 	}
-	p.println(head, live, p.author(c), " → ", desired)
+	p.println(head, live, p.author(c), " → ", desired, p.outlook(c))
 	if !short {
 		p.lines(changedLines(block(c.Live), block(c.Desired)))
 	}
@@ -116,6 +116,18 @@ func (p *page) author(c report.Change) string {
 		text += ", " + duration.HumanDuration(max(p.Now.Sub(c.Time), 0)) + " ago"
 	}
 	return " " + p.paint(cyan, "("+text+")")
+}
+
+// outlook says what Flux or Argo CD will do about a change, and stresses what they never will.
+func (p *page) outlook(c report.Change) string {
+	switch c.Outlook {
+	case "":
+		return ""
+	case report.OutlookUnnoticed:
+		return "; " + p.paint(yellow, c.Outlook.Describe())
+	default:
+		return "; " + p.paint(faint, c.Outlook.Describe())
+	}
 }
 
 // authorOf blames nobody for a value of our own: there it is the desired one that has changed.

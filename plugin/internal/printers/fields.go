@@ -30,7 +30,7 @@ func fieldDiffs(o *report.Object) []fieldDiff {
 		if c.Manager != "" {
 			about = append(about, strings.TrimSuffix(before+authorOf(c)+", "+date(c.Time), ", "))
 		}
-		for _, text := range []string{c.Note, remark} {
+		for _, text := range []string{c.Note, c.Outlook.Describe(), remark} {
 			if text != "" {
 				about = append(about, text)
 			}

@@ -230,6 +230,9 @@ func serverTag(server report.Server) string {
 // remarks are what there is to say about an object besides its fields.
 func remarks(o *report.Object) []string {
 	var remarks []string
+	if o.Outlook != "" {
+		remarks = append(remarks, o.Outlook.Describe())
+	}
 	if o.Message != "" {
 		remarks = append(remarks, o.Message)
 	}

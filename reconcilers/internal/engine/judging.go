@@ -50,6 +50,11 @@ func (p *pass) compare(ctx context.Context, o *desired, live *plan.Live) judge.D
 
 // ask adds the desired body to a case, and puts a question about it to the judge.
 func (p *pass) ask(ctx context.Context, o *desired, c judge.Case, question func(judge.Case) judge.Decision) judge.Decision {
+	if o.Ignored != nil {
+		ignoring := *c.Object
+		ignoring.Initial = slices.Concat(ignoring.Initial, o.Ignored(c.Live))
+		c.Object = &ignoring
+	}
 	var err error
 	if c.Given, err = o.Want(c.Live, plan.Minter{}); err != nil {
 		return judge.Failed(c, err)

@@ -29,6 +29,12 @@ func (p *pass) row(r *result) report.Object {
 	row.Skew = append(unrepairable(r.Skewed), p.changes(r, skew, func() plan.Body { return unskewed })...)
 	if p.Details.Foreign {
 		row.Foreign = p.changes(r, r.Foreign(), func() plan.Body { return nil })
+		for i := range row.Foreign {
+			row.Foreign[i].Outlook = ""
+		}
+	}
+	if r.State == report.ObjectMissing {
+		row.Outlook = r.outlookOn(nil, &report.Change{})
 	}
 	if r.State.Drifted() {
 		row.Revision = r.revision()
@@ -88,6 +94,7 @@ func (p *pass) changes(r *result, differences []compare.Difference, other func()
 		if author := r.Author(difference); author != nil {
 			change.Manager, change.Subresource, change.Time = author.Name, author.Subresource, author.Time
 		}
+		change.Outlook = r.outlookOn(difference.Path, change)
 	}
 	return changes
 }

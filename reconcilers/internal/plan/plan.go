@@ -164,6 +164,9 @@ type Object struct {
 	// Initial lists the parts that are written on creation and then left alone.
 	// It outranks Whole.
 	Initial []Path
+	// Ignored, if set, adds to Initial the parts that the deployer's own rules leave
+	// to others, where that depends on what is live. live is nil if it is absent.
+	Ignored func(live *Live) []Path
 	// Firm lists the parts that no version of the real controller wants otherwise,
 	// such as a key pair or a copy of an input. They are exempt from DeferTo.
 	Firm []Path
@@ -180,6 +183,8 @@ type Object struct {
 	Source *report.Source
 	// Audit, if set, examines an existing object for what Want cannot put right.
 	Audit func(live *Live) Audit
+	// Outlook, if set, says what the deployer will do about an edit. live is nil after a deletion.
+	Outlook func(live *Live, edit Edit) report.Outlook
 }
 
 // A Deployer is the field manager under which another tool installs an object.

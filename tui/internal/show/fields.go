@@ -27,6 +27,9 @@ func Field(change report.Change, width int, now time.Time) []ui.Line {
 	if age := Age(change.Time, now); age != "" {
 		who = ui.Dotted(who, ui.Dim.Text(age+" ago"))
 	}
+	if change.Outlook != "" {
+		who = ui.Dotted(who, ui.Dim.Text(change.Outlook.Describe()))
+	}
 	lines := ui.Accent.Text(change.Field()).WrapPath(width)
 	last := len(lines) - 1
 	if line := ui.Join(ui.Space(2), lines[last], who); line.Width() <= width {

@@ -40,7 +40,11 @@ func (j Judge) decideUnknown(c Case) Decision {
 	initial, _ := fieldpath.NewSet(c.Initial)
 	auditor := owners.Auditor{Roles: j.Roles, Sensitive: j.Sensitive, Ignore: slices.Concat(initial, j.Ignore.Paths(c.Object))}
 	edits, need := withReplicas(c, auditor.Edits(d.Rules.Owners, c.Live), auditor.Ignore)
-	if need != 0 || len(edits) == 0 {
+	// The source may know of drift that managedFields do not show, such as a removed field.
+	if len(c.Audited.Unrepairable) > 0 {
+		d.Findings = j.Audit(c)
+	}
+	if need != 0 || len(edits)+len(d.Unrepairable) == 0 {
 		d.Need = need
 		return d
 	}
@@ -121,6 +125,9 @@ func without(value any, path fieldpath.Path) any {
 
 // warnOfDanger tells of the most dangerous of an object's edits, if any is.
 func warnOfDanger(c Case, edits []owners.Edit) []report.Warning {
+	if len(edits) == 0 {
+		return nil
+	}
 	dangerOf := func(edit owners.Edit) kinds.Danger { return kinds.DangerOfEdit(c.Kind, edit.Path, edit.Value) }
 	worst := slices.MaxFunc(edits, func(a, b owners.Edit) int { return cmp.Compare(dangerOf(a), dangerOf(b)) })
 	if dangerOf(worst) == kinds.Harmless || worst.By == nil {
