@@ -89,11 +89,12 @@ func (f *fleetFlags) addObjectFlags(cmd *cobra.Command) {
 		flags.BoolVar(&o.KKP.Legacy, "kkp-legacy", false, "Add the objects of KKP's 2020 design, one of which grants cluster-admin")
 		flags.StringVar(&o.KKP.OpenShiftConsoleCallback, "openshift-console-callback", "", "Redirect `URI` of an OpenShift cluster's console; derived from the installation if not given")
 		flags.StringVar(&o.KKP.OpenShiftCredentialsFile, "openshift-credentials", "", "`FILE` that holds the Secret with an OpenShift cluster's cloud credentials")
+		flags.StringVar(&o.Flux.Artifacts, "flux-artifacts", "", "Get Flux's artifacts from `URL` in place of a port-forward to its source-controller")
 		o.Hive.ExpiryWarning = 30 * 24 * time.Hour
 		flags.Var((*longDuration)(&o.Hive.ExpiryWarning), "expiry-warning", "Warn of a Hive certificate that expires within `DURATION`, such as 30d or 12h")
 	})
 	completeFlagWith(cmd, "only", reconcilers.Names()...)
-	completeFlag(cmd, "from", completeList(reconcilers.Sources()))
+	completeFlag(cmd, "from", f.connection.completeFrom)
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml", "json")
 	_ = cmd.MarkFlagDirname("kustomize")
@@ -135,7 +136,7 @@ func (f *fleetFlags) validate(cmd *cobra.Command, names []string) error {
 	// An unset shell variable must not widen what a command acts on, or turn a check off.
 	for _, name := range []string{
 		"selector", "contexts", "only", "object", "filename", "kustomize", "applyset", "from", "config", "default-namespace",
-		"context", "systems", "argocd-namespace", "kkp-namespace", "worker-name", "ignore", "interactive-manager", "fail-on",
+		"context", "systems", "argocd-namespace", "flux-artifacts", "kkp-namespace", "worker-name", "ignore", "interactive-manager", "fail-on",
 	} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[], ") == "" {
 			return usageErrorf("--%s is empty", name)

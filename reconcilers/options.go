@@ -28,6 +28,8 @@ type (
 	HiveOptions = inputs.HiveOptions
 	// ArgoCDOptions say where Argo CD's clusters are found.
 	ArgoCDOptions = inputs.ArgoCDOptions
+	// FluxOptions are the settings of the source "flux".
+	FluxOptions = inputs.FluxOptions
 
 	// A Journal is a directory that holds a record of each repair.
 	Journal = repairs.Journal

@@ -45,6 +45,8 @@ type outline struct {
 	ClusterScoped bool   `json:"clusterScoped"`
 	// BareStatus gives the status subresource to a kind that has no status.
 	BareStatus bool `json:"bareStatus"`
+	// StatusInBody keeps that subresource from a kind that has a status.
+	StatusInBody bool `json:"statusInBody"`
 	// A kind with a status among its Fields gets that subresource.
 	Fields map[string]any `json:"fields"`
 }
@@ -110,7 +112,7 @@ func (o outline) define(kind schema.GroupVersionKind) (*Definition, error) {
 		Name: kind.Version, Served: true, Storage: true,
 		Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: root},
 	}
-	if o.Fields["status"] != nil || o.BareStatus {
+	if hasStatus := o.Fields["status"] != nil && !o.StatusInBody; hasStatus || o.BareStatus {
 		version.Subresources = &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
 	}
 	scope := apiextensionsv1.NamespaceScoped

@@ -18,12 +18,13 @@ func TestOutlinesAgreeWithUpstream(t *testing.T) {
 	reference := testenv.Shared(t, "reference")
 	kkp, _ := filepath.Glob(filepath.Join(reference, "kkp-crds", "*.yaml"))
 	others, _ := filepath.Glob(filepath.Join(reference, "*", "crds", "*", "*.yaml"))
+	gitops, _ := filepath.Glob(filepath.Join(reference, "*", "crds", "*.yaml"))
 	all, err := crds.All()
 	if err != nil {
 		t.Fatal(err)
 	}
 	compared := 0
-	for _, file := range append(kkp, others...) {
+	for _, file := range slices.Concat(kkp, others, gitops) {
 		var upstream crds.Definition
 		if err := yaml.Unmarshal([]byte(testenv.ReadFile(t, file)), &upstream); err != nil {
 			t.Fatal(err)

@@ -1,4 +1,4 @@
-// Package fluxdemo stands in for Flux's source-controller, for tests and the sandbox.
+// Package fluxdemo stands in for the controllers of Flux, for tests and the sandbox.
 package fluxdemo
 
 import (

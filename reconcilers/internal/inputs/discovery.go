@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/argocd"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -122,7 +123,8 @@ func (o *Options) checkSystems() error {
 			return fmt.Errorf("--systems: there is no system %q; there are %s", name, strings.Join(Systems(), ", "))
 		}
 	}
-	if o.ArgoCD.Namespace != "" && !slices.Contains(o.Systems, string(report.SystemArgoCD)) {
+	readsApplications := slices.ContainsFunc(o.From, func(from string) bool { return from == allSources || strings.HasPrefix(from, argocd.Name) })
+	if o.ArgoCD.Namespace != "" && !readsApplications && !slices.Contains(o.Systems, string(report.SystemArgoCD)) {
 		return errors.New("--argocd-namespace needs --systems argocd")
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/flux"
 
 	"k8s.io/client-go/rest"
 
@@ -106,6 +107,7 @@ type Options struct {
 	KKP    KKPOptions
 	Hive   HiveOptions
 	ArgoCD ArgoCDOptions
+	Flux   FluxOptions
 
 	// Now is the clock that certificates and tokens are checked against.
 	Now func() time.Time
@@ -159,6 +161,13 @@ type HiveOptions struct {
 	ExpiryWarning time.Duration
 }
 
+// FluxOptions are the settings of the source "flux".
+type FluxOptions struct {
+	// Artifacts, if set, is a URL that replaces the scheme and host of the artifacts'
+	// addresses. Otherwise they are read by port-forward to the source-controller.
+	Artifacts string
+}
+
 // ArgoCDOptions say where Argo CD's clusters are found.
 type ArgoCDOptions struct {
 	// Namespace is where Argo CD keeps its cluster Secrets.
@@ -178,6 +187,9 @@ func (o *Options) complete() error {
 		return errors.New("--from runs in place of the built-in reconcilers, so --only has nothing to pick from")
 	case o.Manifests != nil && o.Manifests.Namespace != "" && o.Manifests.DefaultNamespace != "":
 		return errors.New("--default-namespace cannot be used with --namespace, which is a default already")
+	}
+	if _, err := flux.ParseMirror(o.Flux.Artifacts); err != nil {
+		return err
 	}
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, DefaultConnectTimeout)

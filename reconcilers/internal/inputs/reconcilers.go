@@ -56,7 +56,7 @@ func (in *Inputs) sourcesFor(cluster *plan.Cluster) []plan.Reconciler {
 	for _, records := range in.records {
 		selected := records.clusters == nil || records.clusters.Matches(fleet.LabelsOf(cluster))
 		keptByCluster := records.hub == "" && !hubOnly
-		switch applies := selected && (keptByCluster || records.hub == cluster.System); {
+		switch applies := selected && (keptByCluster || records.isKeptOn(cluster.System)); {
 		case applies && records.marks:
 			first = append(first, whenReachable{records, in.Options.IncludePaused})
 		case applies:
@@ -69,7 +69,9 @@ func (in *Inputs) sourcesFor(cluster *plan.Cluster) []plan.Reconciler {
 // isAboutContexts reports whether the run has --from all without a selection. It then checks
 // the contexts themselves, and a hub's clusters only against the records that the hub keeps for them.
 func (in *Inputs) isAboutContexts() bool {
-	return !in.Options.selectsClusters() && slices.Contains(in.from, allSources)
+	// So does --from argocd with --systems argocd, since Argo CD deploys to its own cluster too.
+	onlyArgoCD := in.files == nil && len(in.records) == 1 && slices.Contains(in.Options.Systems, string(in.records[0].alsoOn))
+	return !in.Options.selectsClusters() && (onlyArgoCD || slices.Contains(in.from, allSources))
 }
 
 func (in *Inputs) isForHubOnly(cluster *plan.Cluster) bool {

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/argocd"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/flux"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/helm"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/lastapplied"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/resourcesets"
@@ -30,6 +33,8 @@ type source struct {
 	// hub is the system whose management cluster keeps the records, and whose
 	// clusters they are for. It is empty if each cluster keeps its own.
 	hub report.System
+	// alsoOn is a system whose hub keeps such records too, beside those that each cluster may keep.
+	alsoOn report.System
 	// marks is set if the source's objects say that they are its own. It then runs even before files.
 	marks bool
 	// reconciler returns one whose plans each name their record in Source.Name.
@@ -41,6 +46,14 @@ type source struct {
 var sources = []source{
 	{name: helm.Name, record: "Helm release", marks: true, reconciler: func(pick plan.Pick, _ Options) plan.Reconciler {
 		return &helm.Reconciler{Pick: pick}
+	}},
+	{name: flux.Name, record: "Kustomization", marks: true, reconciler: func(pick plan.Pick, o Options) plan.Reconciler {
+		// Options.complete has checked the address.
+		mirror, _ := flux.ParseMirror(o.Flux.Artifacts)
+		return &flux.Reconciler{Pick: pick, Mirror: mirror}
+	}},
+	{name: argocd.Name, record: "Application", alsoOn: report.SystemArgoCD, marks: true, reconciler: func(pick plan.Pick, o Options) plan.Reconciler {
+		return argocd.Reconciler{Pick: pick, Namespace: cmp.Or(o.ArgoCD.Namespace, DefaultArgoCDNamespace), Scanner: o.scanner(pick.Namespace)}
 	}},
 	{name: syncsets.Name, record: "SyncSet or SelectorSyncSet", hub: report.SystemHive, reconciler: func(pick plan.Pick, _ Options) plan.Reconciler {
 		return &syncsets.Reconciler{Pick: pick}
@@ -146,7 +159,11 @@ func (s recordSource) Plans(ctx context.Context, cluster *plan.Cluster, read pla
 
 // keptOn reports whether a system's management cluster keeps any of the records.
 func (r recordSources) keptOn(system report.System) bool {
-	return slices.ContainsFunc(r, func(s recordSource) bool { return s.hub == system })
+	return slices.ContainsFunc(r, func(s recordSource) bool { return s.isKeptOn(system) })
+}
+
+func (s source) isKeptOn(system report.System) bool {
+	return s.hub == system || s.alsoOn != "" && s.alsoOn == system
 }
 
 // keptOnHubs reports whether there are records, and no cluster keeps any of them itself.

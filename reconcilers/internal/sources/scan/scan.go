@@ -31,6 +31,7 @@ const Interval = 10 * time.Minute
 type Result struct {
 	Applied  []AppliedObject
 	HandMade []HandMadeObject
+	Synced   []SyncedObject
 	// Unrecorded are the objects that a person may have made, but of whose writers the server has no record.
 	Unrecorded []plan.Ref
 	// Suspects are the objects whose metadata does not rule an edit out.
@@ -134,7 +135,7 @@ func (s *Scanner) scan(ctx context.Context, read plan.Reader) *Result {
 	for i, part := range parts {
 		all.Applied, all.HandMade = append(all.Applied, part.Applied...), append(all.HandMade, part.HandMade...)
 		all.Unrecorded, all.Suspects = append(all.Unrecorded, part.Unrecorded...), append(all.Suspects, part.Suspects...)
-		all.listings = append(all.listings, part.listings...)
+		all.Synced, all.listings = append(all.Synced, part.Synced...), append(all.listings, part.listings...)
 		if part.Err != nil && read.SelectsKind(listed[i]) {
 			all.unread = append(all.unread, unreadKind{listed[i], part.Err})
 		}
@@ -173,6 +174,7 @@ func (s *Scanner) add(into *Result, kind plan.Kind, live *plan.Live) {
 	origin, ref := s.originOf(kind, object), kind.On(plan.User, object.Namespace, object.Name)
 	into.Deployers[origin.deployer]++
 	into.listings[0].names = append(into.listings[0].names, struct{ namespace, name string }{ref.Namespace, ref.Name})
+	into.addIfSynced(ref, object)
 	if s.isSuspect(kind, live, object) {
 		into.Suspects = append(into.Suspects, ref)
 	}

@@ -1,0 +1,103 @@
+package argocd
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+const (
+	// defaultRefresh is how often Argo CD looks at Git, unless its settings say otherwise.
+	defaultRefresh = 3 * time.Minute
+	// patience is how long it may take beyond two such intervals.
+	patience = 30 * time.Minute
+
+	noSelfHeal = "self-heal is off"
+)
+
+func (a *application) isPaused() bool {
+	paused, _ := strconv.ParseBool(a.Annotations[skipReconcile])
+	return paused
+}
+
+// whyIdle says why Argo CD is not undoing even the drift that it sees; empty if it is.
+// The message of a condition is never quoted, since it may have a Secret's value.
+func (d *draft) whyIdle(now time.Time) string {
+	if d.isPaused() {
+		return "it has the annotation " + skipReconcile
+	}
+	for _, condition := range d.Status.Conditions {
+		if slices.Contains([]string{"ComparisonError", "InvalidSpecError", "SyncError"}, condition.Type) {
+			return "it is failing with " + condition.Type
+		}
+	}
+	switch last, due := d.Status.OperationState, d.overdueAt(); {
+	// Argo CD does not try a revision again that has failed.
+	case slices.Contains([]string{"Failed", "Error"}, last.Phase) && last.SyncResult.equal(d.Status.Sync.Revisions):
+		return "its last sync failed"
+	case due.IsZero() || now.Before(due):
+	case d.Status.ReconciledAt.IsZero():
+		return "no controller has ever looked at it"
+	default:
+		return "the controller last looked at it at " + d.Status.ReconciledAt.UTC().Format(time.RFC3339)
+	}
+	if !d.selfHeals() {
+		return noSelfHeal
+	}
+	return ""
+}
+
+// overdueAt is when the lack of another refresh shows that the controller is not at work. It is zero if none is due.
+func (d *draft) overdueAt() time.Time {
+	last := d.Status.ReconciledAt
+	if last.IsZero() {
+		last = d.CreationTimestamp
+	}
+	if d.settings.refresh == 0 {
+		return time.Time{}
+	}
+	return last.Add(2*d.settings.refresh + patience)
+}
+
+// hold says why none of the Application's objects is repaired.
+func (d *draft) hold() plan.Hold {
+	name, unlessNamed := d.inventory.Owner, plan.Hold{}
+	switch {
+	case d.isSyncing():
+		return plan.Refusal(fmt.Sprintf("Argo CD is syncing the Application %s; run again when it is done", name))
+	case d.settings.err != nil:
+		unlessNamed = d.inventory.UnlessNamed(Name, report.ReasonRefused, "the ignore rules in "+settingsName+" are unknown")
+	case d.hasMovedOn():
+		unlessNamed = d.inventory.UnlessNamed(Name, report.ReasonRefused, "Git has moved on since the last full sync, and may want the edit by now")
+	}
+	if d.isPaused() && !unlessNamed.Holds() {
+		return plan.Hold{
+			Reason:  report.ReasonPaused,
+			Message: fmt.Sprintf("the Application %s has the annotation %s; remove it, or pass --include-paused", name, skipReconcile),
+		}
+	}
+	return unlessNamed
+}
+
+// verify finds out whether Argo CD has seen another revision or begun a sync, which it records before it touches any object.
+func (d *draft) verify(ctx context.Context, fresh plan.Reader) error {
+	live, err := fresh.Get(ctx, Kind.On(d.server, d.Namespace, d.Name))
+	if err != nil {
+		return fmt.Errorf("looking at the Application again: %w", err)
+	}
+	var now application
+	if live == nil || live.Decode(&now) != nil || now.progress() != d.progress() {
+		return plan.ErrOutdated
+	}
+	return nil
+}
+
+// progress changes with whatever a plan depends on. The generation will not do, since it also counts writes of the status.
+func (a *application) progress() string {
+	return fmt.Sprint(a.UID, a.isPaused(), a.isSyncing(), a.hasMovedOn(), a.Status.OperationState.StartedAt.Unix(), a.Status.Sync.Revisions, a.Spec.IgnoreDifferences)
+}

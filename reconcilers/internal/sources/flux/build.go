@@ -1,0 +1,195 @@
+package flux
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
+)
+
+// maxSubstitution bounds the bytes that variables add to one build.
+const maxSubstitution = 32 << 20
+
+// A build is what Flux made of a Kustomization's files, before it added its labels.
+type build struct {
+	// manifests is the text whose digest Flux records.
+	manifests []byte
+	// masked holds the fields with a Secret's value, by keyOf their object.
+	masked map[string][]plan.Path
+}
+
+func keyOf(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+
+// errUnproven never comes with our own digest, which covers the values of Secrets.
+var errUnproven = errors.New("our build does not have the digest in its status")
+
+// rebuild returns the build that has the digest, or why there is none.
+func rebuild(ctx context.Context, files *tree, spec *BuildSpec, variables map[string]variable, digest string) (*build, error) {
+	directory := rooted(spec.Path)
+	if !files.isDirectory(directory) {
+		return nil, fmt.Errorf("the artifact has no directory %s", spec.Path)
+	}
+	var tried []byte
+	// Since 1.9.4, Flux merges an image into the file's entry of that name. Before, it replaced that.
+	for _, mergesImages := range []bool{true, false} {
+		disk := newFileSystem(ctx, files)
+		if err := disk.edit(directory, spec, mergesImages); err != nil {
+			return nil, err
+		}
+		if slices.Equal(disk.edited, tried) {
+			break
+		}
+		tried = disk.edited
+		built, err := disk.build(spec, variables)
+		if err != nil {
+			return nil, err
+		}
+		switch proven, err := matchesDigest(built.manifests, digest); {
+		case err != nil:
+			return nil, err
+		case proven:
+			return built, nil
+		}
+	}
+	return nil, errUnproven
+}
+
+func (f *fileSystem) build(spec *BuildSpec, variables map[string]variable) (*build, error) {
+	// Reorder stays unset: the order that kubectl asks for gives another digest.
+	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
+	resources, err := objects.Kustomize(f, path.Dir(f.top), options)
+	switch {
+	case f.refused != nil:
+		return nil, f.refused
+	case err != nil:
+		return nil, fmt.Errorf("kustomize: %w", err)
+	}
+	built := &build{masked: map[string][]plan.Path{}}
+	if len(variables) > 0 || spec.PostBuild.SubstituteStrategy == "Always" {
+		work := &budget{limit: maxSubstitution, what: "its variables add up to a text"}
+		for _, object := range resources.Resources() {
+			name := object.GetKind() + " " + object.GetName()
+			masked, err := substitute(object, variables, work)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			if key := keyOf(object.GetKind(), object.GetNamespace(), object.GetName()); len(masked) > 0 {
+				built.masked[key] = append(built.masked[key], masked...)
+			}
+		}
+	}
+	built.manifests, err = resources.AsYaml()
+	return built, objects.WithoutContent(err)
+}
+
+// edit puts the Kustomization's settings into the directory's kustomization, as Flux does.
+func (f *fileSystem) edit(directory string, spec *BuildSpec, mergesImages bool) (err error) {
+	k, err := f.topKustomization(directory)
+	if err != nil {
+		return err
+	}
+	for field, value := range map[*string]string{&k.Namespace: spec.TargetNamespace, &k.NamePrefix: spec.NamePrefix, &k.NameSuffix: spec.NameSuffix} {
+		if value != "" {
+			*field = value
+		}
+	}
+	if len(spec.BuildMetadata) > 0 {
+		k.BuildMetadata = spec.BuildMetadata
+	}
+	for _, patch := range spec.Patches {
+		k.Patches = append(k.Patches, types.Patch{Patch: patch.Patch, Target: selectorOf(patch.Target)})
+	}
+	for _, component := range spec.Components {
+		if !spec.IgnoreMissingComponents || f.Exists(path.Join(directory, component)) {
+			k.Components = append(k.Components, component)
+		}
+	}
+	for _, image := range spec.Images {
+		switch i := slices.IndexFunc(k.Images, func(own types.Image) bool { return own.Name == image.Name }); {
+		case i < 0:
+			k.Images = append(k.Images, image)
+		case mergesImages:
+			mergeImage(&k.Images[i], image)
+		default:
+			k.Images[i] = image
+		}
+	}
+	f.edited, err = json.Marshal(k)
+	return err
+}
+
+func selectorOf(target map[string]string) *types.Selector {
+	if target == nil {
+		return nil
+	}
+	selector := &types.Selector{LabelSelector: target["labelSelector"], AnnotationSelector: target["annotationSelector"]}
+	selector.Group, selector.Version, selector.Kind = target["group"], target["version"], target["kind"]
+	selector.Namespace, selector.Name = target["namespace"], target["name"]
+	return selector
+}
+
+func mergeImage(into *types.Image, image types.Image) {
+	if image.NewName != "" {
+		into.NewName = image.NewName
+	}
+	if image.NewTag != "" || image.Digest != "" {
+		into.NewTag, into.Digest = image.NewTag, image.Digest
+	}
+}
+
+// topKustomization reads a directory's kustomization, or makes one that lists its manifests.
+func (f *fileSystem) topKustomization(directory string) (*types.Kustomization, error) {
+	k := &types.Kustomization{}
+	if f.top = f.kustomizationIn(directory); f.top == "" {
+		f.top = path.Join(directory, konfig.DefaultKustomizationFileName())
+		if k.Resources = f.manifestsIn(directory, "."); len(k.Resources) == 0 {
+			// Kustomize refuses a kustomization that says nothing.
+			k.Namespace = "_placeholder"
+		}
+		return k, nil
+	}
+	if err := f.checkLimits(f.files[f.top]); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.top[1:], err)
+	}
+	// Unlike kustomize, Flux drops unknown fields here. The error may quote a generator's literal.
+	if yaml.Unmarshal(f.files[f.top], k) != nil {
+		return nil, fmt.Errorf("%s is not a valid kustomization", f.top[1:])
+	}
+	if len(k.Resources) == 0 {
+		k.BuildMetadata = []string{types.OriginAnnotations}
+	}
+	return k, nil
+}
+
+// kustomizationIn returns the path of a directory's kustomization; empty if it has none.
+func (t *tree) kustomizationIn(directory string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if name = path.Join(directory, name); t.isFile(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// manifestsIn lists the YAML files below a directory, depth first. A directory with a kustomization stands for its files.
+func (t *tree) manifestsIn(directory, spelt string) (manifests []string) {
+	for _, name := range t.directories[directory] {
+		switch below := path.Join(directory, name); {
+		case t.isDirectory(below) && t.kustomizationIn(below) == "":
+			manifests = append(manifests, t.manifestsIn(below, spelt+"/"+name)...)
+		case t.isDirectory(below), path.Ext(name) == ".yaml", path.Ext(name) == ".yml":
+			manifests = append(manifests, spelt+"/"+name)
+		}
+	}
+	return manifests
+}
