@@ -166,6 +166,8 @@ type session struct {
 	contexts []reconcilers.Context
 	warnings *serverWarnings
 	options  reconcilers.Options
+	// past is what the inspector's Timeline starts with.
+	past []report.Event
 }
 
 // open finds the clusters that the flags and the names select.
@@ -179,7 +181,7 @@ func (f *fleetFlags) open(ctx context.Context, names []string) (*session, error)
 	if f.usesManifests() || options.Config != "" {
 		manifests.Stdin, manifests.Namespace = interruptible{ctx, f.console.In}, *f.connection.Namespace
 		options.Manifests = &manifests
-	} else if options.Namespace != "" && len(options.From) == 0 && !options.HandMade && options.Undo == nil {
+	} else if options.Namespace != "" && len(options.From) == 0 && !options.HandMade && !options.WholeClusters && options.Undo == nil {
 		f.console.notef("Warning: --namespace says where manifests go, and has no effect without -f, -k or --from")
 	}
 
@@ -201,7 +203,7 @@ func (f *fleetFlags) open(ctx context.Context, names []string) (*session, error)
 	if err != nil {
 		return nil, err
 	}
-	return &session{fleet, contexts, warnings, options}, nil
+	return &session{fleet, contexts, warnings, options, nil}, nil
 }
 
 func (s *session) contextNames() []string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,24 +63,29 @@ func (f reportFiles) has(format string) bool {
 	return slices.ContainsFunc(f, func(value string) bool { return strings.HasPrefix(value, format+"=") })
 }
 
-// write replaces each file whole, so that the next run never takes half a report for its baseline.
 func (f reportFiles) write(ctx context.Context, r *report.Report, text printers.Text, perm os.FileMode) error {
+	return f.writeEach(perm, func(format string, w io.Writer) error {
+		text.Color, text.Wide = false, format == formatWide
+		switch format {
+		case formatText, formatWide:
+			return text.Print(w, r)
+		case formatDiff:
+			return printers.Unified(w, r, false)
+		default:
+			to := output{format: format}
+			to.console.Out = w
+			return to.reportData(ctx, r, text)
+		}
+	})
+}
+
+// writeEach replaces each file whole, so that the next run never takes half a report for its baseline.
+func (f reportFiles) writeEach(perm os.FileMode, write func(format string, w io.Writer) error) error {
 	var errs []error
 	for _, value := range f {
 		format, path, _ := strings.Cut(value, "=")
 		var content bytes.Buffer
-		var err error
-		text.Color, text.Wide = false, format == formatWide
-		switch format {
-		case formatText, formatWide:
-			err = text.Print(&content, r)
-		case formatDiff:
-			err = printers.Unified(&content, r, false)
-		default:
-			to := output{format: format}
-			to.console.Out = &content
-			err = to.reportData(ctx, r, text)
-		}
+		err := write(format, &content)
 		if err == nil {
 			err = atomicfile.Write(path, content.Bytes(), perm)
 		}

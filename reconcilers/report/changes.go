@@ -8,6 +8,13 @@ const (
 	ObjectDeleted ObjectState = "Deleted"
 )
 
+// The events with which the inspector's Timeline starts from the past. Their objects' changes have the former value in Live, and the new one in Desired.
+const (
+	EventAdded    = EventType(ObjectAdded)
+	EventModified = EventType(ObjectModified)
+	EventDeleted  = EventType(ObjectDeleted)
+)
+
 // Since says which past a report compares the clusters with.
 type Since struct {
 	Time time.Time `json:"time"`
@@ -71,7 +78,7 @@ type ComparedObject struct {
 type ComparedField struct {
 	// Object is set in a Helm release, for what differs in one of the objects that it deployed.
 	Object ObjectID `json:"object,omitzero"`
-	// Path is empty if some clusters lack the object. Each of the others then has its name as the value.
+	// Path is empty if some clusters lack the object. The others then have the value "present".
 	Path string `json:"path"`
 	// Unknown is set if only a secret value that a snapshot lacks could tell whether the field differs.
 	Unknown bool `json:"unknown,omitempty"`

@@ -52,6 +52,9 @@ func sidesOf(o *report.Object) sides {
 
 // change puts the author beside the live value, since that is the one it wrote.
 func (p *page) change(c report.Change, words sides) {
+	if p.changed {
+		words = sides{"was", "now", "was not set", "now removed"}
+	}
 	live, shortLive := inline(c.Live)
 	desired, shortDesired := inline(c.Desired)
 	short := shortLive && shortDesired
@@ -111,6 +114,9 @@ func (p *page) author(c report.Change) string {
 		return ""
 	}
 	text := authorOf(c)
+	if p.changed {
+		text = "by " + c.Writer()
+	}
 	if !c.Time.IsZero() {
 		// The server's clock may be ahead of ours.
 		text += ", " + duration.HumanDuration(max(p.Now.Sub(c.Time), 0)) + " ago"

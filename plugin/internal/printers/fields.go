@@ -76,6 +76,9 @@ func (t Text) word(f finding) string {
 
 // headline is the gist of a report in a few words.
 func headline(r *report.Report) string {
+	if listsChanges(r) {
+		return changesHeadline(r)
+	}
 	s := r.Summary
 	var parts []string
 	if s.Drifted > 0 {

@@ -27,11 +27,13 @@ const maxOpen = 60
 // has to be safe within a list.
 type htmlPage struct {
 	Headline, Date string
-	Summary        []string
-	Tiles          []htmlTile
-	Matrix         htmlMatrix
-	Groups         []htmlGroup
-	Open           bool
+	// Minus and Plus name the two sides of each diff.
+	Minus, Plus string
+	Summary     []string
+	Tiles       []htmlTile
+	Matrix      htmlMatrix
+	Groups      []htmlGroup
+	Open        bool
 
 	Clusters, Sources, States, Authors choices
 
@@ -88,10 +90,12 @@ func (c choices) number(names ...string) string {
 
 // HTML writes a report as one page that needs no network.
 func (t Text) HTML(w io.Writer, r *report.Report) error {
+	t, r = t.arrange(r)
 	p := &htmlPage{
 		Headline: headline(r), Date: date(t.Now), Summary: t.summaryLines(r), Tiles: tilesOf(r),
 		Clusters: choices{}, Sources: choices{}, States: choices{}, Authors: choices{},
 	}
+	p.Minus, p.Plus = sideNames(r)
 	p.Matrix = p.matrixOf(r)
 	entries := 0
 	for _, s := range grouped(r.Clusters) {
@@ -105,12 +109,16 @@ func (t Text) HTML(w io.Writer, r *report.Report) error {
 	style, styleSum := inlined("html/page.css")
 	script, scriptSum := inlined("html/page.js")
 	p.Style, p.StyleSum, p.Script, p.ScriptSum = template.CSS(style), styleSum, template.JS(script), scriptSum
-	page, err := template.New("page.html").Funcs(template.FuncMap{"text": func(text string) string { return escape(text, "\t") }}).ParseFS(htmlFiles, "html/page.html")
+	page, err := htmlTemplate("page.html")
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriterSize(w, bufferSize)
 	return cmp.Or(page.Execute(out, p), out.Flush())
+}
+
+func htmlTemplate(name string) (*template.Template, error) {
+	return template.New(name).Funcs(template.FuncMap{"text": func(text string) string { return escape(text, "\t") }}).ParseFS(htmlFiles, "html/"+name)
 }
 
 // inlined returns a file, and the digest by which the page's policy allows it and nothing else.

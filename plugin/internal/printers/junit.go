@@ -51,6 +51,7 @@ type junitOutcome struct {
 // JUnit writes a test suite for each cluster, with a test case for each object.
 // What has drifted fails, and what could not be checked or repaired is an error.
 func (t Text) JUnit(w io.Writer, r *report.Report) error {
+	t, r = t.arrange(r)
 	t.Color, t.Wide = false, true
 	alike := map[string]string{}
 	for _, s := range grouped(r.Clusters) {

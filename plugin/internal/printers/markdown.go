@@ -25,6 +25,7 @@ const (
 // from a cluster or a manifest is in a code span or block, where GitHub and
 // GitLab neither render it, link it nor notify anybody that it mentions.
 func (t Text) Markdown(w io.Writer, r *report.Report) error {
+	t, r = t.arrange(r)
 	head := "## " + headline(r) + "\n\n" + t.markdownSummary(r) + markdownTable(r)
 
 	warnings := allowance{left: maxWarnings}
@@ -102,7 +103,9 @@ func (t Text) markdownSummary(r *report.Report) string {
 	if plan := t.planText(r); plan != "" {
 		text += " **Plan**: " + plan
 	}
-	if s.Repaired > 0 {
+	if listsChanges(r) {
+		text += " Compared with " + code(comparedWith(r)) + ". In each diff, `-` is the former value and `+` the new one."
+	} else if s.Repaired > 0 {
 		text += " In each diff, `-` is what was found and `+` what is desired."
 	} else if s.Drifted > 0 {
 		text += " In each diff, `-` is the live value and `+` the desired one."

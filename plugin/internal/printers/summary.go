@@ -43,6 +43,9 @@ func (p *page) sharedDrift(sections []*section) {
 // summary says where the pass looked and what it found.
 func (p *page) summary(r *report.Report) {
 	p.println(p.paint(bold, Count(r.Summary.Objects, "object")+" in "+Where(infos(r), p.Contexts)), ": ", p.counts(r, p.palette), ".")
+	if listsChanges(r) {
+		p.println(p.paint(bold, "Compared with"), " ", p.paint(plain, comparedWith(r)), ".")
+	}
 	if deployers := r.Summary.Deployers; deployers != nil {
 		p.println(p.paint(bold, "By deployer"), ": ", p.paint(plain, byDeployer(*deployers)), ".")
 	}
@@ -60,6 +63,13 @@ func (t Text) counts(r *report.Report, colored palette) string {
 	if t.Undo {
 		inSync, repaired, drifted = " as before the repair", " restored", " not restored"
 	}
+	driftCount := strconv.Itoa(s.Drifted) + drifted
+	if listsChanges(r) {
+		inSync, driftCount = " unchanged", changeCounts(r)
+	}
+	if r.Since != nil && r.Since.Snapshot == "" {
+		inSync = " without a trace of change"
+	}
 	var counts []string
 	add := func(n int, s style, text string) {
 		if n > 0 {
@@ -72,7 +82,7 @@ func (t Text) counts(r *report.Report, colored palette) string {
 		add(untouched, plain, strconv.Itoa(untouched)+inSync)
 	}
 	add(s.Repaired, green, strconv.Itoa(s.Repaired)+repaired)
-	add(s.Drifted, yellow, strconv.Itoa(s.Drifted)+drifted)
+	add(s.Drifted, yellow, driftCount)
 	add(s.Accepted, cyan, strconv.Itoa(s.Accepted)+" accepted")
 	add(s.Errors, boldRed, Count(s.Errors, "error"))
 	add(s.Skipped, plain, strconv.Itoa(s.Skipped)+" skipped")

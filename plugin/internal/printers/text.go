@@ -33,6 +33,9 @@ type Text struct {
 	// Contexts are the kubeconfig contexts that the clusters were found through.
 	Contexts []string
 	Now      time.Time
+
+	// changed is set while a list of changes is printed, in which the newer value is the one with a writer.
+	changed bool
 }
 
 // A page is one report being printed.
@@ -44,6 +47,7 @@ type page struct {
 
 // Print writes what is not in sync, then the warnings and a summary.
 func (t Text) Print(w io.Writer, r *report.Report) error {
+	t, r = t.arrange(r)
 	p := &page{t, palette(t.Color), bufio.NewWriter(w)}
 	shared := grouped(r.Clusters)
 	sections := shared
@@ -210,6 +214,9 @@ func destroys(action report.Action) bool {
 }
 
 func objectTags(o *report.Object) string {
+	if tag := makerTag(o); tag != "" {
+		return tag
+	}
 	if o.Unconfirmed {
 		return serverTag(o.Server) + " (unconfirmed)" + noveltyTag(o.Baseline)
 	}

@@ -21,8 +21,9 @@ import (
 // Unified writes a unified diff from each live object (-) to the desired one (+).
 func Unified(w io.Writer, r *report.Report, color bool) error {
 	out, colors := bufio.NewWriter(w), palette(color)
+	minus, plus := sideNames(r)
 	for _, file := range diffFiles(r) {
-		diff := udiff.Unified("live/"+file.name, "desired/"+file.name, file.Live, file.Desired)
+		diff := udiff.Unified(minus+"/"+file.name, plus+"/"+file.name, file.Live, file.Desired)
 		for i, text := range slices.Collect(strings.Lines(diff)) {
 			s := plain
 			switch {
@@ -90,6 +91,7 @@ type diffFile struct {
 }
 
 func diffFiles(r *report.Report) []diffFile {
+	_, r = Text{}.arrange(r)
 	var files []diffFile
 	taken := map[string]int{}
 	for _, o := range changedObjects(r) {
@@ -105,7 +107,7 @@ func diffFiles(r *report.Report) []diffFile {
 		// Drift never shows as an empty diff, not even that which we cannot repair.
 		for _, change := range o.Changes {
 			if change.Note != "" {
-				file.Desired += "# " + Escape(change.Path+": "+change.Note) + "\n"
+				file.Desired += "# " + Escape(change.Field()+": "+change.Note) + "\n"
 			}
 		}
 		if file.Live == file.Desired {

@@ -150,7 +150,9 @@ func (in *Inputs) newEngine() (*engine.Engine, error) {
 }
 
 // hasSources reports whether anything runs in place of the built-in reconcilers.
-func (in *Inputs) hasSources() bool { return in.files != nil || in.from != nil }
+func (in *Inputs) hasSources() bool {
+	return in.files != nil || in.from != nil || in.Options.WholeClusters
+}
 
 // Sources names those that run in place of the built-in reconcilers.
 func (in *Inputs) Sources() (names []string) {

@@ -62,6 +62,9 @@ type Options struct {
 	// HandMade also warns of each object that a person made and nothing accounts
 	// for, and counts all objects by deployer.
 	HandMade bool
+	// WholeClusters opens a fleet for Snapshot, Since or Compare, which need no source. Without
+	// a selection it takes the contexts, and of a config file it takes all but the sources.
+	WholeClusters bool
 	// Namespace, if set, is the only one in which records and hand-made objects are looked for.
 	Namespace string
 

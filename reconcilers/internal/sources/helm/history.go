@@ -129,6 +129,10 @@ func (h History) read(ctx context.Context, view plan.View, number int) (*Revisio
 		Number: number, Status: content.Info.Status, Chart: content.chart(), Namespace: content.Namespace, Objects: named,
 		UID: string(stored.GetUID()), Manager: r.deployer().Manager, Time: stored.GetCreationTimestamp().UTC(),
 	}
+	if revision.Status == superseded {
+		// That is what Helm makes of a deployed revision when the next one comes.
+		revision.Status = deployed
+	}
 	if len(content.Values) > 0 && json.Unmarshal(content.Values, &revision.Values) != nil {
 		return nil, errors.New("its values are no map")
 	}
