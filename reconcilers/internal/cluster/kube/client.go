@@ -75,7 +75,10 @@ type Client struct {
 func NewClient(config *rest.Config, limits Limits, hosts ...string) (*Client, error) {
 	c := &Client{limits: limits, slots: make(chan struct{}, limits.Requests), dialing: make(chan struct{}, 1)}
 	c.authority = authority{config.CAData, config.CAFile}
-	config = rest.CopyConfig(config)
+	config, err := WithPlainAddress(config)
+	if err != nil {
+		return nil, err
+	}
 	dial := config.Dial
 	if dial == nil {
 		dial = (&net.Dialer{KeepAlive: 30 * time.Second}).DialContext

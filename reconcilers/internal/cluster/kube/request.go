@@ -173,12 +173,6 @@ func (c *Client) send(ctx context.Context, base string, r request) (*http.Respon
 	if err != nil {
 		return nil, err
 	}
-	if user := httpRequest.URL.User; user != nil {
-		// net/http would send the same header, but leave the password in the URL, which client-go logs.
-		password, _ := user.Password()
-		httpRequest.SetBasicAuth(user.Username(), password)
-		httpRequest.URL.User = nil
-	}
 	httpRequest.Header.Set("Accept", cmp.Or(r.accept, "application/json"))
 	if r.contentType != "" {
 		httpRequest.Header.Set("Content-Type", r.contentType)

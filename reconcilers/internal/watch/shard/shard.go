@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 )
 
 // Config names the Leases NAME-0, NAME-1 and so on.
@@ -94,7 +96,10 @@ type claim struct {
 // it cannot join at all.
 func Run(ctx context.Context, config Config, callbacks Callbacks) error {
 	config.LeaseDuration = config.LeaseDuration.Truncate(time.Second)
-	server := rest.CopyConfig(config.Server)
+	server, err := kube.WithPlainAddress(config.Server)
+	if err != nil {
+		return err
+	}
 	server.QPS, server.Timeout = -1, config.renewDeadline()
 	leases, err := coordination.NewForConfig(server)
 	if err != nil {
