@@ -2,6 +2,7 @@ package drift_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -117,6 +118,46 @@ func TestCopyIsMaskedWhenItsSecretIsLeftOut(t *testing.T) {
 	got := s.diff()
 	s.wantDrift(got, ".data.a")
 	wantNoSecret(t, got)
+}
+
+func TestCopyOfASecretThatIsOnlyReferredToIsMasked(t *testing.T) {
+	t.Parallel()
+	const referring, pasted = "env: [{name: A, valueFrom: {secretKeyRef: {name: app, key: a}}}]", "env: [{name: A, value: " + liveSecret + "}]"
+	for name, test := range map[string]struct{ live, wanted string }{
+		"in place of the reference": {deployment(pasted), deployment(referring)},
+		"in another object":         {deployment(referring) + configMap("app", "a: "+liveSecret), deployment(referring) + configMap("app", "a: b")},
+		"beside a live reference":   {deployment(pasted + ", envFrom: [{secretRef: {name: app}}]"), deployment("env: [{name: A, value: b}]")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSubject(t, test.wanted)
+			s.create(person, secret("", "stringData: {a: "+liveSecret+"}")+"\n"+test.live)
+			s.options.Bodies = true
+			dir, proxy, drift := s.journaled(false), s.proxied(), s.diff()
+			wantText(t, drift, "***")
+			for _, object := range drift.Clusters[0].Objects {
+				wantNoSecret(t, object.Bodies)
+			}
+			wantNoSecret(t, []any{drift, s.repair(), filesIn(t, dir)})
+
+			proxy.Reset()
+			s.options.Bodies = false
+			s.wantDrift(s.diff())
+			wantNoText(t, fmt.Sprint(proxy.Requests()), "secrets")
+			wantNoSecret(t, s.tryUndo(""))
+			s.wantSameDrift(drift)
+		})
+	}
+}
+
+func TestOwnFilesRenderAsInputThoughTheyHoldAPassword(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, deployment("env: [{name: DB_PASSWORD, value: "+wantedSecret+"}], args: [--token="+wantedSecret+"]"))
+	rendered, _ := s.open().Render(t.Context())
+	wantText(t, rendered[0].Object, `"value":"`+wantedSecret, "--token="+wantedSecret)
+	wantNoSecret(t, s.repair())
+	s.manifest = asJSON(rendered[0].Object)
+	s.wantDrift(s.diff())
 }
 
 func TestCopyIsMaskedWhenItIsPrunedWithItsSecret(t *testing.T) {

@@ -3,12 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
@@ -24,7 +21,8 @@ import (
 type secrets struct {
 	values mask.Values
 	// unread is set if a Secret could not be read. Any value may then be a copy of one of its own.
-	unread *unreadSecret
+	unread   *unreadSecret
+	referred *referredSecrets
 }
 
 type unreadSecret struct {
@@ -54,13 +52,23 @@ func newSecretGatherer() *secretGatherer {
 // expect names the runs whose Secrets are masked from now on.
 func (g *secretGatherer) expect(ctx context.Context, runs func() []*reconcilerRun) {
 	g.gather = sync.OnceValue(func() secrets {
-		g.add(ctx, slices.DeleteFunc(runs(), func(run *reconcilerRun) bool { return g.done[run] }))
+		all := runs()
+		g.add(ctx, slices.DeleteFunc(slices.Clone(all), func(run *reconcilerRun) bool { return g.done[run] }))
+		g.latest.referred = newReferredSecrets(ctx, all)
 		return g.latest
 	})
 }
 
 func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
 	batches := map[batch][]*desired{}
+	// patched holds the Secrets whose desired values follow from the live ones, as under a SyncSet's patch.
+	patched := map[kube.Name][]*desired{}
+	addLive := func(live *plan.Live) {
+		g.collector.Add(live.Object)
+		for _, o := range patched[kube.NameOf(live)] {
+			g.addDesired(o, live)
+		}
+	}
 	for _, run := range runs {
 		g.done[run] = true
 		for _, d := range run.plans {
@@ -70,8 +78,8 @@ func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
 			if !o.Policy.IsAuthored() || !kinds.Of(o.Kind).Confidential {
 				continue
 			}
-			if body := bodyOf(o.Object, nil); body != nil {
-				g.collector.Add(body, compare.Normalize(o.Object, body, nil))
+			if !g.addDesired(o, nil) {
+				patched[nameOf(o.Ref)] = append(patched[nameOf(o.Ref)], o)
 			}
 			if o.server != nil {
 				batches[o.batch()] = append(batches[o.batch()], o)
@@ -80,13 +88,21 @@ func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
 	}
 	var unread *unreadSecret
 	for b, members := range batches {
-		unread = cmp.Or(b.each(ctx, members, func(live *plan.Live) { g.collector.Add(live.Object) }), unread)
+		unread = cmp.Or(b.each(ctx, members, addLive), unread)
 	}
 	g.latest = secrets{values: g.collector.Values(), unread: unread}
 }
 
+// addDesired reports whether the Secret has a desired body.
+func (g *secretGatherer) addDesired(o *desired, live *plan.Live) bool {
+	body := bodyOf(o.Object, live)
+	if body != nil {
+		g.collector.Add(body, compare.Normalize(o.Object, body, nil))
+	}
+	return body != nil
+}
+
 // each passes on the live side of some Secrets, and returns one that it failed to read.
-// One that the user may not read does not count, or no role without Secrets could see a diff.
 func (b batch) each(ctx context.Context, members []*desired, found func(*plan.Live)) (unread *unreadSecret) {
 	if b.guest && len(members) >= manyObjects {
 		met := map[kube.Name]bool{}
@@ -103,7 +119,7 @@ func (b batch) each(ctx context.Context, members []*desired, found func(*plan.Li
 		switch live, err := b.server.Get(ctx, b.kind, nameOf(o.Ref)); {
 		case live != nil:
 			found(live)
-		case err != nil && !apierrors.IsForbidden(err) && !errors.Is(err, plan.ErrNoAPI):
+		case mayHideValues(err):
 			unread = &unreadSecret{o, err}
 		}
 	}
@@ -124,7 +140,18 @@ func bodyOf(object *plan.Object, live *plan.Live) (body plan.Body) {
 
 // strictMask returns the mask for an object in the given forms, even if the report shows secrets.
 func (p *pass) strictMask(o *desired, forms ...plan.Body) *mask.Mask {
-	return mask.New(o.Object, forms...).With(p.secrets.gather().values)
+	values, _ := p.secretValues(o, forms)
+	return mask.New(o.Object, forms...).With(values...)
+}
+
+// secretValues returns the values that an object may have copies of, and whether those are all.
+func (p *pass) secretValues(o *desired, forms []plan.Body) (values []mask.Values, complete bool) {
+	gathered := p.secrets.gather()
+	// The user's own files must render alike whatever the cluster holds.
+	if complete = true; p.Mode != Render || !o.Policy.IsFromFiles() {
+		values, complete = gathered.referred.valuesFor(o, forms)
+	}
+	return append(values, gathered.values), complete && gathered.unread == nil
 }
 
 // mask is for messages about an object. It is nil, and hides nothing, if secrets are to be shown.
@@ -137,12 +164,15 @@ func (p *pass) mask(o *desired, forms ...plan.Body) *mask.Mask {
 
 // valueMask is for the values of an object. It hides them all while a Secret is unread.
 func (p *pass) valueMask(o *desired, forms ...plan.Body) *mask.Mask {
-	if p.ShowSecrets || p.secrets.gather().unread == nil {
-		return p.mask(o, forms...)
+	if p.ShowSecrets {
+		return nil
 	}
-	whole := *o.Object
-	whole.Masked = []plan.Path{".*"}
-	return mask.New(&whole, forms...).With(p.secrets.gather().values)
+	object := *o.Object
+	values, complete := p.secretValues(o, forms)
+	if !complete {
+		object.Masked = []plan.Path{".*"}
+	}
+	return mask.New(&object, forms...).With(values...)
 }
 
 // fullMask hides whatever secrets the object has: live, desired or generated.

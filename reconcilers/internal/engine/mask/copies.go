@@ -166,8 +166,8 @@ func isWord(value string) bool {
 }
 
 // With makes the mask also hide any text that holds one of the values.
-func (m *Mask) With(others Values) *Mask {
-	m.others = others
+func (m *Mask) With(others ...Values) *Mask {
+	m.others = append(m.others, others...)
 	return m
 }
 
@@ -178,7 +178,8 @@ func (m *Mask) isCopy(at place, text string) bool {
 	}
 	// A label that is a plain word names an application, as its Secret's values often do.
 	namesApplication := at.isLabel && isWord(text)
-	return m.others.short.Has(strings.TrimSpace(text)) && !namesApplication || m.holdsCopy(text)
+	isShortCopy := !namesApplication && slices.ContainsFunc(m.others, func(v Values) bool { return v.short.Has(strings.TrimSpace(text)) })
+	return isShortCopy || m.holdsCopy(text)
 }
 
 // holdsCopy reports whether a text holds a value of the other Secrets or, in a Secret, of its own.
@@ -186,10 +187,20 @@ func (m *Mask) holdsCopy(text string) bool {
 	if len(text) < minCopy {
 		return false
 	}
+	values := m.others
 	if m.isSecret {
-		return m.others.words.Has(text) || m.own().words.Has(text) || holds(text, m.others.telling, m.own().telling)
+		values = append(slices.Clip(values), m.own())
 	}
-	return m.others.words.Has(text) || holds(text, m.others.telling)
+	return slices.ContainsFunc(values, func(v Values) bool { return v.words.Has(text) }) || holds(text, tellingOf(values)...)
+}
+
+func tellingOf(values []Values) (indexes []index) {
+	for _, v := range values {
+		if len(v.telling.needles) > 0 {
+			indexes = append(indexes, v.telling)
+		}
+	}
+	return indexes
 }
 
 // holds reports whether a text has a needle in it, in any spelling.

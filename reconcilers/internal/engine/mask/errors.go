@@ -87,7 +87,7 @@ func (m *Mask) Text(text string) string {
 	if m == nil {
 		return text
 	}
-	secrets := []index{m.every(), m.others.telling, m.named().quotable}
+	secrets := append(tellingOf(m.others), m.every(), m.named().quotable)
 	text = hidePasswords(replace(text, report.Masked, secrets...), report.Masked)
 	reveals := func(text string) bool { return holds(text, secrets...) || hasEncodedPassword(text) }
 	if !reveals(text) {

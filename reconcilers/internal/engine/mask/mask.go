@@ -37,7 +37,7 @@ type Mask struct {
 	own   func() Values
 	every func() index
 	// others holds the values of other objects, of which this one may have copies.
-	others Values
+	others []Values
 	// named returns the values that the object has under names such as DB_PASSWORD.
 	named func() namedValues
 	// showsNamed and hidesTexts are set by Rendering.

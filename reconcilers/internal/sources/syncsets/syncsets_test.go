@@ -277,6 +277,15 @@ func TestNoSecretIsQuoted(t *testing.T) {
 	ft.Equal(t, "the patched value", password, ft.Data(b.User.Get(t, b.on("Secret", "patched")), "password"))
 }
 
+func TestACopyOfAPatchedValueIsMasked(t *testing.T) {
+	b := newBed(t)
+	b.create(hive, "{apiVersion: v1, kind: Secret, metadata: {name: patched, namespace: TARGET}, stringData: {a: former}}")
+	b.add("patch", resources(configMap("copy", "a: "+password))+", "+patches(patchOf("Secret", "patched", "", "stringData: {a: "+password+"}")))
+	stdout, _ := b.Run("diff", "-o", "diff", "--from", "syncsets")
+	ft.Mentions(t, []string{stdout}, "a: '***'")
+	ft.ExpectHidden(t, stdout, password)
+}
+
 func TestTheHubIsFollowed(t *testing.T) {
 	b := newBed(t)
 	b.addSource(b.Namespace)
