@@ -39,6 +39,7 @@ type RepairOptions struct {
 	Wait time.Duration
 	// Rollback takes back the repair of a cluster with such an object, if the repair wrote it or its
 	// ConfigMap or Secret. It needs Options.Journal, and waits for DefaultWait unless Wait is set.
+	// Nothing is pruned before the rest is healthy.
 	Rollback bool
 	// Waiting, if set, is told what is being waited for. It is never called concurrently.
 	Waiting func(message string)
@@ -103,6 +104,8 @@ type repairRun struct {
 	rollbacks func() *repairs.Recording
 	// written holds the writes to each member until they have been waited for.
 	written []*repairs.Hook
+	// pruning holds the deletions that wait for each member's health.
+	pruning []*rollback.Pruning
 }
 
 func (f *Fleet) newRepairRun(options RepairOptions) *repairRun {
@@ -118,7 +121,7 @@ func (f *Fleet) newRepairRun(options RepairOptions) *repairRun {
 	}
 	r.recording.Required = options.Rollback
 	r.rollbacks = sync.OnceValue(func() *repairs.Recording { return f.record(repairs.FromRollback, r.recording.ID()) })
-	r.written = make([]*repairs.Hook, len(r.clusters))
+	r.written, r.pruning = make([]*repairs.Hook, len(r.clusters)), make([]*rollback.Pruning, len(r.clusters))
 	return r
 }
 
@@ -143,7 +146,11 @@ func (r *repairRun) repairMember(ctx context.Context, i int) report.Cluster {
 	if r.options.Shown != nil && !hasAction(&r.clusters[i]) {
 		return r.clusters[i]
 	}
-	return r.engineFor(member).Run(ctx, member.Destination, request).Cluster
+	e := r.engineFor(member)
+	if r.options.Rollback && !r.options.DryRun {
+		r.pruning[i] = rollback.PutOffPruning(e, &request)
+	}
+	return e.Run(ctx, member.Destination, request).Cluster
 }
 
 // waitsPerSlot is how many more clusters are waited for at once than are
@@ -159,7 +166,8 @@ func (r *repairRun) awaitHealth(ctx context.Context, batch []int) {
 	parallel.Each(len(batch), r.Fleet.options.Concurrency*waitsPerSlot, func(k int) {
 		i := batch[k]
 		guard.Await(ctx, &r.survey.Members[i], r.written[i], &r.clusters[i])
-		r.written[i] = nil
+		guard.Prune(ctx, &r.survey.Members[i], r.pruning[i], r.recording, &r.clusters[i])
+		r.written[i], r.pruning[i] = nil, nil
 	})
 }
 

@@ -14,6 +14,9 @@ import (
 
 // A Proposal is a write that a repair is about to make.
 type Proposal struct {
+	// IsInventory is set for our own record of an ApplySet's members.
+	IsInventory bool
+
 	ID     report.ObjectID
 	Action report.Action
 	Effect string
@@ -34,6 +37,7 @@ func propose(r *result) Proposal {
 			proposal.LastWriter, latest = author.Name, author.Time
 		}
 	}
+	proposal.IsInventory = !r.Policy.AllowsIgnoring()
 	return proposal
 }
 
