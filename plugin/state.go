@@ -45,7 +45,7 @@ func newJournalFlags(cmd *cobra.Command) *journalFlags {
 	j := &journalFlags{}
 	addFlags(cmd, sectionJournal, func(flags *pflag.FlagSet) {
 		flags.StringVar(&j.dir, "journal", "", "Keep the journal in `DIR` in place of $XDG_STATE_HOME/"+binaryName+"/journal; off keeps none")
-		flags.BoolVar(&j.keepSecrets, "journal-secrets", false, "Store secret values in the journal too, so that undo can restore them")
+		flags.BoolVar(&j.keepSecrets, "journal-secrets", false, "Store secret values in the journal unsealed, so that undo can also put back deleted Secrets")
 	})
 	_ = cmd.MarkFlagDirname("journal")
 	return j
@@ -66,7 +66,8 @@ func (j *journalFlags) open(cmd *cobra.Command) (*reconcilers.Journal, error) {
 	case j.dir == "":
 		return reconcilers.NewJournal(stateDir("journal"), j.keepSecrets), nil
 	default:
-		return reconcilers.NewJournal(j.dir, j.keepSecrets), nil
+		// A journal that has been moved is likely to be copied, with all that is beside it.
+		return reconcilers.NewJournal(j.dir, j.keepSecrets).WithKeyFile(stateDir("journal.key")), nil
 	}
 }
 

@@ -28,8 +28,9 @@ its plan and asks; with no terminal it needs --yes.
 
 It restores the fields that the repair changed, puts back what it pruned and,
 with --prune, deletes what it created. An object whose repaired fields have
-changed since is left, and named. So is a Secret, unless the repair ran with
---journal-secrets. It acts through the contexts that the repair went through.
+changed since is left, and named. So is a deleted object with secret values,
+unless the repair ran with --journal-secrets. It acts through the contexts that
+the repair went through; with an ID, --context names another way.
 
 An undo is recorded as a repair, so a second undo takes back the first.
 
@@ -107,7 +108,7 @@ func (u *undoCommand) find(cmd *cobra.Command, args []string) (*reconcilers.Past
 	if id != "" && query.Contexts != nil {
 		// Where the repair went through one context, --context names another way to the same cluster.
 		anyContext := query
-		anyContext.Contexts = nil
+		anyContext.Contexts, anyContext.AnyAddress = nil, true
 		if past, err := journal.Find(id, anyContext); err != nil || len(past.Contexts()) == 1 {
 			return past, err
 		}

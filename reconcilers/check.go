@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/undo"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -75,7 +74,7 @@ func (s *sweep) engineFor(member *fleet.Member) *engine.Engine {
 	if s.options.Undo == nil {
 		return s.inputs.Engine
 	}
-	return undo.Reconciler{Writes: s.undone.Writes[member.Info.Name]}.Engine(s.inputs.Engine, s.options.Prune)
+	return s.undone.Members[member.Info.Name].Engine(s.inputs.Engine, s.options.Prune)
 }
 
 func (f *Fleet) details() engine.Details {

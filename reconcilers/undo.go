@@ -24,13 +24,19 @@ func (f *Fleet) PlanUndo(ctx context.Context, cluster string) (report.UndoPlan, 
 	if err != nil {
 		return report.UndoPlan{}, err
 	}
-	e := undo.Reconciler{Writes: repairs.Undoable(past).Writes}.Engine(f.inputs.Load().Engine, f.options.Prune)
-	shown := e.Run(ctx, member.Destination, engine.Request{Refresh: true}).Cluster
+	record := repairs.Undoable(past)
+	e := undo.Reconciler{Writes: record.Writes}.Engine(f.inputs.Load().Engine, f.options.Prune)
+	run := func(ctx context.Context, request engine.Request) *report.Cluster {
+		cluster := e.Run(ctx, member.Destination, request).Cluster
+		cluster.Errors = append(cluster.Errors, record.UndoErrors()...)
+		engine.Conclude(&cluster, cluster.State == report.ClusterUnreachable)
+		return &cluster
+	}
+	shown := run(ctx, engine.Request{Refresh: true})
 	carryOut := func(ctx context.Context) *report.Cluster {
 		r := f.record(repairs.FromUndo, past.Summary().ID)
 		defer r.Close()
-		request := engine.Request{Mode: engine.Repair, Veto: engine.UnlessShown(shown.Objects), Hooks: r.Hooks(member)}
-		return new(e.Run(ctx, member.Destination, request).Cluster)
+		return run(ctx, engine.Request{Mode: engine.Repair, Veto: engine.UnlessShown(shown.Objects), Hooks: r.Hooks(member)})
 	}
-	return report.UndoPlan{Repair: past.Summary(), Plan: &shown, CarryOut: carryOut}, nil
+	return report.UndoPlan{Repair: past.Summary(), Plan: shown, CarryOut: carryOut}, nil
 }

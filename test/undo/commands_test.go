@@ -98,6 +98,48 @@ func TestUndoGoesByAClustersIdentity(t *testing.T) {
 	wantText(t, o.get("ConfigMap", "app"), `"mode":"wanted"`)
 }
 
+// A proxy has another address and another authority before the same objects, as a restored copy has.
+func TestUndoOnACopyOfTheClusterNeedsTheWayNamed(t *testing.T) {
+	t.Parallel()
+	o := newRepaired(t)
+	o.proxied()
+	o.run(2, "undo --yes", "may be a restored copy")
+	o.run(2, "undo --yes --context prod", "may be a restored copy")
+	wantText(t, o.get("ConfigMap", "app"), `"mode":"wanted"`)
+	o.run(0, "undo --yes --context prod "+strings.Fields(o.run(0, "history -o name"))[1])
+	wantText(t, o.get("ConfigMap", "app"), `"mode":"fix"`)
+}
+
+func TestUndoOfARecordThatMayLackWritesFails(t *testing.T) {
+	t.Parallel()
+	o := newRepaired(t)
+	last := o.state("journal")[1]
+	whole := testenv.ReadFile(t, last)
+	for _, torn := range []string{"", whole[:20], whole[:strings.Index(whole, "\n")+20]} {
+		must(t, os.WriteFile(last, []byte(torn), 0o600))
+		o.run(2, "undo --yes --prune", "It may be the last repair")
+	}
+	wantText(t, o.get("ConfigMap", "other"), "wanted")
+	// What can be read is still taken back.
+	must(t, os.WriteFile(last, []byte(whole+"damaged\n"), 0o600))
+	o.run(2, "undo --yes", "may not be taken back whole")
+	wantText(t, o.get("ConfigMap", "app"), `"mode":"fix"`)
+}
+
+func TestKeyOfAMovedJournalIsNotBesideIt(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t, server(t, "b"))
+	o.wants("{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {password: wanted}}")
+	o.run(0, "reconcile -f app.yaml")
+	o.cluster.Patch(t, person, o.ref("Secret", "app"), "stringData: {password: rotated}")
+	o.run(0, "reconcile -f app.yaml --journal moved")
+	if info, err := os.Stat(filepath.Join(o.home, "state", "kubectl-usercluster", "journal.key")); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("got the key %v, %v", info, err)
+	}
+	o.run(0, "undo --yes --journal moved")
+	wantText(t, o.get("Secret", "app"), "cm90YXRlZA==")
+}
+
 func TestJournalCanBeMovedOrOffOrUnwritable(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t, server(t, "b"))

@@ -56,6 +56,14 @@ func (r *Record) Problem() string {
 	}
 }
 
+// UndoErrors fails an undo of a record that may lack writes, since their objects stay as they are and cannot be named.
+func (r *Record) UndoErrors() []report.Note {
+	if r.Problem() == "" {
+		return nil
+	}
+	return []report.Note{{Message: "repair " + r.ID + " may not be taken back whole: " + r.Problem()}}
+}
+
 // Warnings tells a report of the record's problem.
 func (r *Record) Warnings() []report.Warning {
 	if r.Problem() == "" {

@@ -24,6 +24,8 @@ type Record struct {
 	Damaged int
 	// Torn is set if the last line is incomplete, as when the disk was full. The repair may have gone on.
 	Torn bool
+	// AnyAddress is not stored. It is set if the user has named another way to the record's clusters.
+	AnyAddress bool
 }
 
 // A Header says how a repair came about.

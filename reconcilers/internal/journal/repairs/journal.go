@@ -15,10 +15,17 @@ type Journal struct {
 	warned sync.Once
 }
 
-// NewJournal touches nothing until there is a write to record. With keepSecrets
-// the journal also stores the values that a report masks, so that an undo can restore them.
+// NewJournal touches nothing until there is a write to record. With keepSecrets the journal stores
+// the values that a report masks unsealed, so that an undo can also put back a deleted object that has some.
 func NewJournal(dir string, keepSecrets bool) *Journal {
 	return &Journal{store: journal.Store{Dir: dir, KeepSecrets: keepSecrets}}
+}
+
+// WithKeyFile moves the key that seals old secret values. By default it is beside
+// the journal's directory, under its name with ".key". Call it before any other method.
+func (j *Journal) WithKeyFile(path string) *Journal {
+	j.store.KeyFile = path
+	return j
 }
 
 // The origins of a repair.

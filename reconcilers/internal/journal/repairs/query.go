@@ -19,6 +19,9 @@ type Query struct {
 	// Objects are each KIND or KIND/NAME.
 	Objects   []string
 	Namespace string
+	// AnyAddress lets an undo act on a cluster whose address and certificate authority have both
+	// changed. Otherwise that is refused, since a restored copy of a cluster looks the same.
+	AnyAddress bool
 }
 
 // A selector is a parsed query.
@@ -111,7 +114,7 @@ func (j *Journal) Find(id string, query Query) (*Past, error) {
 			return nil, fmt.Errorf("%w\nIt may be the last repair; to take another, give its ID", err)
 		case slices.ContainsFunc(record.Writes, func(w *journal.Write) bool { return selector.takes(w) && w.MayHaveArrived() }):
 			return &Past{j, selector, record}, nil
-		case record.Damaged > 0:
+		case record.Problem() != "":
 			return nil, fmt.Errorf("repair %s: %s\nIt may be the last repair; to take another, give its ID", id, record.Problem())
 		}
 	}
@@ -152,8 +155,10 @@ func (p *Past) Report(showSecrets bool) (*report.Report, error) {
 // Undoable returns the writes to take back. An inventory goes with its members, whichever of them are selected.
 func Undoable(p *Past) *journal.Record {
 	selected := p.record.Narrowed(p.selector.takes).Clusters()
-	return p.record.Narrowed(func(w *journal.Write) bool {
+	record := p.record.Narrowed(func(w *journal.Write) bool {
 		isInventory := manifests.IsInventory(w.Before) && slices.Contains(selected, w.Cluster)
 		return w.MayHaveArrived() && (p.selector.takes(w) || isInventory)
 	})
+	record.AnyAddress = p.selector.AnyAddress
+	return record
 }

@@ -81,7 +81,7 @@ func (r Reconciler) checkIdentity(ctx context.Context, read plan.Reader) error {
 			return fmt.Errorf("this is not the cluster that was repaired, though it has its name: its namespace kube-system has another UID, %s", now.UID)
 		case hasUIDs && !r.AnyAddress && !sharesAddressOrAuthority(then, now):
 			return fmt.Errorf("this may be a restored copy of the cluster that was repaired: both its address and its certificate authority differ (%s, not %s). "+
-				"If it is the same cluster, name the way to it with --context", now.Address, then.Address)
+				"If it is the same cluster, give the ID of the repair and name the way with --context", now.Address, then.Address)
 		case !hasUIDs && now.Address != then.Address:
 			return fmt.Errorf("this may not be the cluster that was repaired: its address or certificate authority has changed (%s, not %s), "+
 				"and only the namespace kube-system could tell, which one of the two runs could not read", now.Address, then.Address)

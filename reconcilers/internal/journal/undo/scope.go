@@ -14,9 +14,9 @@ import (
 
 // A Scope is a past repair, placed on the clusters as they are found today.
 type Scope struct {
-	// Writes holds those to take back, by the name of their member.
-	Writes map[string][]*journal.Write
-	// Lost tells of the clusters that are no longer found.
+	// Members holds the undo of each member, by its name.
+	Members map[string]Reconciler
+	// Lost tells of the clusters that are no longer found, and of writes that the record may lack.
 	Lost []report.Note
 }
 
@@ -40,20 +40,20 @@ func Narrow(survey *fleet.Survey, record *journal.Record, anyContext bool) Scope
 	for _, m := range survey.Members {
 		members[keyOf(m.Cluster.System, m.Entry, m.Cluster.Seed, m.Cluster.Name)] = m
 	}
-	scope := Scope{Writes: map[string][]*journal.Write{}}
+	scope := Scope{Members: map[string]Reconciler{}}
 	for _, writes := range journal.GroupBy(record.Writes, func(w *journal.Write) journal.Cluster { return w.Cluster }) {
 		c := writes[0].Cluster
 		if m, found := members[keyOf(c.System, c.Context, c.Seed, c.ID)]; found {
-			scope.Writes[m.Info.Name] = writes
+			scope.Members[m.Info.Name] = Reconciler{Writes: writes, AnyAddress: record.AnyAddress}
 		} else {
 			scope.Lost = append(scope.Lost, report.Note{Message: fmt.Sprintf("cluster %s is no longer found through context %s", c.Name, c.Context)})
 		}
 	}
-	survey.Members = slices.DeleteFunc(survey.Members, func(m fleet.Member) bool { return scope.Writes[m.Info.Name] == nil })
+	survey.Members = slices.DeleteFunc(survey.Members, func(m fleet.Member) bool { return scope.Members[m.Info.Name].Writes == nil })
 	if len(scope.Lost) == 0 {
 		survey.Gaps = nil
 	}
-	survey.Warnings = record.Warnings()
+	scope.Lost, survey.Warnings = append(scope.Lost, record.UndoErrors()...), nil
 	return scope
 }
 
