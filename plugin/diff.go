@@ -18,6 +18,7 @@ type diffCommand struct {
 	watch   *watchFlags
 	failOn  []string
 	known   baselineFlag
+	against againstFlags
 }
 
 func failOnChoices() []string {
@@ -51,6 +52,13 @@ could not be checked.`,
 			# Check manifests against every context, as a unified diff
 			kubectl usercluster diff -R -f manifests/ --all-contexts -o diff
 
+			# See what has changed since a snapshot, or in the last two hours
+			kubectl usercluster diff --since prod.json.gz
+			kubectl usercluster diff --since 2h
+
+			# Preview a pull request, apart from older drift
+			kubectl usercluster diff -k overlays/prod --base origin/main
+
 			# In CI, keep a report and fail on warnings too
 			kubectl usercluster diff -o json --fail-on drift,warning > report.json
 
@@ -72,6 +80,7 @@ could not be checked.`,
 	d.known.declare(cmd)
 	d.fleet = newFleetFlags(cmd, kube, c)
 	d.fleet.addDriftFlags(cmd)
+	d.against.declare(cmd)
 	d.watch = newWatchFlags(cmd, "Keep running, and print a line for each event (JSON with -o json)")
 	return cmd
 }
@@ -84,6 +93,9 @@ func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	if err := d.watch.validate(cmd, d.output, "fail-on", "baseline"); err != nil {
+		return err
+	}
+	if err := d.against.parse(cmd, d.fleet); err != nil {
 		return err
 	}
 	if err := d.known.load(cmd, d.failOn); err != nil {
@@ -107,7 +119,7 @@ func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
 		return d.watch.run(ctx, s, d.output, watchReports)
 	}
 
-	r, err := check(ctx, s, d.console)
+	r, err := d.against.check(ctx, s, d.console)
 	if err != nil {
 		return err
 	}
@@ -115,7 +127,7 @@ func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
 	if err := d.output.report(ctx, r, d.output.text(s)); err != nil {
 		return err
 	}
-	if d.output.forPeople() && canDraw(d.console.Out) && printers.PlanOf(r).Clusters > 0 {
+	if d.output.forPeople() && canDraw(d.console.Out) && r.Base == "" && printers.PlanOf(r).Clusters > 0 {
 		d.console.notef("In place of diff, use reconcile to repair this, or inspect to look closer.")
 	}
 	return diffOutcome(r, d.failOn)

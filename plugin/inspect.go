@@ -37,10 +37,15 @@ Nothing is written until you ask for a repair or an undo, and confirm it.`,
 	})
 	fleet := newFleetFlags(cmd, kube, c)
 	fleet.addDriftFlags(cmd)
+	var against againstFlags
+	against.declareSince(cmd, "Start the Timeline with what has changed since a snapshot `FILE`, or within a duration such as 2h or 1d")
 	journal := newJournalFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, names []string) (err error) {
 		if fleet.options.Journal, err = journal.open(cmd); err != nil {
+			return err
+		}
+		if err := against.parseSince(cmd); err != nil {
 			return err
 		}
 		if !canDraw(c.Out) {
@@ -51,6 +56,9 @@ Nothing is written until you ask for a repair or an undo, and confirm it.`,
 			return err
 		}
 		defer s.Close()
+		if s.past, err = against.events(cmd.Context(), s, c); err != nil {
+			return err
+		}
 		return runInspector(cmd.Context(), s, c, reconcilers.WatchOptions{}, readOnly)
 	}
 	return cmd
@@ -67,7 +75,9 @@ func runInspector(ctx context.Context, s *session, c console, options reconciler
 	defer s.warnings.unmute()
 	_, records := s.uses()
 	return tui.Run(ctx, s.Fleet, tui.Options{
-		Watch:    func(ctx context.Context, emit func(report.Update)) error { return s.Watch(ctx, options, emit) },
+		Watch: func(ctx context.Context, emit func(report.Update)) error {
+			return s.Watch(ctx, options, after(s.past, emit))
+		},
 		Repair:   options.Repair,
 		ReadOnly: readOnly,
 		Sources:  records,

@@ -76,7 +76,11 @@ func (p *page) change(c report.Change, words sides) {
 		p.println(head, p.paint(plain, c.Note), p.author(c))
 		return
 	}
-	p.println(head, live, p.author(c), " → ", desired, p.outlook(c))
+	if p.changed {
+		p.println(head, live, " → ", desired, p.author(c))
+	} else {
+		p.println(head, live, p.author(c), " → ", desired, p.outlook(c))
+	}
 	if !short {
 		p.lines(changedLines(block(c.Live), block(c.Desired)))
 	}

@@ -3,7 +3,9 @@
 package timeline
 
 import (
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"charm.land/bubbles/v2/key"
@@ -14,6 +16,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/list"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/objects"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/pager"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/screen"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/show"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/state"
@@ -97,6 +100,9 @@ func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 	switch {
 	case !ok:
 		return nil, false
+	case key.Matches(msg, m.keys.open) && isPast(event.Type):
+		m.following = false
+		return m.env.Open(m.pageOf(event.Object)), true
 	case key.Matches(msg, m.keys.open) && event.Object != nil:
 		m.following = false
 		return m.env.Open(detail.New(m.env, []state.Item{state.NewItem(event.Cluster, event.Object)}, detail.Diff)), true
@@ -110,6 +116,25 @@ func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 		return nil, true
 	}
 	return nil, false
+}
+
+// isPast reports whether an event is a change from before the inspector started. No source need want its object.
+func isPast(event report.EventType) bool {
+	return event == report.EventAdded || event == report.EventModified || event == report.EventDeleted
+}
+
+// pageOf shows every field of a past change.
+func (m *Model) pageOf(object *report.Object) screen.Screen {
+	return pager.NewPage(m.env, object.String(), func() []ui.Line {
+		return m.pastLines(object, math.MaxInt32)
+	})
+}
+
+func (m *Model) pastLines(object *report.Object, height int) []ui.Line {
+	if len(object.Changes) == 0 && object.Message == "" {
+		return []ui.Line{ui.Dim.Text("It was " + strings.ToLower(string(object.State)) + ".")}
+	}
+	return m.preview.Lines(object, m.env.Width, height, m.env.Now())
 }
 
 // View implements screen.Screen.
@@ -132,6 +157,8 @@ func (m *Model) View() []ui.Pane {
 	switch {
 	case paneHeight == 0:
 		return []ui.Pane{top}
+	case isPast(event.Type):
+		return []ui.Pane{top, {Title: show.ID(event.Object.ObjectID), Info: ui.Dim.Text("- before, + now"), Body: m.pastLines(event.Object, paneHeight)}}
 	case event.Object == nil:
 		return []ui.Pane{top, {Title: eventType(event.Type), Body: ui.Hang(nil, ui.Plain.Text(message(event)), width)}}
 	}
@@ -151,10 +178,17 @@ func cells(env *screen.Env, event state.Event) []ui.Line {
 	if event.Object != nil {
 		what, who = ui.Cat(ui.Plain.Text(event.Object.Kind+" "), show.Name(event.Object.ObjectID)), show.Managers(event.Object)
 	}
+	if isPast(event.Type) && len(who) == 0 {
+		who = ui.Who.Text(event.Object.Manager)
+	}
 	if event.Type == report.EventRepaired && len(who) > 0 {
 		who = ui.Cat(ui.Dim.Text("undid "), who)
 	}
-	when := event.Time.In(env.Now().Location()).Format(time.TimeOnly)
+	layout := time.TimeOnly
+	if env.Now().Sub(event.Time) >= 24*time.Hour {
+		layout = "Jan 2 15:04"
+	}
+	when := event.Time.In(env.Now().Location()).Format(layout)
 	return []ui.Line{ui.Dim.Text(when), eventType(event.Type), ui.Plain.Text(env.Snapshot.Label(event.Cluster)), what, who}
 }
 
@@ -177,6 +211,8 @@ func eventType(event report.EventType) ui.Line {
 		return ui.Bad.Text("✗ " + word)
 	case report.EventWarning:
 		return ui.Warn.Text("▲ " + word)
+	case report.EventAdded, report.EventModified, report.EventDeleted:
+		return ui.Accent.Text("○ " + word)
 	case report.EventSkipped:
 		return ui.Accent.Text("‖ " + word)
 	default:
