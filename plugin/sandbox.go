@@ -20,7 +20,7 @@ The sandbox is ready, and some of its clusters have drifted. Try:
   kubectl usercluster reconcile   # repair it
   kubectl usercluster undo        # take the repair back
 
-  kubectl usercluster diff --from all --hand-made   # the drift of Helm and of sets, and what nobody deployed
+  kubectl usercluster diff --from all --hand-made   # the drift of Helm, Flux, Argo CD and sets, and what nobody deployed
 
 The current context is the management cluster; "kubectl config get-contexts"
 lists the others. Exit this shell to remove the sandbox.
@@ -43,9 +43,9 @@ func newSandboxCommand(c console) *cobra.Command {
 		Long: `Try the plugin on a local fleet that has drift in it.
 
 Starts real API servers, installs sample clusters of KKP, Hive and Cluster API
-and a Helm release, breaks a few things, and runs COMMAND or a shell with
-KUBECONFIG set. Your own kubeconfig and journal are not touched. The servers'
-binaries are fetched on first use.
+and an application each of Helm, Flux and Argo CD, breaks a few things, and runs
+COMMAND or a shell with KUBECONFIG set. Your own kubeconfig and journal are not
+touched. The servers' binaries are fetched on first use.
 
 When COMMAND ends the fleet is removed, and the exit code is COMMAND's.`,
 		Example: `

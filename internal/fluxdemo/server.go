@@ -133,7 +133,7 @@ func (s *Server) register(ctx context.Context, config *rest.Config, kubeletPort 
 }
 
 const (
-	node = `{apiVersion: v1, kind: Node, metadata: {name: %s},
+	node = `{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {kubernetes.io/os: linux}},
   status: {addresses: [{type: InternalIP, address: 127.0.0.1}], daemonEndpoints: {kubeletEndpoint: {Port: %d}}}}`
 	service = `{apiVersion: v1, kind: Service, metadata: {name: %[1]s},
   spec: {selector: {app: %[1]s}, ports: [{name: http, port: 80, targetPort: http}]}}`

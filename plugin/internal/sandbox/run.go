@@ -62,10 +62,14 @@ func (s *Sandbox) linkPrograms(ctx context.Context) error {
 	return s.link(self, "kubectl-usercluster")
 }
 
+func (s *Sandbox) isOnKind() bool {
+	return cmp.Or(s.options.Backend, envtest.Backend(os.Getenv("USERCLUSTER_BACKEND"))) == envtest.BackendKind
+}
+
 // findKubectl returns "" to leave kubectl to the user's PATH.
 func (s *Sandbox) findKubectl(ctx context.Context) string {
 	// Under kind, asking for the binaries would download them.
-	if cmp.Or(s.options.Backend, envtest.Backend(os.Getenv("USERCLUSTER_BACKEND"))) == envtest.BackendKind {
+	if s.isOnKind() {
 		return ""
 	}
 	dir, err := envtest.Assets(ctx, s.options.Options)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/envtest"
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fluxdemo"
 	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/printers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/sandbox/apps"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
@@ -55,6 +56,8 @@ type Sandbox struct {
 	systems    []system
 	// users holds the user clusters of each system.
 	users [][]*envtest.Cluster
+	// artifacts stands in for Flux's source-controller.
+	artifacts fluxdemo.Server
 }
 
 // Start starts the servers, brings the clusters in sync, and then breaks them.
@@ -83,14 +86,17 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	} {
 		fmt.Fprint(progress, stage.announcement)
 		if err := stage.run(ctx); err != nil {
-			return nil, errors.Join(fmt.Errorf("starting the sandbox: %w", err), fleet.Stop())
+			return nil, errors.Join(fmt.Errorf("starting the sandbox: %w", err), s.Stop())
 		}
 	}
 	return s, nil
 }
 
 // Stop ends the servers and removes their files.
-func (s *Sandbox) Stop() error { return s.fleet.Stop() }
+func (s *Sandbox) Stop() error {
+	s.artifacts.Stop()
+	return s.fleet.Stop()
+}
 
 func (s *Sandbox) startServers(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -102,7 +108,7 @@ func (s *Sandbox) startServers(ctx context.Context) error {
 			return err
 		})
 	}
-	start(&s.management, envtest.ClusterOptions{Name: managementName})
+	start(&s.management, envtest.ClusterOptions{Name: managementName, LoopbackWebhooks: !s.isOnKind()})
 	for _, system := range s.systems {
 		users := make([]*envtest.Cluster, len(system.users))
 		s.users = append(s.users, users)
@@ -147,7 +153,16 @@ func (s *Sandbox) addApps(ctx context.Context) error {
 	if err := apps.Install(ctx, s.management); err != nil {
 		return err
 	}
-	return apps.Break(ctx, s.management)
+	if err := apps.InstallGitOps(ctx, s.management, &s.artifacts); err != nil {
+		return err
+	}
+	// A server in a container cannot reach this process, so there Flux's objects are only audited.
+	if !s.isOnKind() {
+		if err := s.artifacts.Start(ctx, s.management.Config()); err != nil {
+			return err
+		}
+	}
+	return errors.Join(apps.Break(ctx, s.management), apps.BreakGitOps(ctx, s.management))
 }
 
 func (s *Sandbox) eachSystem(ctx context.Context, pick func(system) step) error {

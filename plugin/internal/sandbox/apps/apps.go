@@ -1,5 +1,5 @@
-// Package apps puts into the sandbox what any cluster has: a Helm release, an
-// object that kubectl applied, and one that somebody made by hand.
+// Package apps puts into the sandbox what any cluster has: a Helm release, objects
+// that Flux, Argo CD and kubectl applied, and one that somebody made by hand.
 package apps
 
 import (

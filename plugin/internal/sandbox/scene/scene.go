@@ -58,6 +58,18 @@ func Create(ctx context.Context, cluster *envtest.Cluster, manager, documents st
 	})
 }
 
+// CreateWithStatus is Create for kinds whose status is a subresource.
+func CreateWithStatus(ctx context.Context, cluster *envtest.Cluster, manager, documents string) error {
+	return each(cluster, documents, func(client dynamic.ResourceInterface, object *unstructured.Unstructured) error {
+		created, err := client.Create(ctx, object, metav1.CreateOptions{FieldManager: manager})
+		if err == nil {
+			created.Object["status"] = object.Object["status"]
+			_, err = client.UpdateStatus(ctx, created, metav1.UpdateOptions{FieldManager: manager})
+		}
+		return err
+	})
+}
+
 // Edit sends each YAML document as a merge patch, as a person's tool would.
 func Edit(ctx context.Context, cluster *envtest.Cluster, manager, documents string) error {
 	return each(cluster, documents, func(client dynamic.ResourceInterface, object *unstructured.Unstructured) error {

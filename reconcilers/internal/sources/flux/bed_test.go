@@ -48,7 +48,10 @@ type bed struct {
 }
 
 func newBed(t *testing.T) *bed {
-	server := testenv.ServerWith(t, envtest.ClusterOptions{Name: "flux", LoopbackWebhooks: true})
+	return bedOn(t, testenv.ServerWith(t, envtest.ClusterOptions{Name: "flux", LoopbackWebhooks: true}))
+}
+
+func bedOn(t *testing.T, server *testenv.Cluster) *bed {
 	ft.Install(t, server, ft.CRD{APIVersion: fluxdemo.KustomizeAPI, Kind: "Kustomization"}, ft.CRD{APIVersion: fluxdemo.SourceAPI, Kind: "GitRepository"})
 	b := &bed{Bed: ft.New(t, server, server, "Kustomization")}
 	b.artifacts = &fluxdemo.Server{Namespace: b.Namespace}
