@@ -97,7 +97,7 @@ func TestKindThatCannotBeListedIsNotInSync(t *testing.T) {
 	s.create("kubectl-client-side-apply", annotated("plain", "", appliedAs("plain")))
 	got := s.as(s.UserWith(t, testenv.Rule("*", "", "configmaps"))).diff()
 	s.wantFindings(got, "Failed", "Modified ConfigMap plain")
-	wantText(t, got.Clusters[0].Errors, "secrets", "deployments.apps")
+	wantText(t, got.Clusters[0].Errors, "you may not list", " kinds (", "--object")
 }
 
 func TestRecreationKeepsTheAnnotation(t *testing.T) {

@@ -50,7 +50,8 @@ func TestHandMadeNamesWhatPeopleMadeTheDangerousFirst(t *testing.T) {
 	})
 
 	got := s.diff()
-	s.wantFindings(got)
+	s.wantFindings(got, "Edited ConfigMap operated")
+	wantText(t, got.Clusters[0].Warnings, "grants access: the ClusterRole admin to User alice")
 	if want := []string{
 		"error RoleBinding oncall kubectl-create", "error Deployment root kubectl-create",
 		"warning ConfigMap copy kubectl-create", "warning ConfigMap notes k9s", "warning Deployment confined kubectl-create",

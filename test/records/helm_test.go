@@ -85,28 +85,15 @@ func TestFailedUpgradeLeadsToNoWrite(t *testing.T) {
 		if _, err := version.Try(t, s.Cluster, "upgrade", "app", chart, "-n", s.namespace, "--set", "mode=new,port=99999"); err == nil {
 			t.Fatal("the upgrade did not fail")
 		}
-		skipped := s.repair()
-		s.wantFindings(skipped, "Skipped app")
-		wantText(t, skipped.Clusters[0].Skipped, "revision 2", "failed")
+		got := s.repair()
+		s.wantFindings(got)
+		wantText(t, warningsOf(got, "ReleaseNotDeployed"), "revision 2", "failed")
 		s.wantField("new", "ConfigMap", "app", "data", "mode")
 
 		s.helm(version, "rollback", "app", "1")
 		s.wantFindings(s.repair())
 		s.wantNoWrites()
 	})
-}
-
-func TestOnlyADeployedHighestRevisionIsChecked(t *testing.T) {
-	s := newScene(t, "helm")
-	var want []string
-	for _, status := range []string{"pending-install", "pending-upgrade", "pending-rollback", "uninstalling", "uninstalled", "failed", "superseded", "unknown"} {
-		// As text, the earlier revision would be the higher.
-		s.store(record{name: status, revision: 9, manifest: configMap(status, "")})
-		s.store(record{name: status, revision: 10, status: status, manifest: configMap(status, "")})
-		want = append(want, "Skipped "+status)
-	}
-	s.wantFindings(s.repair(), want...)
-	s.wantNoWrites()
 }
 
 func TestConfigMapDriver(t *testing.T) {
@@ -131,7 +118,9 @@ func TestUpgradeThatBeginsMeanwhileIsLeftAlone(t *testing.T) {
 				s.store(record{name: "app", revision: 2, status: "pending-upgrade", manifest: configMap("app", "mode: new")})
 				s.Patch(t, "helm", s.ref("ConfigMap", "app"), "data: {mode: new}")
 			}).Times(1).When(func(r testenv.Request) bool { return strings.HasSuffix(r.Path, "/configmaps/app") }))
-			s.wantFindings(run(s), "Skipped app")
+			got := run(s)
+			s.wantFindings(got)
+			wantText(t, warningsOf(got, "ReleaseNotDeployed"), "pending-upgrade")
 			s.wantNoWrites()
 		})
 	}

@@ -110,7 +110,7 @@ func eventStyle(t report.EventType) style {
 	switch t {
 	case report.EventRepaired, report.EventResolved:
 		return green
-	case report.EventDrifted, report.EventWarning:
+	case report.EventDrifted, report.EventWarning, report.EventDeleted:
 		return yellow
 	case report.EventError, report.EventContested:
 		return boldRed

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/edits"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/scan"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -89,6 +90,10 @@ type recordSource struct {
 	plan.Reconciler
 	source
 	names []*recordName
+	// namespace is the only one in which records are looked for, if it is set.
+	namespace string
+	// isBacked is set if "all" has picked the source, so that what it cannot read is still audited.
+	isBacked bool
 	// clusters is nil unless a config file has the source.
 	clusters labels.Selector
 }
@@ -99,6 +104,8 @@ type recordName struct {
 	text          string
 	found, missed atomic.Bool
 }
+
+func (n *recordName) isUnknown() bool { return n.missed.Load() && !n.found.Load() }
 
 type recordSources []recordSource
 
@@ -130,7 +137,9 @@ func pickRecords(from []string, namespace string, options Options) (recordSource
 		if !pick.Others && len(pick.Names) == 0 {
 			continue
 		}
-		records := recordSource{Reconciler: s.reconciler(pick, options), source: s}
+		records := recordSource{Reconciler: s.reconciler(pick, options), source: s, namespace: namespace}
+		_, isNamed := picks[s.name]
+		records.isBacked = !isNamed && s.hub == "" && s.name != edits.Name && s.name != lastapplied.Name
 		for _, text := range pick.Names {
 			records.names = append(records.names, &recordName{text: text})
 		}
@@ -142,6 +151,9 @@ func pickRecords(from []string, namespace string, options Options) (recordSource
 // Plans adds a skip for each name that no record of the cluster has.
 func (s recordSource) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
 	plans, err := s.Reconciler.Plans(ctx, cluster, read)
+	if s.isBacked {
+		plans, err = s.warnOfDenials(plans, err)
+	}
 	// Where some of the records could not be looked for, none is known to be absent.
 	if err != nil || slices.ContainsFunc(plans, func(p plan.Plan) bool { return p.Source == nil && p.Err != nil }) {
 		return plans, err
@@ -155,6 +167,25 @@ func (s recordSource) Plans(ctx context.Context, cluster *plan.Cluster, read pla
 		plans = append(slices.Clip(plans), plan.Skipped(fmt.Sprintf("there is no %s named %s", s.record, name.text)))
 	}
 	return plans, nil
+}
+
+// warnOfDenials makes a warning of the records that the user may not list. The source "edits"
+// audits their objects instead, and fails the run for each selected kind that cannot be listed.
+func (s recordSource) warnOfDenials(plans []plan.Plan, err error) ([]plan.Plan, error) {
+	warning := func(denial error) plan.Plan {
+		message := fmt.Sprintf("the records of %s may not be read, so their objects are only audited: %v", s.name, denial)
+		return plan.Plan{Warnings: []report.Warning{{ID: "RecordsUnread", Message: message}}}
+	}
+	if apierrors.IsForbidden(err) {
+		return plan.One(warning(err), nil)
+	}
+	plans = slices.Clone(plans)
+	for i, p := range plans {
+		if p.Source == nil && apierrors.IsForbidden(p.Err) {
+			plans[i] = warning(p.Err)
+		}
+	}
+	return plans, err
 }
 
 // keptOn reports whether a system's management cluster keeps any of the records.
@@ -174,8 +205,8 @@ func (in *Inputs) UnknownNames() []report.Note {
 	var notes []report.Note
 	for _, s := range in.records {
 		for _, name := range s.names {
-			if name.missed.Load() && !name.found.Load() {
-				notes = append(notes, report.Note{Message: fmt.Sprintf("--from %s/%s matches no %s", s.name, name.text, s.record)})
+			if name.isUnknown() {
+				notes = append(notes, report.Note{Reason: report.ReasonNoMatch, Message: fmt.Sprintf("--from %s/%s matches no %s", s.name, name.text, s.record)})
 			}
 		}
 	}

@@ -118,6 +118,7 @@ func (c *cluster) fullPass(ctx context.Context, since time.Time) {
 	if !completed {
 		return
 	}
+	deleted := c.schedule.deletions.among(c.wanted, outcome.Wanted)
 	c.wanted = outcome.Wanted
 	c.schedule.setInputs(outcome.Inputs)
 	interests := outcome.Inputs
@@ -133,7 +134,7 @@ func (c *cluster) fullPass(ctx context.Context, since time.Time) {
 		c.schedule.healthy()
 	}
 	c.contests.forgetOld(time.Now())
-	c.publish(&outcome.Cluster, outcome.Written, since)
+	c.publish(&outcome.Cluster, outcome.Written, deleted, since)
 	// The second pass is the one that sees what changed before the watches began.
 	if c.fullPasses++; covered || failed || c.fullPasses > 1 {
 		c.settled()
@@ -188,7 +189,7 @@ func (c *cluster) partialPass(ctx context.Context, focus map[report.ObjectID]boo
 	}
 	merged := merge(last, outcome.Objects, focus)
 	merged.Warnings = warnings
-	c.publish(merged, outcome.Written, since)
+	c.publish(merged, outcome.Written, c.schedule.deletions.among(c.wanted, c.wanted), since)
 }
 
 // merge returns a cluster's state with the objects in focus judged anew.
@@ -252,7 +253,7 @@ func (c *cluster) run(ctx context.Context, member fleet.Member, focus func(repor
 
 // publish tells what differs from the last state. since is when we first had
 // reason to look.
-func (c *cluster) publish(found *report.Cluster, written []report.Object, since time.Time) {
+func (c *cluster) publish(found *report.Cluster, written []report.Object, deleted map[report.ObjectID]bool, since time.Time) {
 	now := time.Now()
 	events := repairs(c.name, written, now)
 	for _, event := range events {
@@ -266,7 +267,7 @@ func (c *cluster) publish(found *report.Cluster, written []report.Object, since 
 			Message: fmt.Sprintf("changes may take %s to be seen: %v", lastRetry, err),
 		})
 	}
-	events = append(events, changes(c.shown, &shown, now)...)
+	events = append(events, tellDeletions(changes(c.shown, &shown, now), c.shown, &shown, deleted, now)...)
 	// A repair is an event. As a state, the object is simply in sync.
 	for i, object := range found.Objects {
 		if object.Repaired {

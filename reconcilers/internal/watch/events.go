@@ -3,6 +3,7 @@ package watch
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -120,8 +121,8 @@ func added[T comparable](last, next []T) []T {
 }
 
 func noteText(note report.Note) string {
-	if note.Reconciler == "" {
-		return note.Message
+	if source := strings.TrimSpace(note.Reconciler + " " + note.Source); source != "" {
+		return source + ": " + note.Message
 	}
-	return note.Reconciler + ": " + note.Message
+	return note.Message
 }

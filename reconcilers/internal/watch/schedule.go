@@ -24,6 +24,8 @@ type schedule struct {
 	queue   workqueue.TypedDelayingInterface[string]
 	backoff workqueue.TypedRateLimiter[string]
 
+	deletions deletions
+
 	mu sync.Mutex
 	// inputs are the interests whose change calls for a full pass.
 	inputs map[read.Interest]bool
@@ -60,6 +62,7 @@ func (s *schedule) Changed(interest read.Interest, version string) {
 			s.work.changed = map[read.Interest]string{}
 		}
 		s.work.changed[interest] = version
+		s.deletions.note(interest, version == "")
 	} else {
 		s.work.full = true
 		if interest.Kind == plan.CustomResourceDefinition {

@@ -53,7 +53,7 @@ func (j Judge) Decide(c Case) Decision {
 		d.State, d.Action = report.ObjectMissing, report.ActionCreate
 		return d
 	default:
-		d.Unrepairable = append(d.Unrepairable, d.unrepairable...)
+		d.Unrepairable = slices.Concat(d.Unrepairable, d.unrepairable, j.irrevocable(d))
 		return d.withChanges()
 	}
 }

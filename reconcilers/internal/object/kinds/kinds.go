@@ -56,6 +56,8 @@ type Facts struct {
 	// Restarts reports whether a change to a field replaces running containers.
 	Restarts func(target plan.Body, field fieldpath.Path) bool
 
+	// Irrevocable lists the unwanted values of an object that no update can take out.
+	Irrevocable func(object, want plan.Body) []Irrevocable
 	// Updated adapts a target to what the server does when it updates the object.
 	Updated func(live, want, target plan.Body) plan.Body
 	// IgnoredChange names an immutable field whose change the server has dropped without an error.

@@ -15,10 +15,11 @@ import (
 var pods = family{
 	kinds: map[groupKind]*Facts{
 		keyOf(plan.Pod): {
-			AsStored:  keepIrrevocable,
-			Generated: generatedInPod,
-			Restarts:  changesImage,
-			SidePatch: &SidePatch{Subresource: "resize", Copy: withResourcesOf},
+			AsStored:    keepIrrevocable,
+			Generated:   generatedInPod,
+			Irrevocable: privilegedDebuggers,
+			Restarts:    changesImage,
+			SidePatch:   &SidePatch{Subresource: "resize", Copy: withResourcesOf},
 		},
 	},
 	types: schema.Hints{

@@ -15,6 +15,7 @@ var services = family{
 		keyOf(plan.Service): {
 			Updated:       withAllocationsReleased,
 			IgnoredChange: staysHeadless,
+			Irrevocable:   unwantedNodePorts,
 			DropLocal:     dropAllocatedIPs,
 			Recreation: Recreation{
 				Effect:      "gives up the addresses and node ports that it was allocated",

@@ -24,7 +24,7 @@ const unmarked = "unmarked"
 func (r Reconciler) plansWithoutHub(ctx context.Context, read plan.Reader, local []*draft) (plans []plan.Plan) {
 	found := r.Scanner.Scan(ctx, read)
 	// Where Applications say what to check, a role may rightly allow no more than that.
-	for _, gap := range append(found.Gaps(), found.Err) {
+	for _, gap := range append(found.Gaps, found.Err) {
 		if gap != nil && len(local) == 0 {
 			plans = append(plans, plan.Plan{Err: gap})
 		}

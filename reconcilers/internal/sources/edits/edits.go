@@ -32,7 +32,7 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 		return nil, found.Err
 	}
 	var plans []plan.Plan
-	for _, gap := range found.Gaps() {
+	for _, gap := range found.Gaps {
 		plans = append(plans, plan.Plan{Err: gap})
 	}
 	isOurs := func(ref plan.Ref) bool {

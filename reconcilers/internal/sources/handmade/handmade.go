@@ -58,7 +58,7 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 	}
 	maps.DeleteFunc(p.Deployers, func(_ string, count int) bool { return count == 0 })
 	if !r.GapsReported {
-		for _, gap := range found.Gaps() {
+		for _, gap := range found.Gaps {
 			p.Warnings = append(p.Warnings, report.Warning{ID: "KindsUnlisted", Message: "hand-made objects may be overlooked: " + gap.Error()})
 		}
 	}

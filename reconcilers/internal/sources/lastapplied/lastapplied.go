@@ -37,7 +37,7 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 	}
 	rest := plan.Plan{Source: &report.Source{Name: "annotation"}, Recheck: scan.Interval}
 	var plans []plan.Plan
-	for _, gap := range found.Gaps() {
+	for _, gap := range found.Gaps {
 		plans = append(plans, plan.Plan{Err: gap})
 	}
 	wanted := make([]plan.Object, 0, len(found.Applied))

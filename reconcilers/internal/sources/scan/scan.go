@@ -38,13 +38,13 @@ type Result struct {
 	Suspects []plan.Ref
 	// Deployers counts every object.
 	Deployers report.Deployers
+	// Gaps say, in one short sentence each, why there may be more objects than were found.
+	Gaps []error
 	// Err is set if nothing could be listed.
 	Err error
 
 	listings []listing
 	unread   []unreadKind
-	// undiscovered are the failures of the APIs whose kinds are unknown.
-	undiscovered []error
 }
 
 // A listing names the objects of one kind.
@@ -131,7 +131,7 @@ func (s *Scanner) scan(ctx context.Context, read plan.Reader) *Result {
 	parts := make([]Result, len(listed))
 	parallel.Each(len(listed), maxLists, func(i int) { parts[i] = s.list(ctx, view, listed[i]) })
 
-	all := &Result{Deployers: report.Deployers{}, undiscovered: catalog.Gaps}
+	all := &Result{Deployers: report.Deployers{}}
 	for i, part := range parts {
 		all.Applied, all.HandMade = append(all.Applied, part.Applied...), append(all.HandMade, part.HandMade...)
 		all.Unrecorded, all.Suspects = append(all.Unrecorded, part.Unrecorded...), append(all.Suspects, part.Suspects...)
@@ -146,6 +146,7 @@ func (s *Scanner) scan(ctx context.Context, read plan.Reader) *Result {
 	if len(all.unread) > 0 && (len(all.listings) == 0 || ctx.Err() != nil) {
 		return &Result{Err: all.unread[0].err}
 	}
+	all.Gaps = all.describeGaps(catalog.Gaps)
 	all.dropInstalled(ctx, view)
 	return all
 }

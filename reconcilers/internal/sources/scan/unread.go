@@ -30,18 +30,18 @@ func (r *Result) UnreadKinds() []string {
 	return names
 }
 
-// Gaps says, in one short sentence each, why there may be more objects than were found.
-func (r *Result) Gaps() []error {
+// describeGaps gives the value of Gaps.
+func (r *Result) describeGaps(undiscovered []error) []error {
 	var gaps []error
 	if len(r.unread) > 0 {
 		gaps = append(gaps, r.unreadError())
 	}
-	for _, err := range r.undiscovered {
+	for _, err := range undiscovered {
 		if failure, ok := errors.AsType[*plan.DiscoveryError](err); !ok || !failure.StoresNothing() {
 			gaps = append(gaps, fmt.Errorf("discovery failed, so objects may be unchecked: %w", err))
 		}
 	}
-	return gaps
+	return slices.Clip(gaps)
 }
 
 // An unreadError has its own words, since the server's refusal is long and says nothing more.

@@ -177,7 +177,8 @@ func (p *pass) deliveryWarnings(s *set) []report.Warning {
 			Message: "ClusterSyncs cannot be read, so a set that Hive has yet to deliver cannot be told apart, and shows as drift",
 		}}
 	case p.isPending(s):
-		return []report.Warning{pendingWarning(s.ref.String() + " is new or has changed, and Hive has yet to deliver it")}
+		// Hive may never get to it, and until then nothing that it names is checked.
+		return []report.Warning{{ID: "DeliveryPending", Message: s.ref.String() + " is new or has changed, and Hive has yet to deliver it, so it is not checked"}}
 	case e.failed():
 		// The message can quote a whole resource or patch, and other kinds have secret fields too.
 		cause := certificates.WithoutPayload(quotedObject.ReplaceAllString(e.Message, report.Masked))
