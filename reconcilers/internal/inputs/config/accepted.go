@@ -107,11 +107,11 @@ func (a Accepted) encode() map[string]any {
 // Empty is the text of a config file that says nothing yet.
 const Empty = "apiVersion: " + APIVersion + "\nkind: " + Kind + "\n"
 
-// WithAccepted returns the text of a config file with more entries. Each takes
-// its clusters from any earlier entry for the same field. name is for messages.
-func WithAccepted(name string, data []byte, added []Accepted) ([]byte, error) {
+// WithAccepted returns the text of a config file with more entries, and what it then says.
+// Each takes its clusters from any earlier entry for the same field. name is for messages.
+func WithAccepted(name string, data []byte, added []Accepted) ([]byte, *Config, error) {
 	if _, err := parse(&reader{file: name}, data); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	edited, err := document.Rewriter{KeyOrder: acceptedKeys}.Rewrite(data, func(d document.Document) any {
 		root, _ := d.Value.(map[string]any)
@@ -125,12 +125,12 @@ func WithAccepted(name string, data []byte, added []Accepted) ([]byte, error) {
 	})
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	case len(edited) > maxSize:
-		return nil, fmt.Errorf("%s: with these values the config file would be larger than the limit of %d MiB", name, maxSize>>20)
+		return nil, nil, fmt.Errorf("%s: with these values the config file would be larger than the limit of %d MiB", name, maxSize>>20)
 	}
-	_, err = parse(&reader{file: name}, edited)
-	return edited, err
+	config, err := parse(&reader{file: name}, edited)
+	return edited, config, err
 }
 
 // withEntry puts an entry in the place of the first that it leaves without clusters, or else at the end.

@@ -61,7 +61,7 @@ func TestWithAccepted(t *testing.T) {
 		"one of two":   {list + line("a, b", 5, "2027-02-01") + "\n", entry(9, day, "a"), list + line("b", 5, "2027-02-01") + "\n" + line("a", 9, "2027-01-03") + "\n"},
 		"another only": {list + line("b", 5, "2027-02-01"), entry(9, day, "a"), list + line("b", 5, "2027-02-01") + "\n" + line("a", 9, "2027-01-03")},
 	} {
-		if got, err := WithAccepted("fleet.yaml", []byte(test.text), test.added); string(got) != test.want {
+		if got, _, err := WithAccepted("fleet.yaml", []byte(test.text), test.added); string(got) != test.want {
 			t.Errorf("%s: %v\ngot\n%s\nwant\n%s", name, err, got, test.want)
 		}
 	}

@@ -45,6 +45,9 @@ func (r Rewriter) Rewrite(data []byte, change func(Document) any) ([]byte, error
 	return rewritten, err
 }
 
+// Lines returns those of a file in UTF-8, each ended by a line feed.
+func Lines(data []byte) []string { return slices.Collect(strings.Lines(toUTF8(data))) }
+
 // DecodeAll returns the documents of a stream, or its first fault.
 func DecodeAll(data []byte) ([]Document, error) {
 	var decoder Decoder

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/glob"
@@ -98,6 +99,11 @@ func WriterOf(kind plan.Kind, live *plan.Live, field fieldpath.Pattern) *owners.
 		return writer
 	}
 	return nil
+}
+
+// Literal returns the glob that matches only one name.
+func Literal(name string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
 }
 
 // Rules returns the entries as ignore rules.

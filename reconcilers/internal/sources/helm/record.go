@@ -77,9 +77,8 @@ func (r *record) chart() string {
 
 var gzipMagic = []byte{0x1f, 0x8b, 0x08}
 
-// decodeRecord reads a Secret or a ConfigMap. Its errors are our own words,
-// since those of a decoder can quote the input, which holds Secrets.
-func decodeRecord(stored *plan.Live) (*record, error) {
+// recordJSON unpacks the record in a Secret or a ConfigMap.
+func recordJSON(stored *plan.Live) ([]byte, error) {
 	encoded := []byte(stored.Text("data", "release"))
 	if stored.GetKind() == plan.Secret.Name {
 		encoded = stored.SecretData()["release"]
@@ -92,9 +91,17 @@ func decodeRecord(stored *plan.Live) (*record, error) {
 		return nil, errors.New("it is not valid base64")
 	}
 	if bytes.HasPrefix(data, gzipMagic) {
-		if data, err = unpack(data); err != nil {
-			return nil, err
-		}
+		return unpack(data)
+	}
+	return data, nil
+}
+
+// decodeRecord reads a Secret or a ConfigMap. Its errors are our own words,
+// since those of a decoder can quote the input, which holds Secrets.
+func decodeRecord(stored *plan.Live) (*record, error) {
+	data, err := recordJSON(stored)
+	if err != nil {
+		return nil, err
 	}
 	var r record
 	switch {

@@ -194,6 +194,9 @@ func (r *fileReader) add(name string, data []byte, err error) {
 }
 
 func (r *fileReader) readFile(path string) ([]byte, error) {
+	if data, edited := r.editedContent(path); edited {
+		return data, nil
+	}
 	// To open a named pipe again would wait for another writer.
 	if data, known := r.streams.Load(path); known {
 		return data.([]byte), nil

@@ -20,13 +20,15 @@ type origin struct {
 	// When another directory takes that name, relative paths lead into the new one.
 	directory string
 	// streams holds the bytes of what can be read only once, standard input and pipes, by name.
-	streams sync.Map
+	streams *sync.Map
+	// edited holds contents that take the place of some files', by their real paths.
+	edited map[string][]byte
 }
 
 func newOrigin() *origin {
 	// Without a name for the directory, paths stay relative.
 	directory, _ := os.Getwd()
-	return &origin{directory: directory}
+	return &origin{directory: directory, streams: &sync.Map{}}
 }
 
 // locate returns the path by which to open a file that the user named.
