@@ -69,7 +69,7 @@ func (f *fleetFlags) addLimitFlags(cmd *cobra.Command) {
 func (f *fleetFlags) addObjectFlags(cmd *cobra.Command) {
 	o, m := &f.options, &f.manifests
 	addFlags(cmd, sectionClusters, func(flags *pflag.FlagSet) {
-		flags.BoolVar(&o.IncludePaused, "include-paused", false, "Do not skip paused clusters")
+		flags.BoolVar(&o.IncludePaused, "include-paused", false, "Do not skip paused clusters, nor hold writes to what a paused deployer leaves alone")
 	})
 	addFlags(cmd, sectionObjects, func(flags *pflag.FlagSet) {
 		flags.StringSliceVar(&o.Only, "only", nil, "Run only these `RECONCILERS`: "+strings.Join(reconcilers.Names(), ", "))
@@ -110,6 +110,7 @@ func (f *fleetFlags) addDriftFlags(cmd *cobra.Command) {
 		flags.BoolVar(&o.Strict, "strict", false, "Count what any client added to a manifest's body, not only what people added")
 		flags.StringArrayVar(&o.Ignore, "ignore", nil, "Leave the field `KIND[/NAME]:PATH` to somebody else; may be repeated")
 		flags.StringSliceVar(&o.InteractiveManagers, "interactive-manager", nil, "Take field managers that start with `PREFIX` for people, like kubectl-edit and k9s; may be repeated")
+		flags.StringSliceVar(&o.Allow, "allow", nil, "Let a repair write in spite of these `HOLDS`: other-deployer, controller-write, irreversible")
 		flags.BoolVar(&o.Prune, "prune", false, "Let a repair delete objects that are no longer wanted")
 		flags.BoolVar(&o.Recreate, "recreate", false, "Let a repair delete an object and create it again when an immutable field has drifted")
 	})

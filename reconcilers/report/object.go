@@ -168,6 +168,8 @@ type Change struct {
 	Subresource string `json:"subresource,omitempty"`
 	// Outlook says what Flux or Argo CD will do about the change, if one of them deploys the object.
 	Outlook Outlook `json:"outlook,omitempty"`
+	// Held is set if a repair that changes other fields leaves this one as it is. The object's Reason says why.
+	Held bool `json:"held,omitempty"`
 	// Note says why the change cannot be repaired. It has no values then.
 	Note string `json:"note,omitempty"`
 }

@@ -119,7 +119,7 @@ func TestOnlyKEDATakesAWorkloadToZero(t *testing.T) {
 	t.Parallel()
 	for scaler, test := range map[string]struct{ manifest, scaled, want string }{
 		"keda":    {strings.Replace(deployment(""), "spec:\n", "spec:\n  replicas: 6\n", 1), "0", `"replicas":0,`},
-		"kubectl": {deployment(""), "5", `"replicas":1,`},
+		"kubectl": {deployment(""), "5", `"replicas":5,`},
 	} {
 		s := newSubject(t, test.manifest)
 		s.repair()

@@ -27,6 +27,7 @@ func (p *pass) check(ctx context.Context) []*reconcilerRun {
 		p.session.Forget()
 		p.memory.Forget()
 	}
+	p.placeMissing(ctx, runs...)
 	for _, run := range runs {
 		for _, d := range run.plans {
 			p.foreseeGates(ctx, run, d)

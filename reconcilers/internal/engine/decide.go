@@ -9,7 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/confirm"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/holds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -22,8 +24,11 @@ func (p *pass) decide(ctx context.Context, o *desired) *result {
 	for attempt := 1; ; attempt++ {
 		r := p.decideOnce(ctx, o)
 		if !confirm.IsOutdated(r.Decision) || attempt == maxConflicts {
-			if reason := p.holdOn(r); r.Action != "" && reason.Code != "" {
-				r.Decision = r.Leave(reason)
+			if r.Action == "" {
+				return r
+			}
+			if hold := p.sourceHold(r); hold.Holds() {
+				r.Decision = r.Holding(hold)
 			}
 			return r
 		}
@@ -44,7 +49,7 @@ func (p *pass) decideOnce(ctx context.Context, o *desired) *result {
 	}
 	switch {
 	case earlier == nil:
-	case earlier.plan.Marks && (earlier.Hold == nil || !earlier.Hold(r.Live).Holds()):
+	case earlier.plan.Marks && p.keepsClaim(ctx, earlier, o, r.Live):
 		r.Decision = judge.NotApplicable(r.Case)
 		return r
 	case earlier.plan.Marks:
@@ -60,11 +65,32 @@ func (p *pass) decideOnce(ctx context.Context, o *desired) *result {
 			return r
 		}
 	}
-	if r.Decision = p.judge(ctx, o, r.Live); r.Action == report.ActionUpdate && r.Differs {
-		r.Decision = p.confirm(ctx, o, r.Decision)
+	local := p.judge(ctx, o, r.Live)
+	if byHooks := holds.WrittenByHooks(local); byHooks != nil {
+		local = local.Carrying(byHooks)
+	}
+	if r.Decision = local; r.Action == report.ActionUpdate && r.Differs {
+		r.Decision = p.confirm(ctx, o, local)
 	}
 	r.excuses = p.excuses(ctx, o, r.Decision)
+	if r.Live != nil {
+		// A missing object is held by placeMissing, once its neighbours are read.
+		r.Decision = p.withHolds(ctx, o, local, r.Decision)
+	}
 	return r
+}
+
+// keepsClaim reports whether an object that two sources want is the earlier one's, which goes by its
+// marks. They stay on an object that the later source's tool has taken over, and then say nothing.
+func (p *pass) keepsClaim(ctx context.Context, earlier, later *desired, live *plan.Live) bool {
+	if earlier.Hold != nil && earlier.Hold(live).Holds() {
+		return false
+	}
+	if live == nil || earlier.Provenance == nil || later.Provenance == nil {
+		return true
+	}
+	successor := holds.Successor(p.compare(ctx, earlier, live))
+	return successor == nil || successor.Tool() != deployers.ByManager(later.Deployer.Manager, later.Deployer.Applies)
 }
 
 // confirm tries an update as a dry run. If an immutable field is in its way, the judge decides on re-creation.
@@ -109,20 +135,4 @@ func (p *pass) read(ctx context.Context, o *desired) (r *result, open bool) {
 		r.Decision, open = judge.Decision{Case: c, State: report.ObjectInSync}, true
 	}
 	return r, open
-}
-
-// holdOn is why an object must not be written, whatever its drift; the zero reason if it may be.
-func (p *pass) holdOn(r *result) judge.Reason {
-	hold := r.desired.plan.Hold
-	if !hold.Holds() && r.Hold != nil && r.Action != "" {
-		hold = r.Hold(r.Live)
-	}
-	switch {
-	case hold.Holds():
-		return judge.Reason{Code: hold.Reason, Detail: hold.Message}
-	case p.cluster.Paused != "" && !p.IncludePaused:
-		return judge.Reason{Code: report.ReasonPaused, Detail: p.cluster.Paused}
-	default:
-		return judge.Reason{}
-	}
 }

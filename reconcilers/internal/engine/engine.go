@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/rescue"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -32,6 +33,13 @@ type Engine struct {
 	JudgeFor func(*plan.Cluster) judge.Judge
 	// Rescue, if set, keeps an object on disk while it is being re-created.
 	Rescue *rescue.Store
+
+	// Allow lists the holds that the user has lifted, besides that of IncludePaused.
+	Allow []report.Reason
+	// ReadRelease, if set, returns the objects of a Helm release.
+	ReadRelease func(context.Context, plan.View, deployers.Release) (map[plan.Ref]plan.Body, error)
+	// CanKeepSecrets, if set, returns why the journal would lose the secret values that an update overwrites.
+	CanKeepSecrets func() error
 
 	IncludePaused bool
 	ShowSecrets   bool
@@ -137,6 +145,8 @@ type pass struct {
 	// accepted holds the cluster's accepted entries, which are in force or expired as of started.
 	accepted filter.Acceptances
 	started  time.Time
+	// releases holds a function for each Helm release that returns its objects.
+	releases sync.Map
 	vetoing  sync.Mutex
 	warnings serverWarnings
 	secrets  *secretGatherer

@@ -35,7 +35,9 @@ func (p *pass) passGates(ctx context.Context, d *placedPlan, stage int, pending 
 	gates = slices.DeleteFunc(gates, func(o *desired) bool { return o.ignoredBy != nil && o.Policy.IsAuthored() })
 	p.resolve(ctx, slices.DeleteFunc(slices.Clone(gates), func(o *desired) bool { return o.run.results[o] != nil }), p.decide)
 	for _, o := range gates {
-		if r := o.run.results[o]; r.err() != nil || r.State != report.ObjectInSync && (len(r.Unrepairable) > 0 || !written(r)) {
+		r := o.run.results[o]
+		staysDrifted := r.State != report.ObjectInSync && (len(r.Unrepairable) > 0 || r.Held != nil || !written(r))
+		if r.err() != nil || staysDrifted {
 			for _, waiting := range pending {
 				waiting.Decision = waiting.Leave(judge.Reason{Code: report.ReasonWaiting, Subject: o.String()})
 			}

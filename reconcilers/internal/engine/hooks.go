@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/holds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -24,17 +25,23 @@ type Proposal struct {
 	Revision, Goal, Symptom uint64
 	// LastWriter is the manager behind the latest of the changes. Nobody is on record for a removal.
 	LastWriter string
+	// ByProgram is set if that manager is no person's tool.
+	ByProgram bool
+
+	// authored is set for an object of files or of a record, and drifted unless only its owners change.
+	authored, drifted bool
 }
 
 func propose(r *result) Proposal {
 	proposal := Proposal{
 		ID: idOf(r.Object), Action: r.Action, Effect: r.SideEffect(),
 		Revision: r.revision(), Goal: r.goal(), Symptom: r.symptom(),
+		authored: holds.Cover(r.Object), drifted: r.State.Drifted(),
 	}
 	var latest time.Time
 	for _, change := range r.Changes {
 		if author := r.Author(change); author != nil && !author.Time.Before(latest) {
-			proposal.LastWriter, latest = author.Name, author.Time
+			proposal.LastWriter, proposal.ByProgram, latest = author.Name, !r.Rules.Additions.Roles.ByHand(author), author.Time
 		}
 	}
 	proposal.IsInventory = !r.Policy.AllowsIgnoring()

@@ -3,86 +3,177 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/holds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// neighboursAsked is how many of a missing object's neighbours are asked who deployed them.
-const neighboursAsked = 4
+// A deleted object does not say who deployed it, so this file asks the rest of its plan.
 
-// originsOfMissing finds, for each namespace in which a stage creates objects
-// from files, the deployer that they were deleted from under. A deleted object
-// says nothing itself, so this goes by the rest of its plan there.
-func (p *pass) originsOfMissing(ctx context.Context, pending []*result) map[string]apply.Origin {
-	origins, ofGroups := map[string]apply.Origin{}, map[string]apply.Origin{}
-	for _, r := range pending {
-		if _, known := origins[r.Namespace]; known || r.Live != nil || !r.Policy.IsFromFiles() || r.Claimed {
-			continue
-		}
-		group := neighbourhoodOf(r.desired)
-		if _, known := ofGroups[group]; !known {
-			ofGroups[group] = p.commonOrigin(ctx, r.desired.plan.byNamespace()[group])
-		}
-		origins[r.Namespace] = ofGroups[group]
-	}
-	return origins
+// neighboursAsked is how many of a missing object's neighbours are asked who deployed
+// them, or are read for that. neighboursCounted is how many vote on their tool.
+const neighboursAsked, neighboursCounted = 4, 16
+
+// An origin is where a missing object's neighbours come from.
+type origin struct {
+	apply.Origin
+	// standIn is the neighbour that the holds look at in the object's place. It may be nil.
+	standIn *judge.Decision
 }
 
-// neighbourhoodOf is a missing object's namespace. It is empty, for the whole plan,
-// if nothing that is wanted there exists, as where a chart puts one binding into
+// placeMissing finds the deployer of each object that is to be created, and holds the creations that are not ours to make.
+func (p *pass) placeMissing(ctx context.Context, runs ...*reconcilerRun) {
+	type group struct {
+		plan      *placedPlan
+		namespace string
+	}
+	var missing []*result
+	byNamespace, byNeighbourhood := map[group]origin{}, map[group]origin{}
+	for _, o := range selected(runs...) {
+		r := o.run.results[o]
+		if r.Action != report.ActionCreate || !holds.Cover(o.Object) {
+			continue
+		}
+		own := group{o.plan, o.Namespace}
+		if _, known := byNamespace[own]; !known {
+			around := group{o.plan, neighbourhoodOf(o)}
+			if _, known := byNeighbourhood[around]; !known {
+				byNeighbourhood[around] = p.originOf(ctx, o, o.plan.byNamespace()[around.namespace])
+			}
+			byNamespace[own] = byNeighbourhood[around]
+		}
+		r.origin, missing = byNamespace[own], append(missing, r)
+	}
+	parallel.Each(len(missing), p.Parallelism, func(i int) {
+		r := missing[i]
+		if verdict := p.checkHolds(ctx, r.desired, r.Decision, r.origin.standIn); verdict.Holds() {
+			r.Decision = r.Holding(verdict.Hold)
+		}
+	})
+}
+
+// neighbourhoodOf is a missing object's namespace. It is empty, for the whole plan, if that is one
+// record, or if nothing that is desired there exists, as where a chart puts one binding into
 // kube-system. A namespace that is missing too is that of something new.
 func neighbourhoodOf(o *desired) string {
 	namespace := o.run.objects[identify(plan.Namespace.On(o.Server, "", o.Namespace), false)]
-	if namespace != nil && !namespace.mayExist() || slices.ContainsFunc(o.plan.byNamespace()[o.Namespace], (*desired).mayExist) {
+	isNew := namespace != nil && !namespace.mayExist()
+	if o.Provenance == nil && (isNew || slices.ContainsFunc(o.plan.byNamespace()[o.Namespace], (*desired).mayExist)) {
 		return o.Namespace
 	}
 	return ""
 }
 
 // mayExist reports whether the object was there when it was read, or has not been read.
-func (o *desired) mayExist() bool { return o.run.results[o] == nil || o.run.results[o].Live != nil }
+func (o *desired) mayExist() bool {
+	r := o.run.results[o]
+	return r == nil || r.Live != nil || r.releasedVersion != ""
+}
 
-// commonOrigin is the zero value unless the objects that exist have one deployer
-// that is not us. The missing ones are then taken for new, and are ours.
-func (p *pass) commonOrigin(ctx context.Context, objects []*desired) apply.Origin {
+func (p *pass) originOf(ctx context.Context, missing *desired, objects []*desired) origin {
 	present := slices.DeleteFunc(slices.Clone(objects), func(o *desired) bool { return !o.mayExist() })
-	var common plan.Deployer
-	releases := map[deployers.Release]bool{}
-	for i, o := range present {
+	var neighbours []*result
+	reads := 0
+	for _, o := range present {
 		r := o.run.results[o]
-		if i >= neighboursAsked {
-			if r != nil {
-				releases[deployers.ReleaseOf(r.Live)] = true
-			}
+		if (r == nil || r.Live == nil) && reads < neighboursAsked {
+			r, reads = p.recovering(ctx, o, func() *result { return p.decide(ctx, o) }), reads+1
+		}
+		if r != nil && r.Live != nil {
+			neighbours = append(neighbours, r)
+		}
+	}
+	if missing.Provenance != nil {
+		return originOfRecord(missing.run.results[missing], neighbours)
+	}
+	var found origin
+	if !missing.plan.Claims {
+		found.Origin = commonOrigin(neighbours, 2*len(present) >= len(objects))
+	}
+	return found.withTool(neighbours[:min(len(neighbours), neighboursCounted)])
+}
+
+// originOfRecord goes by the objects' own word, since a release does not record under which name its program writes.
+func originOfRecord(missing *result, neighbours []*result) (found origin) {
+	release := deployers.ReleaseOf(plan.NewLive(missing.Want))
+	for _, r := range neighbours {
+		if r.Provenance != nil && holds.Successor(r.Decision) != nil {
+			found.standIn = &r.Decision
+			break
+		}
+	}
+	for _, r := range neighbours {
+		if release == (deployers.Release{}) || deployers.ReleaseOf(r.Live) != release {
 			continue
 		}
-		if r == nil {
-			r = p.recovering(ctx, o, func() *result { return p.decide(ctx, o) })
+		if holder := r.Rules.Owners.MarkHolder(r.Rules.Additions.Roles); holder != nil {
+			found.Deployer = holder.AsDeployer()
+			break
 		}
-		if r.Err != nil || r.Live == nil {
+	}
+	return found
+}
+
+// commonOrigin is the zero value unless the neighbours have one deployer that is
+// not us. The missing objects are then taken for new, and are ours.
+func commonOrigin(neighbours []*result, mostExist bool) apply.Origin {
+	var common plan.Deployer
+	for _, r := range neighbours[:min(len(neighbours), neighboursAsked)] {
+		if r.Err != nil {
 			return apply.Origin{}
 		}
 		// An object whose deployer is unknown says nothing either way.
 		deployer, guest := r.Guest()
-		if common = cmp.Or(common, deployer); !guest || deployer != common && deployer != (plan.Deployer{}) {
+		common = cmp.Or(common, deployer)
+		if disagrees := deployer != common && deployer != (plan.Deployer{}); !guest || disagrees {
 			return apply.Origin{}
 		}
-		releases[deployers.ReleaseOf(r.Live)] = true
 	}
-	// Only a server-side deployer would conflict with us, so only for that do a few neighboursAsked outweigh many new objects.
-	if common == (plan.Deployer{}) || !common.Applies && 2*len(present) < len(objects) {
+	// Only a server-side deployer would conflict with us, so only for that do a few neighbours outweigh many new objects.
+	if common == (plan.Deployer{}) || !common.Applies && !mostExist {
 		return apply.Origin{}
 	}
-	origin := apply.Origin{Deployer: common}
-	if len(releases) == 1 {
-		origin.Release = slices.Collect(maps.Keys(releases))[0]
+	found := apply.Origin{Deployer: common, Release: deployers.ReleaseOf(neighbours[0].Live)}
+	if slices.ContainsFunc(neighbours, func(r *result) bool { return deployers.ReleaseOf(r.Live) != found.Release }) {
+		found.Release = deployers.Release{}
 	}
-	return origin
+	return found
+}
+
+// withTool adds the tool that deploys most of the neighbours, if there is one.
+func (o origin) withTool(neighbours []*result) origin {
+	byTool := map[*deployers.Tool][]*result{}
+	for _, r := range neighbours {
+		tool := deployers.Of(deployers.MetadataOf(r.Live))
+		byTool[tool] = append(byTool[tool], r)
+	}
+	for tool, deployed := range byTool {
+		if tool == nil || 2*len(deployed) <= len(neighbours) {
+			continue
+		}
+		first := deployed[0]
+		if o.standIn = &first.Decision; !tool.GitOps {
+			break
+		}
+		o.Origin = apply.Origin{Tool: tool}
+		o.Deployer, _ = first.Guest()
+		// Another owner's marks would have that one prune the object.
+		hasOtherOwner := func(r *result) bool { return tool.OwnerOf(r.Live.Object) != tool.OwnerOf(first.Live.Object) }
+		if !slices.ContainsFunc(deployed, hasOtherOwner) {
+			o.Marked = first.Live
+		}
+		if o.Marked != nil && tool.UsesHelm {
+			o.Release = deployers.ReleaseOf(first.Live)
+		}
+	}
+	return o
 }
 
 // groupByNamespace gives the objects that have no namespace all others for their neighbours.

@@ -58,9 +58,12 @@ func (n *notes) addResult(r *result) (listed bool) {
 	reconciler := r.desired.run.reconciler.Name()
 	n.warn(reconciler, r.Warnings)
 	if r.State == report.ObjectInSync && r.isPending() {
+		owner := "an interrupted repair still owns some fields"
+		if person := r.CoOwner(); person != nil {
+			owner = person.Name + " shares some of its fields"
+		}
 		n.warn(reconciler, []report.Warning{{
-			ID:      "NotHandedBack",
-			Message: r.String() + " is in sync, but an interrupted repair still owns some fields, so its deployer's next run may conflict; run reconcile",
+			ID: "NotHandedBack", Message: r.String() + " is in sync, but " + owner + ", so its deployer's next run may conflict; run reconcile",
 		}})
 	}
 	if _, ofServer := errors.AsType[*kube.ServerError](r.Err); ofServer && len(r.mutations) == 0 {

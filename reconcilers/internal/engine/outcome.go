@@ -146,7 +146,9 @@ func (p *pass) addWritten(outcome *Outcome, run *reconcilerRun) {
 func (run *reconcilerRun) reported(o *desired) *result {
 	r := run.results[o]
 	quiet := r.err() == nil && (r.State == report.ObjectInSync || r.Reason.Code == report.ReasonUnrepairable)
-	if done := run.written.latest(o); done != nil && (quiet || !r.isListed()) {
+	done := run.written.latest(o)
+	isStillHeld := done != nil && done.Held != nil && r.Action == "" && r.Reason.Code == done.Reason.Code
+	if done != nil && (quiet || isStillHeld || !r.isListed()) {
 		return done
 	}
 	return r

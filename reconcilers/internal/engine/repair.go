@@ -51,6 +51,7 @@ func (r *repair) converge(ctx context.Context, earlier []*reconcilerRun) *reconc
 			return runs
 		})
 		r.resolve(ctx, selected(run), r.decide)
+		r.placeMissing(ctx, run)
 		outdated := r.writePlans(ctx, run)
 		if outdated && attempt == maxAttempts {
 			run.err = fmt.Errorf("its inputs still changed after %d plans", maxAttempts)
@@ -146,16 +147,21 @@ func (r *repair) verify(ctx context.Context, run *reconcilerRun, d *placedPlan, 
 	if !r.isUndisturbed(ctx) {
 		return plan.ErrOutdated
 	}
+	err := r.verifyPlan(ctx, run, d)
+	if errors.Is(err, plan.ErrOutdated) {
+		r.forget()
+	}
+	return err
+}
+
+// verifyPlan asks a plan whether its record is still the latest.
+func (r *repair) verifyPlan(ctx context.Context, run *reconcilerRun, d *placedPlan) error {
 	if d.Verify == nil {
 		return nil
 	}
 	fresh := r.afresh()
 	defer fresh.session.Close()
-	err := parallel.Recover(func() error { return d.Verify(ctx, &reader{pass: r.pass, connection: fresh, run: run}) })
-	if errors.Is(err, plan.ErrOutdated) {
-		r.forget()
-	}
-	return err
+	return parallel.Recover(func() error { return d.Verify(ctx, &reader{pass: r.pass, connection: fresh, run: run}) })
 }
 
 func (r *repair) forget() {
@@ -172,10 +178,9 @@ func (r *repair) writeAll(ctx context.Context, run *reconcilerRun, pending []*re
 			return false
 		}
 	}
-	origins := r.originsOfMissing(ctx, pending)
 	written := make([]*result, len(pending))
 	parallel.Each(len(pending), r.Parallelism, func(i int) {
-		written[i] = r.recovering(ctx, pending[i].desired, func() *result { return r.writeOne(ctx, pending[i], origins[pending[i].Namespace]) })
+		written[i] = r.recovering(ctx, pending[i].desired, func() *result { return r.writeOne(ctx, pending[i]) })
 	})
 	for _, m := range written {
 		run.results[m.desired] = m

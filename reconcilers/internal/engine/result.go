@@ -15,6 +15,8 @@ import (
 type result struct {
 	judge.Decision
 	desired *desired
+	// origin is that of the neighbours of a missing object.
+	origin origin
 	// unserved is set if the server does not have the object's kind.
 	unserved bool
 	// mutations are those that a repair tried, in order.

@@ -22,6 +22,12 @@ func (p *pass) row(r *result) report.Object {
 		State: r.State, Action: r.Action, Effect: r.SideEffect(), Reason: r.Reason.Code, Message: r.Reason.String(),
 		Changes: append(p.changes(r, r.Changes, r.Outcome), unrepairable(r.Unrepairable)...),
 	}
+	if r.Held != nil {
+		for _, change := range p.changes(r, r.Held.Changes, r.Held.Outcome) {
+			change.Held = true
+			row.Changes = append(row.Changes, change)
+		}
+	}
 	if r.Unknown != nil {
 		row.Audited = r.Unknown.Why
 	}
@@ -46,7 +52,7 @@ func (p *pass) row(r *result) report.Object {
 		row.ContestedBy = r.Reason.Subject
 	}
 	if r.State == report.ObjectInSync && r.Action != "" {
-		row.Message = "only its managedFields change, to hand back what an earlier repair wrote"
+		row.Message = "only its managedFields change, to hand fields back to its deployer"
 	}
 	p.describeEnd(r, &row)
 	p.addExcused(r, &row)
@@ -63,6 +69,8 @@ func (p *pass) describeEnd(r *result, row *report.Object) {
 		}
 	case r.isHeld():
 		row.Action, row.Effect, row.Reason, row.Message = "", "", report.ReasonFinalizing, judge.HeldBy(r.current()).String()
+	case r.isRepaired() && r.Held != nil:
+		row.Message = "the rest is repaired; " + row.Message
 	case r.isRepaired() && len(r.Unrepairable) > 0:
 		row.State, row.Reason, row.Message = report.ObjectModified, report.ReasonUnrepairable, "the rest is repaired; "+r.UnrepairableReason().String()
 	case r.isRepaired():

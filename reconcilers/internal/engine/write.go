@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/holds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -13,11 +14,11 @@ import (
 )
 
 // writeOne applies one decision, and judges the object anew whenever somebody else was faster.
-func (r *repair) writeOne(ctx context.Context, pending *result, origin apply.Origin) *result {
-	o := pending.desired
+func (r *repair) writeOne(ctx context.Context, pending *result) *result {
+	o, origin := pending.desired, pending.origin.Origin
 	var tried []apply.Mutation
 	for attempt := 1; ; attempt++ {
-		mutations, err := r.writer(pending, origin).Apply(ctx, pending.Decision)
+		mutations, err := r.writer(ctx, pending, origin).Apply(ctx, pending.Decision)
 		tried = append(tried, mutations...)
 		done := &result{Decision: pending.Decision, desired: o, displaced: pending.displaced, unserved: pending.unserved && err != nil, mutations: tried, applied: err == nil, failure: err}
 		switch {
@@ -34,14 +35,25 @@ func (r *repair) writeOne(ctx context.Context, pending *result, origin apply.Ori
 		}
 		// Any error comes again with the read of decide.
 		_, _ = o.server.Reload(ctx, o.Kind, nameOf(o.Ref))
-		if pending = r.decide(ctx, o); !pending.isPending() || !r.admit(pending) {
+		again := r.decide(ctx, o)
+		// Whoever was faster may be the deployer, at work on its next revision. It records that before it writes.
+		if err := r.verifyPlan(ctx, o.run, o.plan); err != nil {
+			done.failure = err
+			return done
+		}
+		if again.Live == nil && again.isPending() && holds.Cover(o.Object) {
+			// Whether it may be created depends on its neighbours.
+			done.failure = plan.ErrOutdated
+			return done
+		}
+		if pending = again; !pending.isPending() || !r.admit(pending) {
 			pending.mutations = tried
 			return pending
 		}
 	}
 }
 
-func (r *repair) writer(pending *result, origin apply.Origin) apply.Writer {
+func (r *repair) writer(ctx context.Context, pending *result, origin apply.Origin) apply.Writer {
 	o := pending.desired
 	wants := func(ref plan.Ref) bool {
 		other := o.run.objects[identify(ref, false)]
@@ -49,10 +61,11 @@ func (r *repair) writer(pending *result, origin apply.Origin) apply.Writer {
 	}
 	definition := kinds.DefinitionOf(o.Ref)
 	return apply.Writer{
-		Server: o.server,
-		DryRun: r.Mode == DryRun,
-		Rescue: r.Rescue,
-		Hooks:  objectHooks{r.Hooks, r.circumstances(pending)},
+		Server:   o.server,
+		DryRun:   r.Mode == DryRun,
+		Rescue:   r.Rescue,
+		Recorded: func(live *plan.Live) plan.Body { return r.recordedForm(ctx, o, live) },
+		Hooks:    objectHooks{r.Hooks, r.circumstances(pending)},
 		Neighbours: apply.Neighbours{
 			Origin:          origin,
 			WantsNamespace:  wants(plan.Namespace.On(o.Server, "", o.Namespace)),

@@ -132,6 +132,9 @@ func (in *Inputs) newEngine() (*engine.Engine, error) {
 		Parallelism:   options.ServerConcurrency,
 		Now:           options.Now,
 	}
+	if err := options.setHolds(e); err != nil {
+		return nil, err
+	}
 	for _, text := range options.Objects {
 		objects, err := filter.ParseObjects(text)
 		if err != nil {

@@ -77,6 +77,8 @@ type Options struct {
 	IncludePaused       bool
 	IgnoreVersion       bool
 
+	// Allow lifts holds: "other-deployer", "controller-write" or "irreversible".
+	Allow []string
 	// Prune lets a repair delete unwanted objects.
 	Prune bool
 	// Recreate lets a repair replace an object whose immutable field has drifted.

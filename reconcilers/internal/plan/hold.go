@@ -25,5 +25,15 @@ func Refusal(message string) Hold {
 	return Hold{Reason: report.ReasonRefused, Message: message}
 }
 
+// Paused returns the hold for an object whose deployer was told to leave it alone.
+func Paused(why string) Hold {
+	return Hold{Reason: report.ReasonPaused, Message: why + "; --include-paused repairs it anyway"}
+}
+
+// Untrusted returns the hold for a write that the word of a record is not enough for, unless the user names the record.
+func Untrusted(why, record string) Hold {
+	return Hold{Reason: report.ReasonAccess, Message: why + "; if you trust its record, name it: --from " + record}
+}
+
 // Holds reports whether h keeps a write back.
 func (h Hold) Holds() bool { return h.Reason != "" }

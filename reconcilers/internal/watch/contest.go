@@ -13,6 +13,8 @@ import (
 const (
 	// A repair that lasts this long ends the count.
 	lasting = time.Minute
+	// A controller that acts at an interval, as Flux does, may take this long to undo a repair.
+	lastingAgainstProgram = 30 * time.Minute
 	// An object is contested after this many repairs of the very same drift, or
 	// of any drift. The second is generous, since a busy person is no rival.
 	sameDriftLimit = 4
@@ -32,6 +34,8 @@ type contest struct {
 	lastRepair           time.Time
 	// proposed is the symptom of the drift that veto last let pass, and cured that of the last repair.
 	proposed, cured uint64
+	// byProgram is set if no person wrote the drift that was last proposed.
+	byProgram bool
 	// truce is how long the object was last left alone, and until when.
 	truce time.Duration
 	until time.Time
@@ -55,11 +59,11 @@ func (c contests) repaired(id report.ObjectID, now time.Time) {
 func (c contests) veto(write engine.Proposal, now time.Time) (until time.Time, reason judge.Reason) {
 	run := c[write.ID]
 	// A changed input is no rival's doing, and must not wait: it may revoke a key.
-	if run == nil || run.over(now) || run.goal != write.Goal {
-		c[write.ID] = &contest{goal: write.Goal, proposed: write.Symptom, lastRepair: now}
+	if run == nil || run.over(now, write.Symptom) || run.goal != write.Goal {
+		c[write.ID] = &contest{goal: write.Goal, proposed: write.Symptom, lastRepair: now, byProgram: write.ByProgram}
 		return time.Time{}, judge.Reason{}
 	}
-	run.proposed = write.Symptom
+	run.proposed, run.byProgram = write.Symptom, write.ByProgram
 	switch inTruce := run.until.After(run.lastRepair); {
 	case inTruce && !now.Before(run.until):
 		// One repair shows whether the rival is still there.
@@ -75,9 +79,14 @@ func (c contests) veto(write engine.Proposal, now time.Time) (until time.Time, r
 }
 
 func (c contests) forgetOld(now time.Time) {
-	maps.DeleteFunc(c, func(_ report.ObjectID, run *contest) bool { return run.over(now) })
+	maps.DeleteFunc(c, func(_ report.ObjectID, run *contest) bool { return run.over(now, run.cured) })
 }
 
-func (c *contest) over(now time.Time) bool {
-	return now.Sub(c.lastRepair) > lasting && now.Sub(c.until) > lasting
+// over reports whether the last repair has lasted, given the drift that has come since.
+func (c *contest) over(now time.Time, symptom uint64) bool {
+	limit := lasting
+	if c.byProgram && symptom == c.cured {
+		limit = lastingAgainstProgram
+	}
+	return now.Sub(c.lastRepair) > limit && now.Sub(c.until) > limit
 }

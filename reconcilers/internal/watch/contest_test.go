@@ -9,11 +9,11 @@ import (
 
 // fight has a rival drift an object at an interval for an hour, and returns the
 // times of our repairs.
-func fight(interval time.Duration, value func(round int) uint64) (repairs []time.Duration, contestedBy string) {
+func fight(interval time.Duration, byProgram bool, value func(round int) uint64) (repairs []time.Duration, contestedBy string) {
 	c, start := contests{}, time.Unix(1e9, 0)
 	for round := 0; time.Duration(round)*interval < time.Hour; round++ {
 		elapsed := time.Duration(round) * interval
-		write := engine.Proposal{Symptom: value(round), LastWriter: "rival"}
+		write := engine.Proposal{Symptom: value(round), LastWriter: "rival", ByProgram: byProgram}
 		c.forgetOld(start.Add(elapsed))
 		if _, reason := c.veto(write, start.Add(elapsed)); reason.Code != "" {
 			contestedBy = reason.Subject
@@ -23,6 +23,13 @@ func fight(interval time.Duration, value func(round int) uint64) (repairs []time
 		repairs = append(repairs, elapsed)
 	}
 	return repairs, contestedBy
+}
+
+func TestControllerThatActsAtAnIntervalIsARivalToo(t *testing.T) {
+	repairs, contestedBy := fight(2*time.Minute, true, func(int) uint64 { return 0 })
+	if len(repairs) > 15 || contestedBy != "rival" {
+		t.Errorf("contested by %q with %d repairs in 30 rounds", contestedBy, len(repairs))
+	}
 }
 
 func TestRepairsDieDownAgainstARival(t *testing.T) {
@@ -41,7 +48,7 @@ func TestRepairsDieDownAgainstARival(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			repairs, contestedBy := fight(test.interval, test.value)
+			repairs, contestedBy := fight(test.interval, false, test.value)
 			if len(repairs) != test.repairs || contestedBy != test.contestedBy {
 				t.Errorf("contested by %q with %d repairs, want %q and %d: %v", contestedBy, len(repairs), test.contestedBy, test.repairs, repairs)
 			}

@@ -60,6 +60,9 @@ type Origin struct {
 	Deployer plan.Deployer
 	// Release is set if they all belong to one. Helm refuses to take on an object without its marks.
 	Release deployers.Release
+	// Tool is set if a GitOps controller deploys them, and Marked is then one with the marks that they all have, or nil.
+	Tool   *deployers.Tool
+	Marked *plan.Live
 }
 
 // A Writer writes one object.
@@ -68,6 +71,8 @@ type Writer struct {
 	Hooks      Hooks
 	DryRun     bool
 	Neighbours Neighbours
+	// Recorded returns an object as its Helm release has it; nil if no release does.
+	Recorded func(*plan.Live) plan.Body
 	// Rescue may be nil.
 	Rescue *rescue.Store
 }

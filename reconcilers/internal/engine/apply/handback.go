@@ -41,6 +41,9 @@ func (a *action) handBack(ctx context.Context) error {
 	if len(a.mutations) > 0 {
 		live = a.mutations[len(a.mutations)-1].After
 	}
+	if h.Guest && a.Policy.IsFromFiles() && !outranksHelm(h.Deployer) {
+		h.Recorded = a.Recorded(live)
+	}
 	var err error
 	for range maxHandBacks {
 		if err = a.rewriteOwners(ctx, h, live); !IsStale(err) {
@@ -56,6 +59,12 @@ func (a *action) handBack(ctx context.Context) error {
 		return &HandBackError{Deployer: h.Deployer.Manager, Err: err}
 	}
 	return nil
+}
+
+// outranksHelm reports whether a deployer is one that may have adopted the object, so that Helm's marks on it are left over.
+func outranksHelm(deployer plan.Deployer) bool {
+	tool := deployers.ByManager(deployer.Manager, deployer.Applies)
+	return tool != nil && tool.GitOps && !tool.UsesHelm
 }
 
 // A HandBackError says that an object is repaired, but that we still own what we wrote.

@@ -9,6 +9,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/footprint"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // maxAnnotations is the server's limit on the size of all of an object's annotations.
@@ -22,6 +23,13 @@ func (a *action) marked(body plan.Body) plan.Body {
 	}
 	if a.Live == nil {
 		body = a.Neighbours.Release.Mark(body)
+	}
+	if tool, marked := a.gitOps(); tool != nil {
+		// An annotation of ours would make Flux apply the object again, and Argo CD call it out of sync.
+		if a.Action != report.ActionUpdate && marked != nil {
+			body = tool.MarkLike(body, a.Ref, marked)
+		}
+		return body
 	}
 	annotations := plan.Body{}
 	maps.Copy(annotations, plan.MapAt(body, "metadata", "annotations"))
@@ -40,6 +48,17 @@ func (a *action) marked(body plan.Body) plan.Body {
 	body, metadata := maps.Clone(body), maps.Clone(plan.MapAt(body, "metadata"))
 	body["metadata"], metadata["annotations"] = metadata, annotations
 	return body
+}
+
+// gitOps returns the GitOps controller that deploys the object, and an object with its marks. Either may be nil.
+func (a *action) gitOps() (*deployers.Tool, *plan.Live) {
+	if a.Live == nil {
+		return a.Neighbours.Tool, a.Neighbours.Marked
+	}
+	if tool := deployers.Of(deployers.MetadataOf(a.Live)); tool != nil && tool.GitOps {
+		return tool, a.Live
+	}
+	return nil, nil
 }
 
 // asApplied is the manifest as `kubectl apply` records it.

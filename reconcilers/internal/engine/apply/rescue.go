@@ -22,10 +22,8 @@ func (a *action) save(ctx context.Context, replacement plan.Body) *rescue.File {
 	}
 	// For want of more, the server's address identifies it.
 	file.Identity, _ = a.Server.Identity(ctx)
-	for _, difference := range compare.Diff(a.Rules.Schema, a.Carried, compare.Creation(a.Object, a.Want), a.Replacement()) {
-		if difference.Desired != nil {
-			file.Kept = append(file.Kept, difference.Path.String())
-		}
+	for _, field := range a.LiveOnly() {
+		file.Kept = append(file.Kept, field.String())
 	}
 	a.Rescue.Save(file)
 	return file

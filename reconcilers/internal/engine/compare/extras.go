@@ -2,6 +2,7 @@ package compare
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -103,10 +104,13 @@ func (w *walk) pruneMap(at place, value Body) (any, bool) {
 // isOrphaned reports whether what is left of a struct came only with what has
 // gone. A probe without its handler is all defaults, and invalid.
 func (w *walk) isOrphaned(at place, rest Body) bool {
-	if at.whole || at.node.LacksRequired(rest) {
+	// Where a person has only changed a required field of a controller's struct, the rest is not ours to remove.
+	creators := w.Owners.Of(w.path)
+	isUnwanted := w.Custom || w.wasDropped() || len(creators) > 0 && !slices.ContainsFunc(creators, w.keeps)
+	if at.whole || isUnwanted && at.node.LacksRequired(rest) {
 		return true
 	}
-	return !slices.ContainsFunc(w.Owners.Writers(w.path), w.keeps) && (at.node.ImpliesAll(rest) || len(w.Owners.Of(w.path)) > 0)
+	return !slices.ContainsFunc(w.Owners.Writers(w.path), w.keeps) && (at.node.ImpliesAll(rest) || len(creators) > 0)
 }
 
 // goes decides on an extra that is kept or removed in one piece.
@@ -133,5 +137,8 @@ func (w *walk) goes(at place, value any) bool {
 
 // keeps reports whether a manager's claim on the value at hand makes it stay.
 func (w *walk) keeps(owner *owners.Manager) bool {
-	return owner.Name != w.Ours && (w.inMetadata() && !slices.Contains(w.Facts.BodyAnnotations, w.path[len(w.path)-1].Field) || !w.Additions.counts(owner, w.path))
+	isMetadata := w.inMetadata() && !slices.Contains(w.Facts.BodyAnnotations, w.path[len(w.path)-1].Field)
+	// What files have added is no part of a record, and goes like any field of ours once the files drop it.
+	isFromFiles := w.Recorded && strings.HasPrefix(owner.Name, owners.FilesPrefix) || w.Had != nil && owner.Name == owners.AddedByFiles
+	return owner.Name != w.Ours && (isMetadata || !isFromFiles && !w.Additions.counts(owner, w.path))
 }

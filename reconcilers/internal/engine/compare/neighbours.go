@@ -182,8 +182,11 @@ func (w *walk) isFilled(parent place, name string, live, want any) bool {
 	at := w.enter(parent, fieldpath.Field(name))
 	defer w.leave()
 	filler := w.Facts.FillerOf(w.path)
-	if filler == kinds.Nobody && w.Custom && want == "" && !w.inMetadata() {
-		// An operator's types often require a field that only the operator can fill in.
+	// An operator's types often require a field that only the operator can fill in.
+	awaitsOperator := w.Custom && want == "" && !w.inMetadata()
+	// Outside the maps of data, a null says nothing of a field.
+	awaitsAny := w.Recorded && (want != nil || w.Facts.Placeholder != nil)
+	if filler == kinds.Nobody && (awaitsOperator || awaitsAny) {
 		filler = kinds.Controllers
 	}
 	if at.ignored() || filler == kinds.Nobody || filler == kinds.Controllers && w.controller() == nil {
@@ -220,10 +223,18 @@ func (w *walk) isForbiddenLabel(managers []*owners.Manager, value any) bool {
 // dropDependents removes the fields that were valid only beside a value that
 // has now changed, whoever wrote them. The server would reject the update otherwise.
 func dropDependents(at place, target *edit, live, want Body) {
-	for name, need := range at.node.Needs() {
-		if target.Body[name] != nil && want[name] == nil && need.IsMetBy(live) && !need.IsMetBy(target.Body) &&
-			!at.ignores.Step(fieldpath.Field(name)).Matched() {
-			target.set(name, nil)
+	// One such field may be what another needs.
+	for dropped := true; dropped; {
+		dropped = false
+		for name, need := range at.node.Needs() {
+			isStranded := need.AppliesTo(target.Body[name]) && need.IsMetBy(live) && !need.IsMetBy(target.Body)
+			if isStranded && want[name] == nil && !at.ignores.Step(fieldpath.Field(name)).Matched() {
+				target.set(name, nil)
+				dropped = true
+			}
 		}
+	}
+	if len(at.ignores) == 0 {
+		target.Body = at.node.WithoutStranded(live, want, target.Body)
 	}
 }

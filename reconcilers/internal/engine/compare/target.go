@@ -45,6 +45,8 @@ type Rules struct {
 	// Authored is set if a person wrote the wanted body. An empty list then differs
 	// from none unless the schema says otherwise, and what others rightly did stays.
 	Authored bool
+	// Recorded is set if the wanted body is from a record. A controller may then fill any blank.
+	Recorded bool
 	// Exact makes what is wanted the target, whatever the other rules say.
 	Exact bool
 	// Bare keeps nothing that is not wanted or ignored, not even defaults and allocated values.

@@ -70,6 +70,9 @@ func (j Judge) Compare(c Case) Decision {
 	} else if result.Differs && c.Policy.IsAuthored() {
 		result, need = j.allowForAutoscaler(c, allowForVariables(c, j.allowForGrowth(c, result)))
 	}
+	if need == 0 {
+		result, need = raiseUnseenZero(c, result)
+	}
 	return Decision{Case: c, Comparison: result, Need: need}
 }
 
@@ -105,6 +108,7 @@ func (j Judge) rules(c Case, want plan.Body, ignored fieldpath.Set) (compare.Rul
 		},
 		DeferTo:  c.DeferTo,
 		Authored: authored,
+		Recorded: c.Provenance != nil,
 		Exact:    c.Policy.IsExact(),
 	}
 	if c.Intent == plan.Own {

@@ -72,6 +72,8 @@ type Decision struct {
 	KeepsPods bool
 	// Changes are the fields that the action changes.
 	Changes []compare.Difference
+	// Held, if set, has the further changes that the action leaves out, and Reason says why.
+	Held *Decision
 	// Expected is the object as the server said that it would be after the
 	// action. It is nil where the server was not asked, or did not say.
 	Expected plan.Body
@@ -110,7 +112,7 @@ func (d Decision) Unchanged() Decision {
 	if len(d.Unrepairable) > 0 {
 		d.State, d.Reason = report.ObjectModified, d.UnrepairableReason()
 	}
-	if d.owesFields() {
+	if d.owesFields() || d.CoOwner() != nil {
 		d.Action = report.ActionUpdate
 	}
 	return d

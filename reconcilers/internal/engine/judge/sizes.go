@@ -36,12 +36,34 @@ func (j Judge) allowForAutoscaler(c Case, result Comparison) (Comparison, Need) 
 	case !c.Autoscaler.Exists, setByManifest && c.Autoscaler.MinReplicas > 0:
 		return result, 0
 	}
-	// The default of one may be below what the autoscaler allows. Only the autoscaler knows when none will do.
-	if least := max(c.Autoscaler.MinReplicas, 1); byPerson && wanted == nil && count != least {
-		result.Target = kinds.WithReplicas(result.Target, least)
+	// The autoscaler corrects any other count by itself, but zero switches it off. The default of one may be below what it allows.
+	if byPerson && wanted == nil && count == int64(0) {
+		result.Target = kinds.WithReplicas(result.Target, max(c.Autoscaler.MinReplicas, 1))
 		return result, 0
 	}
 	return result.carrying(c.Live, kinds.Replicas), 0
+}
+
+// raiseUnseenZero makes it drift that a workload without a desired count is at zero, although nobody
+// is on record for that: the scale subresource takes zero for a removal, which has no owner.
+func raiseUnseenZero(c Case, result Comparison) (Comparison, Need) {
+	switch {
+	case c.Provenance == nil && !c.Policy.IsFromFiles(), !result.isScaledToZeroByNobody(c.Live):
+		return result, 0
+	case c.Autoscaler == nil:
+		return result, NeedAutoscaler
+	case c.Autoscaler.Exists && c.Autoscaler.MinReplicas == 0:
+		return result, 0
+	}
+	result.Target, result.Differs = kinds.WithReplicas(result.Target, max(c.Autoscaler.MinReplicas, 1)), true
+	return result, 0
+}
+
+func (c Comparison) isScaledToZeroByNobody(live *plan.Live) bool {
+	if kinds.ReplicasOf(live.Object) != int64(0) || kinds.ReplicasOf(c.Want) != nil || kinds.DefaultReplicas(c.Rules.Schema) != int64(1) {
+		return false
+	}
+	return !c.Rules.Ignore.Covers(kinds.Replicas) && len(c.Rules.Owners.Of(kinds.Replicas)) == 0
 }
 
 // allowForGrowth leaves a claim as large as it has grown. Where no controller

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -25,6 +26,9 @@ func (d Decision) Guest() (of plan.Deployer, guest bool) {
 	if d.Policy.IsGuest() {
 		return d.recordedDeployer(), true
 	}
+	if controller := record.GitOpsDeployer(); controller != nil {
+		return controller.AsDeployer(), true
+	}
 	switch deployer := record.Deployer(roles, d.Want); {
 	case len(record.All()) == 0:
 		return d.Deployer, d.Deployer != plan.Deployer{}
@@ -41,7 +45,8 @@ func (d Decision) Guest() (of plan.Deployer, guest bool) {
 // recordedDeployer prefers the live object's word, since a record may not say under which name its tool writes.
 func (d Decision) recordedDeployer() plan.Deployer {
 	roles, record := d.Rules.Additions.Roles, d.Rules.Owners
-	if holder := record.MarkHolder(roles); holder != nil {
+	isRelease := deployers.ReleaseOf(plan.NewLive(d.Want)) != deployers.Release{}
+	if holder := record.MarkHolder(roles); holder != nil && isRelease {
 		return holder.AsDeployer()
 	}
 	deployer := record.Deployer(roles, d.Want)
@@ -84,6 +89,20 @@ func (d Decision) owesFields() bool {
 	}
 	deployer, guest := d.Guest()
 	return guest && (deployer != plan.Deployer{} || d.Policy.IsGuest()) && slices.ContainsFunc(d.Rules.Owners.All(), isOurs)
+}
+
+// CoOwner returns a person who shares a desired field of a release that Helm applies
+// on the server; nil if none does. Helm's next change of that field would conflict.
+func (d Decision) CoOwner() *owners.Manager {
+	if d.Provenance == nil || !d.Deployer.Applies || !d.compared() || !d.Rules.Additions.Roles.MayHoldPerson(d.Live.ManagedFields) {
+		return nil
+	}
+	h := d.HandBack()
+	// The GitOps controllers force their applies.
+	if tool := deployers.ByManager(h.Deployer.Manager, true); !h.Deployer.Applies || tool != nil && tool.GitOps {
+		return nil
+	}
+	return h.CoOwner(d.Rules.Owners, d.Live)
 }
 
 // lastApplied returns the body of the last client-side apply, where that is the

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -18,7 +17,8 @@ func (d Decision) untracked() []Remark {
 		return nil
 	}
 	if !d.IsUntracked() {
-		if d.isScaledToZeroByNobody() {
+		// From files and records, that is drift.
+		if d.Provenance == nil && !d.Policy.IsFromFiles() && d.isScaledToZeroByNobody(d.Live) {
 			return []Remark{{ID: "Untracked", Text: "was scaled to zero, and the server does not record by whom, so that stays; set or ignore .spec.replicas"}}
 		}
 		return nil
@@ -33,12 +33,4 @@ func (d Decision) untracked() []Remark {
 		return nil
 	}
 	return []Remark{{ID: "Untracked", Text: "has no managedFields to tell who added these fields, so they stay", Fields: fields}}
-}
-
-// isScaledToZeroByNobody exists since the scale subresource takes zero for a removal, which has no owner.
-func (d Decision) isScaledToZeroByNobody() bool {
-	if kinds.ReplicasOf(d.Live.Object) != int64(0) || kinds.ReplicasOf(d.Want) != nil || kinds.DefaultReplicas(d.Rules.Schema) != int64(1) {
-		return false
-	}
-	return !d.Rules.Ignore.Covers(kinds.Replicas) && len(d.Rules.Owners.Of(kinds.Replicas)) == 0
 }

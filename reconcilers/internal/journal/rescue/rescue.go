@@ -81,10 +81,27 @@ func (s *Store) Save(file *File) {
 	}
 }
 
-func (s *Store) write(file *File) error {
-	if s.Dir == "" {
-		return errors.New("there is no directory for one")
+// CheckWritable returns why no file could be saved.
+func (s *Store) CheckWritable() error {
+	probe, err := s.create("probe-*")
+	if err != nil {
+		return err
 	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+// create makes a file that is its owner's alone.
+func (s *Store) create(pattern string) (*os.File, error) {
+	if s.Dir == "" {
+		return nil, errors.New("there is no directory for one")
+	}
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(s.Dir, pattern)
+}
+
+func (s *Store) write(file *File) error {
 	d := document{APIVersion: "v1", Kind: "List", Items: []plan.Body{file.Replacement}}
 	r := &d.Rescue
 	r.Version, r.Time, r.Identity, r.Server = version, time.Now().UTC(), file.Identity, file.Server
@@ -93,11 +110,7 @@ func (s *Store) write(file *File) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return err
-	}
-	// Such a file is its owner's alone.
-	out, err := os.CreateTemp(s.Dir, prefixOf(file.Ref)+"*"+extension)
+	out, err := s.create(prefixOf(file.Ref) + "*" + extension)
 	if err != nil {
 		return err
 	}

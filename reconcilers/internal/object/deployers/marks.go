@@ -1,9 +1,13 @@
 package deployers
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -136,4 +140,57 @@ func withMetadata(body plan.Body, part string, added plan.Body) plan.Body {
 	body = maps.Clone(body)
 	body["metadata"], metadata[part] = metadata, entries
 	return body
+}
+
+// HaveOneOwner reports whether two objects have the marks of the same release, Kustomization or Application.
+func HaveOneOwner(a, b plan.Body) bool {
+	if release := ReleaseOf(plan.NewLive(a)); release != (Release{}) {
+		return release == ReleaseOf(plan.NewLive(b))
+	}
+	return slices.ContainsFunc(tools, func(tool *Tool) bool { return tool.OwnerOf(a).Name != "" && tool.OwnerOf(a) == tool.OwnerOf(b) })
+}
+
+// argoLabel is the mark of Argo CD's label mode. Charts set it too, so it is no evidence.
+const argoLabel = "app.kubernetes.io/instance"
+
+// MarkLike returns a manifest with the marks that the tool would give it, going by another object of the same owner.
+func (t *Tool) MarkLike(manifest plan.Body, ref plan.Ref, other *plan.Live) plan.Body {
+	marks := t.tracking
+	if t == ArgoCD && ref.Kind == plan.CustomResourceDefinition {
+		// Argo CD marks no CRD.
+		return manifest
+	} else if t == ArgoCD && hasSetLabel(t, other, argoLabel) && plan.MapAt(manifest, "metadata", "labels")[argoLabel] == nil {
+		marks = append(slices.Clip(marks), mark{key: argoLabel, place: label})
+	}
+	for _, m := range marks {
+		for _, part := range m.place.parts() {
+			value := other.Text("metadata", part, m.key)
+			if m.key == argoTrackingID {
+				value = trackingIDOf(ref, value)
+			}
+			if value != "" {
+				manifest = withMetadata(manifest, part, plan.Body{m.key: value})
+			}
+		}
+	}
+	return manifest
+}
+
+// hasSetLabel reports whether the tool tracks an object by a label alone.
+func hasSetLabel(tool *Tool, live *plan.Live, key string) bool {
+	object := MetadataOf(live)
+	return TrackerOf(object) == nil && slices.ContainsFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return toolOf(entry) == tool && Owns(entry, key)
+	})
+}
+
+// trackingIDOf derives an object's tracking ID from that of another object of its Application.
+// A cluster-scoped object gets the namespace of the Application's destination, which the other's stands for.
+func trackingIDOf(ref plan.Ref, other string) string {
+	parts := strings.SplitN(other, ":", 3)
+	if len(parts) < 3 {
+		return ""
+	}
+	namespace, _, _ := strings.Cut(parts[2], "/")
+	return fmt.Sprintf("%s:%s/%s:%s/%s", parts[0], ref.Kind.Group(), ref.Kind.Name, cmp.Or(ref.Namespace, namespace), ref.Name)
 }

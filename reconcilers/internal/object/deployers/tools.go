@@ -108,6 +108,7 @@ var tools = []*Tool{
 	Sveltos,
 	{Name: "rancher", Title: "Rancher", tracking: []mark{{key: "objectset.rio.cattle.io/id", place: either}}},
 	{Name: "kapp", Title: "kapp", managers: []string{"kapp", "kapp-controller"}, tracking: []mark{{key: "kapp.k14s.io/identity", place: either}}},
+	{Name: "terraform", Title: "Terraform", UsesHelm: true, prefixes: []string{"terraform-provider-helm"}},
 	{Name: "terraform", Title: "Terraform", managers: []string{"terraform", "hashicorp"}, prefixes: []string{"terraform-provider-"}},
 	{Name: "pulumi", Title: "Pulumi", prefixes: []string{"pulumi-"}},
 	Fleet, Helm, Kubectl,

@@ -21,6 +21,13 @@ var jobs = family{
 		},
 	},
 	types: schema.Hints{
+		Cleanups: map[string]schema.Cleanup{"JobSpec": withoutFailurePolicy},
+		Needs: map[string]map[string]schema.Need{"JobSpec": {
+			"backoffLimitPerIndex": {Field: "completionMode", Value: "Indexed"},
+			"successPolicy":        {Field: "completionMode", Value: "Indexed"},
+			"maxFailedIndexes":     {Field: "backoffLimitPerIndex"},
+			"completionMode":       {If: "Indexed", Field: "completions"},
+		}},
 		Defaults: map[string]any{
 			"CronJobSpec.concurrencyPolicy":                 "Allow",
 			"CronJobSpec.failedJobsHistoryLimit":            int64(1),

@@ -11,6 +11,7 @@ var network = family{
 		keyOf(plan.Endpoints): {Original: &Original{Kind: plan.Service, IsCopied: hasSelector}},
 	},
 	types: schema.Hints{
+		Needs: map[string]map[string]schema.Need{"IngressClassParametersReference": {"namespace": {Field: "scope", Value: "Namespace"}}},
 		Atomic: map[string]bool{
 			"ServiceBackendPort": true,
 		},

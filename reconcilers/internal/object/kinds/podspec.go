@@ -35,6 +35,26 @@ var podSpec = family{
 			"LifecycleHandler": {"exec", "httpGet", "tcpSocket", "sleep"},
 			"ProbeHandler":     {"exec", "httpGet", "tcpSocket", "grpc"},
 		},
+		Choices:  map[string]bool{"ProbeHandler": true},
+		Cleanups: map[string]schema.Cleanup{"PodSpec": withoutOrphanedMounts, "Container": withoutPropagation},
+		Needs: map[string]map[string]schema.Need{
+			"Container": {
+				// Of the init containers, only a sidecar may have these.
+				"lifecycle": sidecar, "livenessProbe": sidecar, "readinessProbe": sidecar, "startupProbe": sidecar,
+				"restartPolicyRules": {Field: "restartPolicy"},
+			},
+			"PodSpec": {
+				"dnsPolicy":             {If: "None", Field: "dnsConfig"},
+				"hostUsers":             {If: false, Field: "hostNetwork", Not: true},
+				"shareProcessNamespace": {If: true, Field: "hostPID", Not: true},
+			},
+			"SecurityContext": {
+				"privileged":               {If: true, Field: "allowPrivilegeEscalation", Not: false},
+				"allowPrivilegeEscalation": {If: false, Field: "privileged", Not: true},
+			},
+			"TopologySpreadConstraint": {"matchLabelKeys": {Field: "labelSelector"}},
+			"VolumeMount":              {"recursiveReadOnly": {Field: "readOnly", Value: true}},
+		},
 		Variants: map[string]map[string]string{
 			"AppArmorProfile": {"localhostProfile": "Localhost"},
 			"SeccompProfile":  {"localhostProfile": "Localhost"},
@@ -89,6 +109,8 @@ var podSpec = family{
 		},
 	},
 }
+
+var sidecar = schema.Need{Field: "restartPolicy", Value: "Always"}
 
 // isDefaultPullPolicy goes by the image's tag.
 func isDefaultPullPolicy(value any, container plan.Body) bool {

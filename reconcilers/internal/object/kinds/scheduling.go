@@ -14,6 +14,10 @@ var scheduling = family{
 		keyOf(plan.Node): {Generated: conditionTaints},
 	},
 	types: schema.Hints{
+		Variants: map[string]map[string]string{
+			"LimitResponse":                  {"queuing": "Queue"},
+			"PriorityLevelConfigurationSpec": {"limited": "Limited", "exempt": "Exempt"},
+		},
 		Atomic: map[string]bool{
 			"Scheduling.nodeSelector": true,
 		},

@@ -17,6 +17,7 @@ var storage = family{
 		keyOf(plan.PersistentVolumeClaim): {Outgrown: outgrownClaim, Recreation: Recreation{HoldsData: always, Reborn: unbound}},
 	},
 	types: schema.Hints{
+		Needs: map[string]map[string]schema.Need{"CSIDriverSpec": {"serviceAccountTokenInSecrets": {Field: "tokenRequests"}}},
 		ListKeys: map[string][]string{
 			"CSIDriverSpec.volumeLifecycleModes": {},
 		},

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -35,6 +37,28 @@ func (r *Record) MarkHolder(roles Roles) *Manager {
 		}
 	}
 	return holder
+}
+
+// GitOpsDeployer returns the entry of Flux or Argo CD, if that deployed the object last; otherwise nil.
+// It outranks Helm's marks, which stay on an object that such a controller has adopted.
+func (r *Record) GitOpsDeployer() *Manager {
+	var entries []metav1.ManagedFieldsEntry
+	for _, m := range r.All() {
+		entries = append(entries, metav1.ManagedFieldsEntry{Manager: m.Name, Operation: m.Operation, Subresource: m.Subresource, Time: &metav1.Time{Time: m.Time}})
+	}
+	tool := deployers.Of(&metav1.ObjectMeta{ManagedFields: entries})
+	if tool == nil || !tool.GitOps {
+		return nil
+	}
+	// Argo CD has a second entry on roles, and a controller that has moved to server-side apply may have its older one.
+	var largest *Manager
+	for _, m := range r.All() {
+		isLarger := largest == nil || m.Applies() || !largest.Applies() && count(m.Fields) > count(largest.Fields)
+		if m.Tool() == tool && m.Subresource == "" && isLarger {
+			largest = m
+		}
+	}
+	return largest
 }
 
 func annotation(name string) fieldpath.Path {
@@ -139,6 +163,16 @@ func (m *Manager) AsDeployer() plan.Deployer {
 // MayHold is a quick test of whether a manager has an entry, with no parsing.
 func MayHold(managedFields []byte, manager string) bool {
 	return bytes.Contains(managedFields, []byte(`"`+manager+`"`))
+}
+
+// MayHoldPerson is a quick test of whether a person has an entry. It parses only the managers' names.
+func (r Roles) MayHoldPerson(managedFields []byte) bool {
+	for _, rest := range bytes.Split(managedFields, []byte(`"manager":"`))[1:] {
+		if name, _, _ := bytes.Cut(rest, []byte(`"`)); r.ByHand(&Manager{Name: string(name)}) {
+			return true
+		}
+	}
+	return false
 }
 
 // Anchor is a field of metadata that we own on what we create. The server records

@@ -1,6 +1,7 @@
 package owners
 
 import (
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,8 @@ type HandBack struct {
 	OursAlone bool
 	// Deployer gets them. If it is the zero value, nobody does.
 	Deployer plan.Deployer
+	// Recorded, if set, is the object as the deployer has it. What only Want has does not go to the deployer.
+	Recorded plan.Body
 	// Loans go back to their holders, whether we are a guest or not.
 	Loans []Loan
 	// Former, if set, are earlier managedFields, whose managers get back all that we have written.
@@ -85,11 +88,16 @@ func (r *rewriting) returnLoans(ours *Manager) {
 // from going when the deployer drops it.
 func (r *rewriting) handOver(entry *Manager) {
 	isOurs := entry.Name == r.Ours
-	isPersons := !r.OursAlone && r.Roles.ByHand(entry) && entry.AsDeployer() != r.Deployer && entry.APIVersion == r.live.GetAPIVersion()
-	if entry.Subresource == "status" || !isOurs && !isPersons {
+	if entry.Subresource == "status" || !isOurs && !r.takesFrom(entry, r.live) {
 		return
 	}
-	wanted, rest := split(entry.Fields, place{node: r.Schema, want: r.Want, live: r.live.Object, spared: r.Spared})
+	at := r.place(r.live)
+	if r.Recorded != nil && isOurs {
+		r.keepAdditions(entry)
+	} else if r.Recorded != nil {
+		at.want = r.Recorded
+	}
+	wanted, rest := split(entry.Fields, at)
 	switch {
 	case !isOurs && len(wanted) == 0:
 		return
@@ -111,6 +119,51 @@ func (r *rewriting) handOver(entry *Manager) {
 	if r.Deployer != (plan.Deployer{}) && len(wanted) > 0 {
 		r.give(r.Deployer, entry, wanted)
 	}
+}
+
+func (h HandBack) place(live *plan.Live) place {
+	return place{node: h.Schema, want: h.Want, live: live.Object, spared: h.Spared}
+}
+
+// takesFrom reports whether an entry is a person's, whose desired fields go to the deployer.
+func (h HandBack) takesFrom(entry *Manager, live *plan.Live) bool {
+	return !h.OursAlone && h.Roles.ByHand(entry) && entry.AsDeployer() != h.Deployer && entry.APIVersion == live.GetAPIVersion()
+}
+
+// CoOwner returns a person who owns a desired value, as after a hot fix that was then copied into the source; nil if none does.
+func (h HandBack) CoOwner(record *Record, live *plan.Live) *Manager {
+	for _, entry := range record.All() {
+		if entry.Subresource == "status" || !h.takesFrom(entry, live) {
+			continue
+		}
+		if wanted, _ := split(entry.Fields, h.place(live)); hasValue(wanted) {
+			return entry
+		}
+	}
+	return nil
+}
+
+// hasValue reports whether a tree of fields has more than the maps and lists that lead to values.
+func hasValue(fields plan.Body) bool {
+	for element, below := range fields {
+		if parts := plan.MapAt(below); element != "." && (len(parts) == 0 || hasValue(parts)) {
+			return true
+		}
+	}
+	return false
+}
+
+// keepAdditions moves the parts of the body that the deployer's record lacks from our entry to AddedByFiles.
+func (r *rewriting) keepAdditions(ours *Manager) {
+	body := maps.Clone(ours.Fields)
+	delete(body, "f:metadata")
+	recorded, added := split(body, place{node: r.Schema, want: r.Recorded, live: r.live.Object})
+	if len(added) == 0 {
+		return
+	}
+	putUnlessEmpty(recorded, "f:metadata", plan.MapAt(ours.Fields, "f:metadata"))
+	ours.Fields = recorded
+	r.give(plan.Deployer{Manager: AddedByFiles}, ours, added)
 }
 
 // give adds fields to a manager's entry. If it has none, the new one is dated like that of the giver.

@@ -12,6 +12,13 @@ import (
 // OurPrefix starts the name of each of our field managers.
 const OurPrefix = "kubectl-usercluster"
 
+// FilesPrefix starts the names of those that write from the user's files.
+const FilesPrefix = OurPrefix + "-manifests"
+
+// AddedByFiles owns what files have added to an object of a Helm release. Were that handed
+// to Helm, it would pass for a part of the release.
+const AddedByFiles = FilesPrefix + ".added"
+
 // A Role is what a writer is to the objects that it writes.
 type Role int
 

@@ -6,7 +6,10 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
 	"sync"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -132,7 +135,7 @@ func (c *Catalog) describeLocked(goType reflect.Type) *Node {
 		return &Node{elem: c.describeLocked(goType.Elem()), list: kind == reflect.Slice}
 	case kind == reflect.Struct:
 		node := &Node{fields: map[string]*Field{}, atomic: c.hints.Atomic[goType.Name()], complete: c.hints.Completions[goType.Name()]}
-		node.needs = c.hints.Needs[goType.Name()]
+		node.needs, node.cleanup = c.hints.Needs[goType.Name()], c.hints.Cleanups[goType.Name()]
 		// Known before its fields are, since a type may contain itself.
 		c.nodes[goType] = node
 		c.addFields(node, goType)
@@ -153,12 +156,15 @@ var textNode, booleanNode, numberNode = &Node{holds: Text}, &Node{holds: Boolean
 func (c *Catalog) addFields(n *Node, structType reflect.Type) {
 	typeName := structType.Name()
 	for goField := range structType.Fields() {
-		name, _, _ := strings.Cut(goField.Tag.Get("json"), ",")
+		name, options, _ := strings.Cut(goField.Tag.Get("json"), ",")
 		switch {
 		case name == "" && goField.Anonymous:
 			c.addFields(n, goField.Type)
 		case name != "" && name != "-":
 			n.fields[name] = c.describeField(typeName+"."+name, goField)
+			if options == "" && isScalar(goField.Type) {
+				n.required = append(n.required, name)
+			}
 		}
 	}
 	union := c.hints.Unions[typeName]
@@ -172,9 +178,17 @@ func (c *Catalog) addFields(n *Node, structType reflect.Type) {
 	if union != nil {
 		n.unions = append(n.unions, union)
 	}
+	if c.hints.Choices[typeName] {
+		n.choice = union
+	}
 	if fields, ok := c.hints.Variants[typeName]; ok {
 		n.variants = fields
 	}
+}
+
+// isScalar covers the types whose zero value the server writes, and as a rule rejects, in a field without omitempty.
+func isScalar(goType reflect.Type) bool {
+	return goType.Kind() == reflect.String || goType.Kind() == reflect.Int32 || goType == reflect.TypeFor[intstr.IntOrString]()
 }
 
 func (c *Catalog) describeField(id string, goField reflect.StructField) *Field {

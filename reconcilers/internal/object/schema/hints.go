@@ -18,6 +18,10 @@ type Hints struct {
 	Shared map[string]bool
 	// Needs maps the fields of a struct that are valid only beside another to what they need.
 	Needs map[string]map[string]Need
+	// Cleanups cover the fields that need one in another struct.
+	Cleanups map[string]Cleanup
+	// Choices marks the structs that must have one field of their union.
+	Choices map[string]bool
 	// Unions lists the fields of which a struct may have only one.
 	Unions map[string][]string
 	// Variants maps the fields that only one value of a struct's "type" allows to that value.
@@ -36,12 +40,36 @@ type Hints struct {
 // EveryField is the union of all of a struct's fields.
 var EveryField = []string{"*"}
 
-// A Need is a field that must be there, with Value if that is set.
-type Need struct{ Field, Value string }
+// A Need is another field of the same struct that a field depends on.
+type Need struct {
+	// Field must be there, with Value if that is set. If Not is set, it may instead be anything but that.
+	Field      string
+	Value, Not any
+	// If, if set, is the only value of the dependent field that has the need.
+	If any
+}
+
+// AppliesTo reports whether the dependent field has the need, given its value.
+func (n Need) AppliesTo(value any) bool { return value != nil && (n.If == nil || value == n.If) }
 
 // IsMetBy reports whether a struct has what is needed.
 func (n Need) IsMetBy(fields map[string]any) bool {
-	return fields[n.Field] != nil && (n.Value == "" || fields[n.Field] == n.Value)
+	if n.Not != nil {
+		return fields[n.Field] != n.Not
+	}
+	return fields[n.Field] != nil && (n.Value == nil || fields[n.Field] == n.Value)
+}
+
+// A Cleanup takes a struct as it is live, wanted and about to be written. It returns the last
+// without the fields that nobody wants and that the change makes invalid. It changes none of the three.
+type Cleanup func(live, wanted, target map[string]any) map[string]any
+
+// WithoutStranded applies a struct's Cleanup, if it has one.
+func (n *Node) WithoutStranded(live, wanted, target map[string]any) map[string]any {
+	if n == nil || n.cleanup == nil {
+		return target
+	}
+	return n.cleanup(live, wanted, target)
 }
 
 // Naming says how the items of a list are named.
@@ -67,6 +95,8 @@ func (h *Hints) add(other Hints) {
 	extend(&h.Atomic, other.Atomic)
 	extend(&h.Shared, other.Shared)
 	extend(&h.Needs, other.Needs)
+	extend(&h.Cleanups, other.Cleanups)
+	extend(&h.Choices, other.Choices)
 	extend(&h.Unions, other.Unions)
 	extend(&h.Variants, other.Variants)
 	extend(&h.Defaults, other.Defaults)

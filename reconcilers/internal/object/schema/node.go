@@ -25,17 +25,18 @@ type Node struct {
 	// open is set if a struct keeps fields that it does not declare.
 	open bool
 
-	keys   []string
-	naming Naming
-	set    bool
-	atomic bool
-	shared bool
-	scalar scalar
-	holds  Type
-	unions [][]string
-	needs  map[string]Need
-	// required is known only from a published schema.
-	required []string
+	keys    []string
+	naming  Naming
+	set     bool
+	atomic  bool
+	shared  bool
+	scalar  scalar
+	holds   Type
+	unions  [][]string
+	needs   map[string]Need
+	cleanup Cleanup
+	// The struct must have all of required, and one of choice if that is set.
+	required, choice []string
 	// variants maps the fields that only one value of "type" allows to that value.
 	variants map[string]string
 	complete Completion
@@ -136,7 +137,11 @@ func (n *Node) Needs() map[string]Need {
 
 // LacksRequired reports whether a struct is without a field that it must have.
 func (n *Node) LacksRequired(fields map[string]any) bool {
-	return n != nil && slices.ContainsFunc(n.required, func(name string) bool { return fields[name] == nil && n.Default(name) == nil })
+	if n == nil {
+		return false
+	}
+	lacksChoice := n.choice != nil && !slices.ContainsFunc(n.choice, func(name string) bool { return fields[name] != nil })
+	return lacksChoice || slices.ContainsFunc(n.required, func(name string) bool { return fields[name] == nil && n.Default(name) == nil })
 }
 
 // Default returns a field's default, if that is a constant.

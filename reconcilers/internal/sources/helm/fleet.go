@@ -12,6 +12,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
@@ -23,6 +24,7 @@ type bundleDeployment struct {
 	metav1.ObjectMeta `json:"metadata"`
 
 	Spec struct {
+		Paused  bool `json:"paused"`
 		Options struct {
 			Diff struct {
 				ComparePatches []comparePatch `json:"comparePatches"`
@@ -62,6 +64,9 @@ func (b *rulebook) addFleet(ctx context.Context, r *release, into *rules) error 
 	for _, server := range b.servers {
 		deployment, err := b.findBundleDeployment(ctx, server, r)
 		if deployment != nil {
+			if deployment.Spec.Paused {
+				into.pause = plan.Paused(fmt.Sprintf("Fleet's BundleDeployment %s/%s is paused", deployment.Namespace, deployment.Name))
+			}
 			for _, patch := range deployment.patches() {
 				into.exclusions = append(into.exclusions, patch.exclusions()...)
 			}
@@ -86,10 +91,10 @@ func (b *rulebook) findBundleDeployment(ctx context.Context, server plan.Server,
 		// This is what Fleet calls the cluster that it runs in.
 		ours = "local"
 	}
-	if i := slices.IndexFunc(all, func(d bundleDeployment) bool { return d.Labels[fleetGroup+"/cluster"] == ours }); i >= 0 {
+	if i := slices.IndexFunc(all, func(d bundleDeployment) bool { return d.Labels[deployers.FleetClusterLabel] == ours }); i >= 0 {
 		return &all[i], nil
 	}
-	if slices.ContainsFunc(all, func(d bundleDeployment) bool { return !reflect.DeepEqual(d.patches(), all[0].patches()) }) {
+	if slices.ContainsFunc(all, func(d bundleDeployment) bool { return !reflect.DeepEqual(d.Spec, all[0].Spec) }) {
 		return nil, fmt.Errorf("the BundleDeployments %s differ, and none names this cluster", r.fleetBundle())
 	}
 	return &all[0], nil
@@ -98,7 +103,9 @@ func (b *rulebook) findBundleDeployment(ctx context.Context, server plan.Server,
 // exclusions differ in how they match names, as Fleet's three kinds of rule do.
 func (p comparePatch) exclusions() []exclusion {
 	ofKind := func(o objects.Placed) bool {
-		return o.Kind == p.Kind && o.Ref.Kind.Group() == plan.Kind{APIVersion: p.APIVersion}.Group()
+		// A kind that is no valid pattern matches nothing.
+		matched, _ := path.Match(p.Kind, o.Kind)
+		return matched && o.Ref.Kind.Group() == plan.Kind{APIVersion: p.APIVersion}.Group()
 	}
 	inNamespace := func(o objects.Placed) bool { return ofKind(o) && (p.Namespace == "" || p.Namespace == o.Ref.Namespace) }
 	all := []exclusion{{

@@ -50,6 +50,11 @@ func (f *fluxRelease) releaseName() string {
 	return name
 }
 
+// stores reports whether the HelmRelease keeps its records where those of a release are.
+func (f *fluxRelease) stores(r *release) bool {
+	return cmp.Or(f.Spec.StorageNamespace, f.Namespace) == r.stored.Namespace && f.releaseName() == r.name
+}
+
 // fluxOrigin is the HelmRelease that Flux has named in the labels of a release's objects.
 func (r *release) fluxOrigin() (namespace, name string) {
 	for _, o := range r.objects {
@@ -67,8 +72,9 @@ func (b *rulebook) addFlux(ctx context.Context, r *release, into *rules) error {
 	}
 	into.drivers = append(into.drivers, deployers.FluxHelm)
 	if origin.Spec.Suspend {
-		into.refusal = fmt.Sprintf("Flux's HelmRelease %s/%s is suspended", origin.Namespace, origin.Name)
+		into.pause = plan.Paused(fmt.Sprintf("Flux's HelmRelease %s/%s is suspended", origin.Namespace, origin.Name))
 	}
+	into.storedByFlux = origin.stores(r) && cmp.Or(origin.Spec.TargetNamespace, origin.Namespace) == r.record.Namespace
 	return into.add(origin.Spec.DriftDetection.Ignore)
 }
 
@@ -81,7 +87,7 @@ func (b *rulebook) findHelmRelease(ctx context.Context, r *release) (*fluxReleas
 		if name != "" {
 			return f.Spec.KubeConfig == nil && f.Namespace == namespace && f.Name == name
 		}
-		return f.Spec.KubeConfig == nil && cmp.Or(f.Spec.StorageNamespace, f.Namespace) == r.stored.Namespace && f.releaseName() == r.name
+		return f.Spec.KubeConfig == nil && f.stores(r)
 	}); i >= 0 {
 		return &local[i], nil
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -66,11 +65,24 @@ func (g *guard) trustIn(d *draft) trust {
 	return trust{d, vouched, g.seesAll}
 }
 
-// refusal is why an object must not be written; empty if it may be.
+// hold is why an object must not be written, as far as that depends on the release. Package holds has the rules for all records.
+func (t trust) hold(o objects.Placed, live *plan.Live) plan.Hold {
+	if refusal := t.refusal(o, live); refusal != "" {
+		return plan.Refusal(refusal)
+	}
+	if doubt := t.doubt(o, live); doubt != "" && !t.vouched {
+		return plan.Untrusted(doubt, Name+"/"+t.String())
+	}
+	return plan.Hold{}
+}
+
+// refusal is why an object is not written even from a release that the user has named; empty if it may be.
 func (t trust) refusal(o objects.Placed, live *plan.Live) string {
 	switch {
 	case (o.Ref.Kind == plan.Secret || o.Ref.Kind == plan.ConfigMap) && strings.HasPrefix(o.Name, recordPrefix):
 		return "it is the record of a release, which only Helm writes"
+	case t.isHookInPlace(o, live):
+		return ""
 	case live != nil && deployers.ReleaseOf(live) == deployers.Release{}:
 		return fmt.Sprintf("it does not carry the marks of the release, so nothing proves that it is the release's; if it is, annotate it with %s=%s and %s=%s",
 			deployers.ReleaseNameKey, t.marks().Name, deployers.ReleaseNamespaceKey, t.marks().Namespace)
@@ -78,21 +90,27 @@ func (t trust) refusal(o objects.Placed, live *plan.Live) string {
 		return fmt.Sprintf("it carries the marks of another release, %s", deployers.ReleaseOf(live))
 	case live == nil && t.sharedWith[objects.Identify(o.Ref)] != nil:
 		return "it is also listed by the release " + strings.Join(t.sharedWith[objects.Identify(o.Ref)], ", ") + ", and nothing tells whose it was"
+	default:
+		return ""
 	}
-	if doubt := t.doubt(o, live); doubt != "" && !t.vouched {
-		return fmt.Sprintf("%s, so it is written only if the release is named: --from %s/%s", doubt, Name, t.release)
-	}
-	return ""
+}
+
+// isHookInPlace reports whether a live object is the hook that has replaced one of the release's.
+func (t trust) isHookInPlace(o objects.Placed, live *plan.Live) bool {
+	return live != nil && t.replacements[objects.Identify(o.Ref)] != nil && deployers.IsHook(live.Object) && deployers.ReleaseOf(live) == deployers.Release{}
 }
 
 // doubt is why the record's word is not enough for a write.
 func (t trust) doubt(o objects.Placed, live *plan.Live) string {
 	outside := o.Ref.Namespace != t.stored.Namespace
-	switch danger := kinds.DangerOf(o.Ref.Kind, o.Body); {
+	switch {
+	case t.stored.Namespace != t.record.Namespace && !t.rules.storedByFlux:
+		// Objects can outlive their release with its marks on them, for anybody's record to claim.
+		return fmt.Sprintf("the record is stored in the namespace %s, but its release is in %s", t.stored.Namespace, t.record.Namespace)
+	case t.isHookInPlace(o, live):
+		return "a hook has made it, so it does not carry the marks of the release"
 	case live == nil && outside:
 		return "it lies outside the namespace in which the release is recorded"
-	case live == nil && danger != kinds.Harmless:
-		return "it " + danger.String()
 	case outside && !t.seesAll:
 		return "it lies outside the namespace in which the release is recorded, and the records in others cannot all be read"
 	default:

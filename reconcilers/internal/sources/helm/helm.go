@@ -71,6 +71,9 @@ type draft struct {
 	sharedWith map[objects.Identity][]string
 	// unsettled is nil if the release is deployed.
 	unsettled *unsettled
+	hookRuns  []plan.Period
+	// replacements are the hooks that have taken the place of objects. One that Helm then deleted is nil.
+	replacements map[objects.Identity]plan.Body
 }
 
 // complete makes all the reads that the release needs before its objects are read.
@@ -82,6 +85,9 @@ func (d *draft) complete(ctx context.Context, view plan.View, book *rulebook) {
 	}
 	if d.place(ctx, view); d.err == nil && d.status != deployed {
 		d.err = d.addUnsettled(ctx, view)
+	}
+	if d.err == nil {
+		d.err = d.addHooks(ctx, view)
 	}
 	d.rules = book.rulesOf(ctx, d.release)
 	reading.Wait()
@@ -120,7 +126,7 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 	}
 	p.Source.Chart, p.Verify = d.record.chart(), d.verify
 	p.Marks, p.Labels = true, deployers.HelmSelector
-	p.Warnings, p.Hold = slices.Concat(d.warnings, d.rules.warnings), plan.Refusal(d.rules.refusal)
+	p.Warnings, p.Hold = slices.Concat(d.warnings, d.rules.warnings), d.rules.pause
 	if rivalry := guard.rivalry(d.release); rivalry != "" {
 		p.Hold = plan.Refusal(rivalry)
 		p.Warnings = append(p.Warnings, report.Warning{ID: "RivalRecords", Level: report.LevelError, Message: rivalry})
@@ -129,10 +135,11 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 		d.holdUnsettled(&p, now())
 	}
 	deployer, audit, trusted, historyOf := d.deployer(), d.auditor(), guard.trustIn(d), d.histories()
+	provenance := &plan.Provenance{Name: Name + "/" + d.String(), Named: trusted.vouched, Recorded: d.created, Hooks: d.hookRuns}
 	p.Stages = objects.Stages(d.placed, func(o objects.Placed) plan.Object {
 		wanted, excuse := o.Wanted(plan.Record), d.rules.excuse(o)
 		wanted.Deployer, wanted.Audit, wanted.Initial = deployer, audit, excuse.paths
-		wanted.Hold = func(live *plan.Live) plan.Hold { return plan.Refusal(trusted.refusal(o, live)) }
+		wanted.Hold = func(live *plan.Live) plan.Hold { return trusted.hold(o, live) }
 		wanted.History, wanted.Skip = historyOf(o), excuse.spares
 		// A Job with a time to live has asked to be removed once it has run.
 		if expires := o.HasTimeToLive(); expires || d.unsettled != nil {
@@ -141,6 +148,8 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 				return live == nil && mayBeAbsent || excuse.spares(live)
 			}
 		}
+		wanted.Provenance = provenance
+		d.followHook(&wanted)
 		return wanted
 	})
 	return p
@@ -161,8 +170,15 @@ func (r *release) verify(ctx context.Context, fresh plan.Reader) error {
 	return plan.ErrOutdated
 }
 
-// deployer is the field manager of the release's objects. A program that has
-// Helm built in writes them, and the record, under its own name.
+func mayHaveHelmBuiltIn(writer *owners.Manager) bool {
+	if tool := writer.Tool(); tool != nil {
+		return tool.UsesHelm && tool != deployers.Helm
+	}
+	return owners.Roles{}.Of(writer) == owners.Controller
+}
+
+// deployer is the field manager of the release's objects, where none of them is left to tell. A
+// program that has Helm built in writes them under its own name, and often the record too.
 func (r *release) deployer() plan.Deployer {
 	deployer := plan.Deployer{Manager: deployers.Helm.Manager(), Applies: r.record.ApplyMethod == "ssa"}
 	writers := owners.Read(r.stored.Kind, r.managedFields).Within(objects.PathOf("data"))
@@ -170,7 +186,7 @@ func (r *release) deployer() plan.Deployer {
 		deployer.Manager = deployers.FluxHelm.Manager()
 	} else if r.fleetBundle() != "" {
 		deployer.Manager = deployers.Fleet.Manager()
-	} else if len(writers) == 1 && (owners.Roles{}).Of(writers[0]) == owners.Controller {
+	} else if len(writers) == 1 && mayHaveHelmBuiltIn(writers[0]) {
 		deployer.Manager = writers[0].Name
 	}
 	return deployer

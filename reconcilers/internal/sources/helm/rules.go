@@ -18,8 +18,10 @@ type rules struct {
 	exclusions []exclusion
 	// drivers are the controllers whose HelmRelease or profile lists the release.
 	drivers []*deployers.Tool
-	// refusal is why the release must not be repaired.
-	refusal  string
+	// storedByFlux is set if a HelmRelease gives the release this very name, namespace and storage.
+	storedByFlux bool
+	// pause is set if the controller has been told to leave the release alone.
+	pause    plan.Hold
 	warnings []report.Warning
 	// ifSveltos, if it has an ID, is to be told once an object shows that Sveltos deployed it.
 	ifSveltos report.Warning

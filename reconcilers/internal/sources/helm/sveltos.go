@@ -34,7 +34,7 @@ type sveltosChart struct {
 	ReleaseNamespace string `json:"releaseNamespace"`
 }
 
-// listProfiles leaves out those that Sveltos has matched with other clusters only.
+// listProfiles returns those that Sveltos has matched with this cluster.
 func (b *rulebook) listProfiles(ctx context.Context) (profiles []sveltosProfile, failure error) {
 	for _, server := range b.servers {
 		isOurs := func(cluster corev1.ObjectReference) bool {
@@ -48,7 +48,7 @@ func (b *rulebook) listProfiles(ctx context.Context) (profiles []sveltosProfile,
 			listed, err := listAs[sveltosProfile](ctx, b.read.On(server), sveltosGroup, kind)
 			failure = cmp.Or(failure, err)
 			for _, profile := range listed {
-				if matched := profile.Status.MatchingClusters; len(matched) == 0 || slices.ContainsFunc(matched, isOurs) {
+				if slices.ContainsFunc(profile.Status.MatchingClusters, isOurs) {
 					profiles = append(profiles, profile)
 				}
 			}

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
@@ -53,7 +55,7 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 		case err != nil:
 			plans = append(plans, plan.Plan{Source: source, Err: err})
 		case r.Pick.Named(applied.Namespace, applied.Name):
-			object.Hold = nil
+			object.Provenance.Named = r.vouchesFor(applied, found.Applied)
 			plans = append(plans, plan.Plan{Source: source, Stages: []plan.Stage{{Objects: []plan.Object{object}}}})
 		default:
 			wanted = append(wanted, object)
@@ -62,6 +64,14 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 	// All the objects exist, so none has to be written before another.
 	rest.Stages = []plan.Stage{{Objects: wanted}}
 	return append(plans, rest), nil
+}
+
+// vouchesFor does not let a forged annotation profit from having, in another namespace, the name that the user gave.
+func (r Reconciler) vouchesFor(object scan.AppliedObject, all []scan.AppliedObject) bool {
+	isNamesake := func(other scan.AppliedObject) bool {
+		return other.Name == object.Name && other.Namespace != object.Namespace && other.Namespace != "" && r.Pick.Takes(other.Namespace, other.Name)
+	}
+	return object.Namespace == "" || slices.Contains(r.Pick.Names, object.Namespace+"/"+object.Name) || !slices.ContainsFunc(all, isNamesake)
 }
 
 // want reads the annotation only when the engine has read the object. So a repair
@@ -76,10 +86,8 @@ func (r Reconciler) want(ctx context.Context, view plan.View, applied scan.Appli
 	record := &record{r.Scanner, ref.Kind, applied.Text}
 	object := plan.Object{
 		Ref: ref, Policy: plan.Record, Want: record.want, Skip: record.isGone,
-		Deployer: plan.Deployer{Manager: deployers.ClientSideApply},
-	}
-	if kinds.Of(ref.Kind).Widens != nil {
-		object.Hold = func(live *plan.Live) plan.Hold { return plan.Refusal(record.refusal(live)) }
+		Deployer:   plan.Deployer{Manager: deployers.ClientSideApply},
+		Provenance: &plan.Provenance{Name: path.Join(Name, ref.Namespace, ref.Name)},
 	}
 	return object, nil
 }
@@ -110,14 +118,4 @@ func (r *record) want(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 		text = live.Text("metadata", "annotations", kinds.LastApplied)
 	}
 	return objects.FromLastApplied(text)
-}
-
-// refusal keeps the annotation from being a way around RBAC, which lets nobody
-// grant a right that they lack, but lets them annotate.
-func (r *record) refusal(live *plan.Live) string {
-	if want, err := r.want(live, plan.Minter{}); err == nil && !kinds.Of(r.kind).Widens(live.Object, want) {
-		return ""
-	}
-	name := strings.TrimPrefix(live.GetNamespace()+"/"+live.GetName(), "/")
-	return fmt.Sprintf("the repair would grant more access on the word of an annotation, so it is made only if the object is named: --from %s/%s", Name, name)
 }

@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/confirm"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/holds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// The rules of package holds take data and send no request. This file gathers that data, and applies their verdict.
+
+// withHolds takes from a decision what must not be written. local is the same decision before its dry run.
+func (p *pass) withHolds(ctx context.Context, o *desired, local, confirmed judge.Decision) judge.Decision {
+	// Where an immutable field is in the way, that may be the one that is held.
+	isBlocked := confirmed.Reason.Code == report.ReasonNeedsRecreate || confirmed.Reason.Code == report.ReasonNeverRecreated
+	if !holds.Cover(o.Object) || confirmed.Action == "" && !isBlocked {
+		return confirmed
+	}
+	d := confirmed
+	if isBlocked || d.Action == report.ActionRecreate {
+		// The changes of a re-creation include all that others have added.
+		d.Changes, d.Expected = local.Changes, nil
+	}
+	verdict := p.checkHolds(ctx, o, d, nil)
+	if !verdict.Holds() {
+		return confirmed
+	}
+	if verdict.Fields == nil {
+		return d.Holding(verdict.Hold)
+	}
+	rest := local.Carrying(verdict.Fields)
+	if rest.Differs {
+		rest = p.confirm(ctx, o, rest)
+	}
+	switch {
+	case rest.Err != nil, confirm.IsOutdated(rest):
+		return rest
+	case rest.Action != report.ActionUpdate, len(rest.Changes) == 0, apierrors.IsInvalid(rest.Doubt), p.checkHolds(ctx, o, rest, nil).Holds():
+		// Nothing else differs, or that cannot be written without what is held.
+		return d.Holding(verdict.Hold)
+	}
+	d.Changes = slices.DeleteFunc(slices.Clone(d.Changes), func(change compare.Difference) bool { return !verdict.Fields.Covers(change.Path) })
+	rest.Held, rest.Reason = &d, judge.Reason{Code: verdict.Reason, Detail: verdict.Message}
+	return rest
+}
+
+// checkHolds reads what the rules need to know of a write. A read that fails holds the write.
+func (p *pass) checkHolds(ctx context.Context, o *desired, d judge.Decision, neighbour *judge.Decision) holds.Verdict {
+	w := holds.Write{Decision: d, Neighbour: neighbour, UnmarkedAccount: p.unmarkedAccount(ctx, o, d)}
+	if tool, marked := holds.DeployerOf(w); tool != nil && !p.lifted().Lifts(report.ReasonPaused) {
+		w.Pause = p.pauseOf(ctx, o, tool, marked)
+	}
+	switch {
+	case p.lifted().Lifts(report.ReasonIrreversible):
+	case d.Action == report.ActionRecreate && p.Rescue != nil:
+		w.RescueErr = p.Rescue.CheckWritable()
+	case d.Action == report.ActionUpdate && p.CanKeepSecrets != nil:
+		secrets := mask.New(o.Object, d.Live.Object, d.Outcome())
+		w.SecretsLost = slices.DeleteFunc(slices.Clone(d.Changes), func(change compare.Difference) bool {
+			return kinds.IsBlank(change.Live) || !secrets.Hides(change.Path, change.Live)
+		})
+		if len(w.SecretsLost) > 0 {
+			w.JournalErr = p.CanKeepSecrets()
+		}
+	}
+	return holds.Check(w, p.lifted())
+}
+
+func (e *Engine) lifted() holds.Lifted {
+	if e.IncludePaused {
+		return append(slices.Clip(e.Allow), report.ReasonPaused)
+	}
+	return e.Allow
+}
+
+// sourceHold is why an object must not be written whatever its drift, by its source's word or its cluster's.
+func (p *pass) sourceHold(r *result) plan.Hold {
+	given := []plan.Hold{r.desired.plan.Hold}
+	if r.Hold != nil {
+		given = append(given, r.Hold(r.Live))
+	}
+	if p.cluster.Paused != "" {
+		given = append(given, plan.Hold{Reason: report.ReasonPaused, Message: p.cluster.Paused})
+	}
+	for _, hold := range given {
+		if hold.Holds() && !p.lifted().Lifts(hold.Reason) {
+			return hold
+		}
+	}
+	return plan.Hold{}
+}
+
+// unmarkedAccount returns a ServiceAccount that a write would put a workload under, and that is not known to be of the same record.
+func (p *pass) unmarkedAccount(ctx context.Context, o *desired, d judge.Decision) string {
+	for _, name := range holds.NewAccounts(d) {
+		if o.Namespace == "" {
+			return name
+		}
+		account, err := p.reads.View(o.server).Get(ctx, plan.ServiceAccount, o.Namespace, name)
+		listed := o.run.objects[identify(plan.ServiceAccount.On(o.Server, o.Namespace, name), false)]
+		willBeCreated := account == nil && listed != nil && listed.plan == o.plan
+		isMarked := account != nil && deployers.HaveOneOwner(d.Want, account.Object)
+		if err != nil || !willBeCreated && !isMarked {
+			return name
+		}
+	}
+	return ""
+}
+
+// pauseOf says how the tool that deploys an object is paused; empty if it is not.
+func (p *pass) pauseOf(ctx context.Context, o *desired, tool *deployers.Tool, marked *plan.Live) string {
+	driver := tool.DriverOf(marked)
+	if driver == nil {
+		return ""
+	}
+	// "local" is what Fleet calls the cluster that it runs in.
+	clusters := map[plan.Server]string{o.Server: "local"}
+	if _, managed := p.cluster.Routes[plan.Management]; managed && driver.Remote && o.Server == plan.User {
+		clusters[plan.Management] = path.Base(p.cluster.Name)
+	}
+	for server, cluster := range clusters {
+		found, err := p.view(&p.reads, server).List(ctx, driver.Query)
+		switch {
+		case errors.Is(err, plan.ErrNoAPI):
+		case err != nil && tool.GitOps && !p.lifted().Lifts(report.ReasonOtherDeployer):
+			// The write is held either way, and the other hold says more.
+		case err != nil:
+			return fmt.Sprintf("%s may be paused, which cannot be found out (%v)", tool.Title, err)
+		}
+		for _, object := range found {
+			if why := driver.PausedBy(object, cluster); why != "" {
+				return why
+			}
+		}
+	}
+	return ""
+}

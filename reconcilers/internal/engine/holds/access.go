@@ -1,0 +1,53 @@
+package holds
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+)
+
+// grantsAccess keeps whoever can write a record from borrowing our rights through it. RBAC lets
+// nobody grant a right that they lack, but lets them store a Secret or annotate an object.
+func grantsAccess(w Write) finding {
+	if w.Provenance == nil || w.Provenance.Named || w.State == report.ObjectUnwanted {
+		return finding{}
+	}
+	underAccount := fmt.Sprintf("it would run under the ServiceAccount %s, which is not known to be its record's", w.UnmarkedAccount)
+	if w.Live == nil {
+		if danger := kinds.DangerOf(w.Kind, w.Want); danger != kinds.Harmless {
+			return finding{why: "it " + danger.String()}
+		} else if w.UnmarkedAccount != "" {
+			return finding{why: underAccount}
+		}
+		return finding{}
+	}
+	widens := kinds.Of(w.Kind).Widens != nil && kinds.Of(w.Kind).Widens(w.Live.Object, w.Outcome())
+	found := someOf(w.Changes, "the repair would add a rule, a subject or a privilege", func(change compare.Difference) bool {
+		return widens && isInBody(change.Path) || kinds.Grants(w.Kind, change.Path, change.Desired)
+	})
+	if w.UnmarkedAccount == "" {
+		return found
+	}
+	moves := someOf(w.Changes, underAccount, func(change compare.Difference) bool {
+		return slices.Contains(kinds.AccountFields, change.Path[len(change.Path)-1].Field)
+	})
+	if moves.why == "" {
+		// The account comes within a larger part.
+		return finding{why: underAccount}
+	}
+	return finding{cmp.Or(found.why, moves.why), append(found.changes, moves.changes...)}
+}
+
+// NewAccounts lists the ServiceAccounts that a write from an unnamed record would put a workload under.
+func NewAccounts(d judge.Decision) []string {
+	if d.Provenance == nil || d.Provenance.Named || d.State == report.ObjectUnwanted {
+		return nil
+	}
+	present := kinds.AccountsOf(d.LiveBody())
+	return slices.DeleteFunc(kinds.AccountsOf(d.Outcome()), func(name string) bool { return slices.Contains(present, name) })
+}

@@ -1,0 +1,67 @@
+package deployers
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+// A Driver is the object by which a controller is told what to deploy, such as a Kustomization.
+type Driver struct {
+	// Query finds it, among others.
+	Query plan.Query
+	// Remote is set if it is usually kept in the cluster that manages the fleet.
+	Remote bool
+
+	release Release
+}
+
+var (
+	kustomization    = plan.Kind{APIVersion: "kustomize.toolkit.fluxcd.io/v1", Name: "Kustomization", Resource: "kustomizations", Namespaced: true}
+	helmRelease      = plan.Kind{APIVersion: "helm.toolkit.fluxcd.io/v2", Name: "HelmRelease", Resource: "helmreleases", Namespaced: true}
+	application      = plan.Kind{APIVersion: "argoproj.io/v1alpha1", Name: "Application", Resource: "applications", Namespaced: true}
+	bundleDeployment = plan.Kind{APIVersion: "fleet.cattle.io/v1alpha1", Name: "BundleDeployment", Resource: "bundledeployments", Namespaced: true}
+)
+
+// FleetClusterLabel names the cluster that a BundleDeployment is for.
+const FleetClusterLabel = "fleet.cattle.io/cluster"
+
+// DriverOf returns the driver that the marks on one of the tool's objects name; nil if they name none.
+func (t *Tool) DriverOf(live *plan.Live) *Driver {
+	if release := ReleaseOf(live); t == Fleet && release != (Release{}) {
+		return &Driver{Query: plan.Query{Kind: bundleDeployment}, Remote: true, release: release}
+	}
+	owner := t.OwnerOf(live.Object)
+	if owner.Name == "" {
+		return nil
+	}
+	kind := map[*Tool]plan.Kind{Flux: kustomization, FluxHelm: helmRelease, ArgoCD: application}[t]
+	return &Driver{Query: plan.Query{Kind: kind, Namespace: owner.Namespace, Name: owner.Name}}
+}
+
+// PausedBy says how an object that the query has found pauses the tool; empty if it does not.
+// cluster is the name that the tool knows the cluster by.
+func (d *Driver) PausedBy(found *plan.Live, cluster string) string {
+	if d.Query.Kind == bundleDeployment {
+		target := found.Text("metadata", "labels", FleetClusterLabel)
+		isOurs := target == "" || target == cluster
+		if !isOurs || !strings.HasPrefix(found.Text("status", "release"), d.release.String()+":") {
+			return ""
+		}
+	}
+	return PauseOf(found)
+}
+
+// PauseOf says how a Kustomization, HelmRelease, Application or BundleDeployment is paused; empty if it is not.
+func PauseOf(driver *plan.Live) string {
+	subject := fmt.Sprintf("the %s %s/%s", driver.GetKind(), driver.GetNamespace(), driver.GetName())
+	switch {
+	case driver.Field("spec", "suspend") == true:
+		return subject + " is suspended"
+	case driver.Field("spec", "paused") == true, driver.Text("metadata", "annotations", "argocd.argoproj.io/skip-reconcile") == "true":
+		return subject + " is paused"
+	default:
+		return ""
+	}
+}
