@@ -7,18 +7,19 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// A Destination is the cluster that an Application deploys to, by its address or by its name.
-type Destination struct{ Server, Name string }
-
-// Is reports whether the destination is a cluster. The Application must be kept in
-// that cluster's hub if Argo CD lists it, and otherwise in the cluster itself.
-func (d Destination) Is(cluster *plan.Cluster) bool {
-	if cluster.System != report.SystemArgoCD {
-		return isOwnCluster(d.Server) || d.Server == "" && d.Name == "in-cluster"
+// DestinationTest returns the test for whether an Application deploys to a cluster. The Application
+// must be kept in that cluster's hub if Argo CD lists the cluster, and otherwise in the cluster itself.
+func DestinationTest(cluster *plan.Cluster) func(application *plan.Live) bool {
+	ownName, isOwnServer := "in-cluster", isOwnCluster
+	if cluster.System == report.SystemArgoCD {
+		data := cluster.Object.SecretData()
+		ownServer := serverOf(data)
+		ownName, isOwnServer = strings.TrimSpace(string(data["name"])), func(server string) bool { return strings.TrimRight(server, "/") == ownServer }
 	}
-	data := cluster.Object.SecretData()
-	if d.Server != "" {
-		return strings.TrimRight(d.Server, "/") == serverOf(data)
+	return func(application *plan.Live) bool {
+		if server := application.Text("spec", "destination", "server"); server != "" {
+			return isOwnServer(server)
+		}
+		return ownName != "" && application.Text("spec", "destination", "name") == ownName
 	}
-	return d.Name != "" && d.Name == strings.TrimSpace(string(data["name"]))
 }

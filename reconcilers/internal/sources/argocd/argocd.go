@@ -61,9 +61,9 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 	var drafts []*draft
 	var inventories []*objects.Inventory
 	var elsewhere []deployers.Owner
+	deploysHere := provider.DestinationTest(cluster)
 	for _, live := range listed {
-		destination := provider.Destination{Server: live.Text("spec", "destination", "server"), Name: live.Text("spec", "destination", "name")}
-		if destination.Is(cluster) {
+		if deploysHere(live) {
 			d := r.newDraft(ctx, read, server, live)
 			drafts, inventories = append(drafts, d), append(inventories, d.inventory)
 		} else if r.Pick.Takes(live.GetNamespace(), live.GetName()) {

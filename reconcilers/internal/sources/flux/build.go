@@ -28,18 +28,28 @@ type build struct {
 	masked map[string][]plan.Path
 }
 
+// maskedIn is nil for the nil build.
+func (b *build) maskedIn(object *objects.Object) []plan.Path {
+	if b == nil {
+		return nil
+	}
+	return b.masked[keyOf(object.Kind, object.Namespace, object.Name)]
+}
+
 func keyOf(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
 
 // errUnproven never comes with our own digest, which covers the values of Secrets.
 var errUnproven = errors.New("our build does not have the digest in its status")
 
-// rebuild returns the build that has the digest, or why there is none.
+// rebuild returns the build that has the digest, or why there is none. With errUnproven it
+// returns a build without manifests, since the same fields are likely to be secret in Flux's.
 func rebuild(ctx context.Context, files *tree, spec *BuildSpec, variables map[string]variable, digest string) (*build, error) {
 	directory := rooted(spec.Path)
 	if !files.isDirectory(directory) {
 		return nil, fmt.Errorf("the artifact has no directory %s", spec.Path)
 	}
 	var tried []byte
+	unproven := &build{}
 	// Since 1.9.4, Flux merges an image into the file's entry of that name. Before, it replaced that.
 	for _, mergesImages := range []bool{true, false} {
 		disk := newFileSystem(ctx, files)
@@ -60,8 +70,9 @@ func rebuild(ctx context.Context, files *tree, spec *BuildSpec, variables map[st
 		case proven:
 			return built, nil
 		}
+		unproven.masked = built.masked
 	}
-	return nil, errUnproven
+	return unproven, errUnproven
 }
 
 func (f *fileSystem) build(spec *BuildSpec, variables map[string]variable) (*build, error) {

@@ -189,6 +189,7 @@ func TestBuildsThatAreRefused(t *testing.T) {
 		"no manifest":         {repository{"a.yaml": "password: " + secret}, "", "kustomize"},
 		"bad kustomization":   {repository{"kustomization.yaml": "secretGenerator: " + secret}, "", "not a valid kustomization"},
 		"a bad expression":    {repository{"a.yaml": pod("${" + secret + "}")}, "postBuild: {substituteStrategy: Always}", "Pod web: it has a ${...}"},
+		"an escape in a var":  {repository{"kustomization.yaml": `vars: [{name: "\e[2J"}]`}, "", "control character"},
 		"a Helm chart":        {repository{"kustomization.yaml": "helmCharts: [{name: a}]"}, "", "kustomize"},
 		"aliases":             {repository{"a.yaml": configMap("a") + aliases}, "", "limit"},
 		"aliases in a patch":  {repository{"a.yaml": configMap("a")}, fmt.Sprintf("patches: [{patch: %q}]", configMap("a")+aliases), "limit"},

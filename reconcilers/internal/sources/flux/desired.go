@@ -167,17 +167,11 @@ func (d *draft) decode(ctx context.Context, view plan.View) {
 		d.inventory.Err = err
 		return
 	}
-	d.desired = make(map[objects.Identity]desiredObject, len(placed))
+	d.desired = make(map[objects.Identity]objects.Placed, len(placed))
 	for _, o := range placed {
 		d.addMetadata(o.Body)
-		d.desired[objects.Identify(o.Ref)] = desiredObject{o, d.build.masked[keyOf(o.Kind, o.Namespace, o.Name)]}
+		d.desired[objects.Identify(o.Ref)] = o
 	}
-}
-
-// A desiredObject is one object of a proven build.
-type desiredObject struct {
-	objects.Placed
-	masked []plan.Path
 }
 
 // addMetadata does what Flux does to a manifest after it has taken the digest.

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/provider"
@@ -106,6 +107,10 @@ func (f *fileSystem) admit(name string, content []byte) ([]byte, error) {
 	var k types.Kustomization
 	if !slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) || k.Unmarshal(content) != nil {
 		return content, nil //nolint:nilerr // It may be a generator's text. If not, kustomize fails on it too.
+	}
+	// Kustomize prints the names of unused vars to the user's terminal.
+	if slices.ContainsFunc(k.Vars, func(v types.Var) bool { return strings.ContainsFunc(v.Name, unicode.IsControl) }) { //nolint:staticcheck // Repositories still use it.
+		return nil, errors.New("the name of a var has a control character")
 	}
 	deprecated := len(*k.CheckDeprecatedFields()) > 0
 	k.FixKustomization()

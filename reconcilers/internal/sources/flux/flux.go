@@ -47,7 +47,7 @@ type draft struct {
 
 	// Either outcome says why the desired state is unknown, or desired holds it.
 	outcome
-	desired map[objects.Identity]desiredObject
+	desired map[objects.Identity]objects.Placed
 	// mayPass is set if the state is unknown because a read failed.
 	mayPass bool
 }
@@ -123,7 +123,7 @@ func (d *draft) plan(now time.Time) plan.Plan {
 	placed := slices.Clone(d.inventory.Placed)
 	for i, entry := range placed {
 		if desired, found := d.desired[objects.Identify(entry.Ref)]; found {
-			placed[i] = desired.Placed
+			placed[i] = desired
 		}
 	}
 	p.Stages = objects.Stages(placed, func(o objects.Placed) plan.Object { return d.object(o, rules, idle == "") })

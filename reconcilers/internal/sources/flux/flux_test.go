@@ -160,6 +160,17 @@ func TestVariablesFromSecretsAreMasked(t *testing.T) {
 	}
 	b.Settle()
 	ft.Equal[any](t, "the repaired value", "db/"+password, ft.Field(b.Get("ConfigMap", "settings").Object, "data.a"))
+
+	// An object that is only audited has the same values.
+	b.Patch("Kustomization", "shop", "{spec: {postBuild: {substitute: {REGION: west}}}}")
+	b.console("ConfigMap", "settings", "{data: {b: xzq7x}}")
+	r = b.Check()
+	ft.Equal(t, "verdicts", []string{"ConfigMap settings: Edited, audited"}, ft.Verdicts(r))
+	shown, err = json.Marshal([]any{r, r.Clusters[0].Objects[0].Bodies})
+	ft.Must(t, err)
+	if ft.ExpectHidden(t, string(shown), password, strings.ToUpper(password)); strings.Contains(string(shown), "xzq7") {
+		t.Errorf("a short value is shown in %s", shown)
+	}
 }
 
 func TestWhenFluxCorrectsNothing(t *testing.T) {

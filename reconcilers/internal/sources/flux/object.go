@@ -16,9 +16,9 @@ import (
 
 // object says what is wanted of one entry of the inventory. active is set if Flux is applying the Kustomization.
 func (d *draft) object(o objects.Placed, rules ignoreRules, active bool) plan.Object {
-	desired, isBuilt := d.desired[objects.Identify(o.Ref)]
+	isBuilt := o.Body != nil
 	object := o.Wanted(plan.Record)
-	object.Masked, object.Hold, object.Provenance = desired.masked, d.holdObject, d.inventory.Provenance(Name)
+	object.Masked, object.Hold, object.Provenance = d.build.maskedIn(o.Object), d.holdObject, d.inventory.Provenance(Name)
 	object.Deployer = plan.Deployer{Manager: deployers.Flux.Manager(), Applies: true}
 	object.Outlook = func(live *plan.Live, edit plan.Edit) report.Outlook { return outlookOf(live, edit, active) }
 	object.Audit = func(live *plan.Live) plan.Audit { return d.audit(o, live) }
