@@ -199,3 +199,9 @@ func (k *connection) restrictCredentialPlugins(contexts []reconcilers.Context) e
 }
 
 func hasCredentialPlugin(c reconcilers.Context) bool { return c.Config.ExecProvider != nil }
+
+// contextNames lists all contexts of the kubeconfig.
+func (k *connection) contextNames() ([]string, error) {
+	kubeconfig, err := k.ToRawKubeConfigLoader().RawConfig()
+	return slices.Collect(maps.Keys(kubeconfig.Contexts)), err
+}

@@ -3,6 +3,7 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -37,13 +38,16 @@ change (~), with the live value, who wrote it, and the desired value. Secret
 values are masked. A CLUSTER is an ID, or a display name that is unique.
 -o diff honours KUBECTL_EXTERNAL_DIFF.
 
+Without a source, it checks the clusters that the context manages. If there are
+none, it checks the context itself, as --from all --hand-made does.
+
 The exit code is 0 if all is in sync, 1 if there is drift, and 2 if anything
 could not be checked.`,
 		Example: `
-			# Check every cluster that the current context manages
+			# Check the current context, or every cluster that it manages
 			kubectl usercluster diff
 
-			# Account for a cluster: what Helm and kubectl deployed, and what nobody did
+			# Check a hub itself: what was deployed, what was edited, and what was made by hand
 			kubectl usercluster diff --from all --hand-made
 
 			# Check only the SSH keys of KKP's clusters
@@ -80,6 +84,7 @@ could not be checked.`,
 	d.known.declare(cmd)
 	d.fleet = newFleetFlags(cmd, kube, c)
 	d.fleet.addDriftFlags(cmd)
+	d.fleet.options.OrAll = true
 	d.against.declare(cmd)
 	d.watch = newWatchFlags(cmd, "Keep running, and print a line for each event (JSON with -o json)")
 	return cmd
@@ -124,7 +129,9 @@ func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	d.known.mark(r, s)
-	if err := d.output.report(ctx, r, d.output.text(s)); err != nil {
+	text := d.output.text(s)
+	text.FailingLevels, text.FailsOnSkips = failingLevels(d.failOn), slices.Contains(d.failOn, failOnSkipped)
+	if err := d.output.report(ctx, r, text); err != nil {
 		return err
 	}
 	if d.output.forPeople() && canDraw(d.console.Out) && r.Base == "" && printers.PlanOf(r).Clusters > 0 {

@@ -53,11 +53,22 @@ func diffOutcome(r *report.Report, failOn []string) error {
 	case r.Summary.Drifted > 0 && slices.Contains(failOn, failOnDrift),
 		r.Baseline != nil && r.Baseline.New > 0 && slices.Contains(failOn, failOnNew),
 		r.Summary.Skipped > 0 && slices.Contains(failOn, failOnSkipped),
-		slices.Contains(failOn, failOnWarning) && hasWarning(r, report.LevelWarning, report.LevelError),
-		slices.Contains(failOn, failOnCritical) && hasWarning(r, report.LevelError):
+		hasWarning(r, failingLevels(failOn)...):
 		return exitDrift
 	}
 	return nil
+}
+
+// failingLevels lists the levels of the warnings that fail a check.
+func failingLevels(failOn []string) []report.Level {
+	switch {
+	case slices.Contains(failOn, failOnWarning):
+		return []report.Level{report.LevelWarning, report.LevelError}
+	case slices.Contains(failOn, failOnCritical):
+		return []report.Level{report.LevelError}
+	default:
+		return nil
+	}
 }
 
 func hasWarning(r *report.Report, levels ...report.Level) bool {

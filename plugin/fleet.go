@@ -29,6 +29,8 @@ type fleetFlags struct {
 	manifests   reconcilers.Manifests
 	contexts    []string
 	allContexts bool
+	// allNamespaces says what is the default anyway.
+	allNamespaces bool
 }
 
 // newFleetFlags declares the flags that find clusters.
@@ -80,6 +82,7 @@ func (f *fleetFlags) addObjectFlags(cmd *cobra.Command) {
 		flags.StringVar(&m.DefaultNamespace, "default-namespace", "", "Put the manifests that name no namespace into `NAMESPACE`, and let the others name theirs")
 		flags.StringVar(&m.ApplySet, "applyset", "", "Track the manifests as the ApplySet `NAME`, so that --prune can find those you dropped")
 		flags.StringSliceVar(&o.From, "from", nil, "Use the cluster's own records in place of the built-in reconcilers, each as `SOURCE[/NAME]`: "+strings.Join(reconcilers.Sources(), ", "))
+		flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "Look for records in all namespaces, which is the default without --namespace")
 		flags.StringVar(&o.Config, "config", "", "Read sources and ignore rules from `FILE`; the default is $"+configVariable)
 		flags.BoolVar(&o.ShowSecrets, "show-secrets", false, "Show secret values in place of ***")
 	})
@@ -127,6 +130,9 @@ func (f *fleetFlags) validate(cmd *cobra.Command, names []string) error {
 	}
 	if o.All && len(names) > 0 {
 		return usageErrorf("--all cannot be used with the names of clusters")
+	}
+	if f.allNamespaces && *f.connection.Namespace != "" {
+		return usageErrorf("--all-namespaces cannot be used with --namespace")
 	}
 	if f.allContexts && len(f.contexts) > 0 {
 		return usageErrorf("--contexts cannot be used with --all-contexts")
@@ -182,8 +188,9 @@ func (f *fleetFlags) open(ctx context.Context, names []string) (*session, error)
 	if f.usesManifests() || options.Config != "" {
 		manifests.Stdin, manifests.Namespace = interruptible{ctx, f.console.In}, *f.connection.Namespace
 		options.Manifests = &manifests
-	} else if options.Namespace != "" && len(options.From) == 0 && !options.HandMade && !options.WholeClusters && options.Undo == nil {
-		f.console.notef("Warning: --namespace says where manifests go, and has no effect without -f, -k or --from")
+	}
+	if options.KnownContexts, err = f.connection.contextNames(); err != nil {
+		return nil, err
 	}
 
 	readsStdin := slices.Contains(manifests.Files, "-")
@@ -204,6 +211,10 @@ func (f *fleetFlags) open(ctx context.Context, names []string) (*session, error)
 	if err != nil {
 		return nil, err
 	}
+	usesNamespace := len(fleet.Sources()) > 0 || options.HandMade || options.WholeClusters || options.Undo != nil
+	if options.Namespace != "" && !usesNamespace {
+		warnings.own("--namespace says where manifests go, and has no effect without -f, -k or --from")
+	}
 	return &session{fleet, contexts, warnings, options, nil}, nil
 }
 
@@ -218,7 +229,12 @@ func (s *session) contextNames() []string {
 // unmatched is an error if --object picked nothing, so that a typo cannot pass
 // for a fleet in sync. A run that failed says so itself.
 func (s *session) unmatched(r *report.Report) error {
-	if len(s.options.Objects) == 0 || s.options.HandMade || r.Summary.Objects+r.Summary.Errors > 0 {
+	// Objects that are audited, or made by hand, have no rows.
+	hasRowless := s.options.HandMade
+	if r.Coverage != nil {
+		hasRowless = r.Coverage.Audited > 0
+	}
+	if len(s.options.Objects) == 0 || hasRowless || r.Summary.Objects+r.Summary.Errors > 0 {
 		return nil
 	}
 	where := s.where()

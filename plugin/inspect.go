@@ -25,7 +25,7 @@ to go there, as in :objects.
 
 Nothing is written until you ask for a repair or an undo, and confirm it.`,
 		Example: `
-			# Inspect every cluster that the current context manages
+			# Inspect the current context, or every cluster that it manages
 			kubectl usercluster inspect
 
 			# Inspect your own manifests, with no way to change anything
@@ -37,6 +37,7 @@ Nothing is written until you ask for a repair or an undo, and confirm it.`,
 	})
 	fleet := newFleetFlags(cmd, kube, c)
 	fleet.addDriftFlags(cmd)
+	fleet.options.OrAll = true
 	var against againstFlags
 	against.declareSince(cmd, "Start the Timeline with what has changed since a snapshot `FILE`, or within a duration such as 2h or 1d")
 	journal := newJournalFlags(cmd)

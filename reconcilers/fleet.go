@@ -65,7 +65,6 @@ func (f *Fleet) open(ctx context.Context, contexts []Context, options Options) (
 		return err
 	}
 	f.options = in.Options
-	f.inputs.Store(in)
 	if f.discovery, err = in.Discovery(); err != nil {
 		return err
 	}
@@ -79,6 +78,15 @@ func (f *Fleet) open(ctx context.Context, contexts []Context, options Options) (
 
 	survey := f.survey(ctx)
 	f.roster.Replace(survey)
+	in, toContexts, err := in.FallBack(survey)
+	if err != nil {
+		return err
+	} else if toContexts {
+		f.discovery, survey = inputs.Discovery{}, fleet.Contexts(f.entries)
+		f.roster.Replace(survey)
+	}
+	f.options = in.Options
+	f.inputs.Store(in)
 	if err := survey.Err(f.entries, f.discovery.Finders); err != nil {
 		return err
 	}

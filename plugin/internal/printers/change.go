@@ -43,9 +43,14 @@ func (p *page) changes(changes []report.Change, words sides) {
 // sides holds the words for the two values of a change, and for the absence of each.
 type sides struct{ live, desired, noLive, noDesired string }
 
+const desiredUnknown = "desired unknown"
+
 func sidesOf(o *report.Object) sides {
 	if o.Repaired {
 		return sides{"was", "now", "was not set", "now removed"}
+	}
+	if o.Audited != "" {
+		return sides{"live", "desired", "not set", desiredUnknown}
 	}
 	return sides{"live", "desired", "not set", "not desired"}
 }
@@ -65,7 +70,7 @@ func (p *page) change(c report.Change, words sides) {
 	}
 	sign, live, desired := byte('~'), words.live+" "+live, words.desired+" "+desired
 	switch {
-	case c.Note != "":
+	case c.Note != "", words.noDesired == desiredUnknown:
 	case c.Desired == nil:
 		sign, desired = '-', words.noDesired
 	case c.Live == nil:
@@ -76,9 +81,12 @@ func (p *page) change(c report.Change, words sides) {
 		p.println(head, p.paint(plain, c.Note), p.author(c))
 		return
 	}
-	if p.changed {
+	switch {
+	case p.changed:
 		p.println(head, live, " → ", desired, p.author(c))
-	} else {
+	case words.noDesired == desiredUnknown:
+		p.println(head, live, p.author(c), p.outlook(c))
+	default:
 		p.println(head, live, p.author(c), " → ", desired, p.outlook(c))
 	}
 	if !short {

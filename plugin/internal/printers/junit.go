@@ -1,9 +1,11 @@
 package printers
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -49,7 +51,7 @@ type junitOutcome struct {
 }
 
 // JUnit writes a test suite for each cluster, with a test case for each object.
-// What has drifted fails, and what could not be checked or repaired is an error.
+// What has drifted fails, as does a warning that fails the run, and what could not be checked or repaired is an error.
 func (t Text) JUnit(w io.Writer, r *report.Report) error {
 	t, r = t.arrange(r)
 	t.Color, t.Wide = false, true
@@ -93,9 +95,8 @@ func (t Text) JUnit(w io.Writer, r *report.Report) error {
 func (t Text) junitSuite(title string, cluster *report.Cluster, alike map[string]string) junitSuite {
 	suite := junitSuite{Name: Escape(title), Timestamp: t.Now.UTC().Format("2006-01-02T15:04:05")}
 	taken := map[[2]string]int{}
-	for _, f := range findingsOf(cluster, true) {
-		c := t.junitCase(f, alike)
-		c.Class = Escape(strings.TrimSuffix(title+": "+f.source(), ": "))
+	add := func(c junitCase, source string) {
+		c.Class = Escape(strings.TrimSuffix(title+": "+source, ": "))
 		// GitLab shows only one of the cases that share a class and a name.
 		id := [2]string{c.Class, c.Name}
 		if taken[id]++; taken[id] > 1 {
@@ -111,9 +112,19 @@ func (t Text) junitSuite(title string, cluster *report.Cluster, alike map[string
 			suite.Skipped++
 		}
 	}
+	for _, f := range findingsOf(cluster, true) {
+		add(t.junitCase(f, alike), f.source())
+	}
 	for _, warning := range cluster.Warnings {
 		n := notice{Warning: warning}
 		_, word := n.label()
+		if slices.Contains(t.FailingLevels, cmp.Or(warning.Level, report.LevelWarning)) {
+			name := warning.ID
+			if warning.Object != (report.ObjectID{}) {
+				name += " " + warning.Object.String()
+			}
+			add(junitCase{Name: Escape(name), Failure: &junitOutcome{Escape(warning.Message), word, EscapeText(n.text(""))}}, warning.Reconciler)
+		}
 		suite.Warnings += word + ": " + Escape(n.text("")) + "\n"
 	}
 	return suite
@@ -123,10 +134,13 @@ func (t Text) junitCase(f finding, alike map[string]string) junitCase {
 	o := f.object
 	if o == nil {
 		c, outcome := junitCase{Name: "check"}, &junitOutcome{Message: Escape(f.note.Message), Text: EscapeText(f.note.Message)}
-		if f.isSkip() {
-			c.Skipped = outcome
-		} else {
+		switch {
+		case !f.isSkip():
 			c.Error = outcome
+		case t.FailsOnSkips:
+			c.Failure = outcome
+		default:
+			c.Skipped = outcome
 		}
 		return c
 	}

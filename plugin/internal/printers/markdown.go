@@ -93,12 +93,15 @@ func (a *allowance) isFull() bool { return a.left < maxSpan }
 
 func (t Text) markdownSummary(r *report.Report) string {
 	s := r.Summary
-	text := Count(s.Objects, "object") + " in " + code(Where(infos(r), t.Contexts)) + ": " + t.counts(r, false) + "."
+	text := Count(s.Objects+unlisted(r), "object") + " in " + code(Where(infos(r), t.Contexts)) + ": " + t.counts(r, false) + "."
 	if s.Deployers != nil {
 		text += " **By deployer**: " + code(byDeployer(*s.Deployers)) + "."
 	}
 	if r.Baseline != nil {
 		text += " **Since the baseline**: " + baselineCounts(r.Baseline) + "."
+	}
+	if r.Coverage != nil {
+		text += " **Coverage**: " + code(t.coverage(r.Coverage)) + "."
 	}
 	if plan := t.planText(r); plan != "" {
 		text += " **Plan**: " + plan

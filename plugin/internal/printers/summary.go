@@ -42,15 +42,21 @@ func (p *page) sharedDrift(sections []*section) {
 
 // summary says where the pass looked and what it found.
 func (p *page) summary(r *report.Report) {
-	p.println(p.paint(bold, Count(r.Summary.Objects, "object")+" in "+Where(infos(r), p.Contexts)), ": ", p.counts(r, p.palette), ".")
+	p.println(p.paint(bold, Count(r.Summary.Objects+unlisted(r), "object")+" in "+Where(infos(r), p.Contexts)), ": ", p.counts(r, p.palette), ".")
 	if listsChanges(r) {
 		p.println(p.paint(bold, "Compared with"), " ", p.paint(plain, comparedWith(r)), ".")
+	}
+	if sources := sourcesOf(r); sources != "" && r.Summary.Drifted+r.Summary.Errors == 0 && !p.Undo {
+		p.println(p.paint(bold, "Sources"), ": ", p.paint(plain, sources), ".")
 	}
 	if deployers := r.Summary.Deployers; deployers != nil {
 		p.println(p.paint(bold, "By deployer"), ": ", p.paint(plain, byDeployer(*deployers)), ".")
 	}
 	if r.Baseline != nil {
 		p.println(p.paint(bold, "Since the baseline"), ": ", baselineCounts(r.Baseline), ".")
+	}
+	if r.Coverage != nil {
+		p.println(p.paint(bold, "Coverage"), ": ", p.paint(plain, p.coverage(r.Coverage)), ".")
 	}
 	if plan := p.planText(r); plan != "" {
 		p.println(p.paint(bold, "Plan"), ": ", plan)
@@ -59,6 +65,7 @@ func (p *page) summary(r *report.Report) {
 
 func (t Text) counts(r *report.Report, colored palette) string {
 	s, notes := r.Summary, notesIn(r)
+	s.Objects, s.InSync = s.Objects+unlisted(r), s.InSync+unlisted(r)
 	inSync, repaired, drifted := " in sync", " repaired", " drifted"
 	if t.Undo {
 		inSync, repaired, drifted = " as before the repair", " restored", " not restored"

@@ -33,6 +33,9 @@ type Text struct {
 	// Contexts are the kubeconfig contexts that the clusters were found through.
 	Contexts []string
 	Now      time.Time
+	// FailingLevels are those of the warnings that fail the run, and FailsOnSkips is set if a skip does.
+	FailingLevels []report.Level
+	FailsOnSkips  bool
 
 	// changed is set while a list of changes is printed, in which the newer value is the one with a writer.
 	changed bool

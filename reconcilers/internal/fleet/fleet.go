@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
@@ -40,6 +41,8 @@ type Member struct {
 // A Survey is the result of one discovery. It must be closed.
 type Survey struct {
 	Members []Member
+	// Found holds the labels of every cluster that was found, once Select has dropped some from Members.
+	Found []labels.Set
 	// Gaps are the parts of the fleet whose clusters are unknown.
 	Gaps     []GapError
 	Warnings []report.Warning
@@ -162,6 +165,15 @@ func find(ctx context.Context, finder plan.Finder, explore plan.Explorer) (findi
 // IsEmpty reports whether every system was looked for, and none is installed.
 func (s *Survey) IsEmpty() bool { return !s.installed && len(s.Members) == 0 && len(s.Gaps) == 0 }
 
+// FoundNoSystem is IsEmpty, but allows for some of the entries not answering at all.
+func (s *Survey) FoundNoSystem(entries int) bool {
+	hasAnswered := func(gap GapError) bool {
+		server, ok := errors.AsType[*kube.ServerError](gap.Err)
+		return !ok || !server.Unreachable
+	}
+	return !s.installed && len(s.Members) == 0 && len(s.Gaps) < entries && !slices.ContainsFunc(s.Gaps, hasAnswered)
+}
+
 // Complete reports whether every part of the fleet could be listed.
 func (s *Survey) Complete() bool { return len(s.Gaps) == 0 && !s.excused }
 
@@ -249,7 +261,7 @@ func (s *Survey) Err(entries []Entry, finders []plan.Finder) error {
 		sought = append(sought, "\n  - "+finder.LooksFor())
 	}
 	return fmt.Errorf("context %s leads to no installation that has clusters. Looked for:%s\n"+
-		"Use the kubeconfig of the master, seed, hub or management cluster; pick other --systems; check plain manifests with -f; "+
+		"Use the kubeconfig of the master, seed, hub or management cluster; pick other --systems; say what the context itself should hold with -f, -k or --from; "+
 		"or try it all with `kubectl usercluster sandbox`", strings.Join(names, ", "), strings.Join(sought, ""))
 }
 

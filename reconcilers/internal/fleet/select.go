@@ -116,6 +116,10 @@ func NewSelection(names []string, selector string) (Selection, error) {
 // Select keeps only the selected members. A name that matches none or several
 // selects nothing, and is an error, as is a selector that matches none.
 func (s *Survey) Select(selection Selection) error {
+	s.Found = make([]labels.Set, len(s.Members))
+	for i := range s.Members {
+		s.Found[i] = s.Members[i].Info.Labels
+	}
 	var errs []error
 	if len(selection.names) > 0 {
 		picked, members := map[string]bool{}, s.directory(selection.names)

@@ -62,7 +62,7 @@ func (in *Inputs) addSources(given []config.Source, options Options) error {
 // addRules takes the ignore rules and the accepted entries of the config file. It needs the sources, to know their kinds.
 func (in *Inputs) addRules(options Options) error {
 	checkKind := func(objects filter.Objects) error {
-		if len(in.records) > 0 || options.WholeClusters || len(in.config.Sources) > 0 && options.overridesSources() {
+		if len(in.records) > 0 || in.mayFallBack() || options.WholeClusters || len(in.config.Sources) > 0 && options.overridesSources() {
 			// The rule may be for a kind that only a cluster knows, or that only the file's own sources have.
 			return objects.CheckSpelling()
 		}
@@ -124,7 +124,7 @@ func (in *Inputs) judgeFor(cluster *plan.Cluster) judge.Judge {
 
 // checkKinds finds a mistyped kind before any server is contacted.
 func (in *Inputs) checkKinds() error {
-	if len(in.records) > 0 || in.Options.HandMade || in.Options.WholeClusters {
+	if len(in.records) > 0 || in.Options.HandMade || in.Options.WholeClusters || in.mayFallBack() {
 		// Only the clusters know which kinds they hold.
 		return nil
 	}

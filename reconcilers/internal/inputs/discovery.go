@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,7 +136,7 @@ func (in *Inputs) Select(survey *fleet.Survey, selection fleet.Selection) (fleet
 	selection = survey.Pin(selection)
 	err := survey.Select(selection)
 	if err == nil {
-		err = in.checkOnly(survey)
+		err = cmp.Or(in.checkOnly(survey), in.checkSelectors(survey))
 	} else if len(in.Options.Only) > 0 && len(in.Options.Names) == 0 {
 		err = fmt.Errorf("%w, among those that --only applies to", err)
 	}

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -54,7 +55,7 @@ func (l *Latest) reload() (changed bool, err error) {
 	last := l.Load()
 	next, err := load(last.Options, last.surroundings, last.catalog.Successor())
 	if err == nil {
-		err = next.checkFiles(next.catalog.Verify)
+		err = cmp.Or(next.checkSelectors(last.surroundings.Roster.Current()), next.checkFiles(next.catalog.Verify))
 	}
 	switch {
 	case err != nil:

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
@@ -41,6 +42,9 @@ type Inputs struct {
 	// from is the list of sources as it was given, and records what it picks.
 	from    []string
 	records recordSources
+	// namespaces are those that the records are looked for in, where that is not all.
+	namespaces []*recordName
+	pruning    atomic.Pointer[surveyedHold]
 }
 
 // Surroundings are what the sources must know of the fleet that they run in.
@@ -84,6 +88,7 @@ func load(options Options, surroundings Surroundings, catalog *manifests.Catalog
 	if err := in.loadSources(); err != nil {
 		return nil, err
 	}
+	in.noteNamespaces()
 	return in, in.addRules(options)
 }
 

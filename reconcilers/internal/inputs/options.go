@@ -3,12 +3,14 @@ package inputs
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/flux"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
@@ -65,6 +67,11 @@ type Options struct {
 	// WholeClusters opens a fleet for Snapshot, Since or Compare, which need no source. Without
 	// a selection it takes the contexts, and of a config file it takes all but the sources.
 	WholeClusters bool
+	// OrAll acts as From "all" with HandMade, where no source is given and the contexts manage no fleet.
+	OrAll bool
+	// KnownContexts names all contexts of the kubeconfig, so that a source's
+	// selector can be told from a mistake while only some of them are checked.
+	KnownContexts []string
 	// Namespace, if set, is the only one in which records and hand-made objects are looked for.
 	Namespace string
 
@@ -186,6 +193,8 @@ func (o *Options) complete() error {
 		return errors.New("a timeout cannot be negative")
 	case o.Concurrency < 0 || o.ServerConcurrency < 0:
 		return errors.New("a concurrency cannot be negative")
+	case o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0:
+		return fmt.Errorf("--namespace: %q is not the name of one namespace", o.Namespace)
 	case o.givesManifests() && len(o.Only) > 0:
 		return errors.New("manifests run in place of the built-in reconcilers, so --only has nothing to pick from")
 	case len(o.From) > 0 && len(o.Only) > 0:

@@ -15,17 +15,22 @@ type whenReachable struct {
 	includePaused bool
 }
 
-func (r whenReachable) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
-	switch route := cluster.Routes[plan.User]; {
-	case cluster.Paused != "" && !r.includePaused:
-		return plan.One(plan.Skipped(cluster.Paused), nil)
-	case cluster.Offline != "":
-		return plan.One(plan.Skipped(cluster.Offline), nil)
-	case route != nil && route.Awaited != nil:
-		ref := *route.Awaited
-		if secret, err := read.Get(ctx, ref); err == nil && secret == nil {
-			return plan.One(plan.Skipped("the cluster has no kubeconfig: "+ref.String()+" does not exist"), nil)
+// skipReason is why a cluster must not be contacted; empty if it may be.
+func skipReason(ctx context.Context, cluster *plan.Cluster, read plan.Reader, includePaused bool) string {
+	if cluster.Paused != "" && !includePaused {
+		return cluster.Paused
+	}
+	if route := cluster.Routes[plan.User]; cluster.Offline == "" && route != nil && route.Awaited != nil {
+		if secret, err := read.Get(ctx, *route.Awaited); err == nil && secret == nil {
+			return "the cluster has no kubeconfig: " + route.Awaited.String() + " does not exist"
 		}
+	}
+	return cluster.Offline
+}
+
+func (r whenReachable) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
+	if reason := skipReason(ctx, cluster, read, r.includePaused); reason != "" {
+		return plan.One(plan.Skipped(reason), nil)
 	}
 	plans, err := r.Reconciler.Plans(ctx, cluster, read)
 	if cluster.ReadOnly != "" {

@@ -18,7 +18,7 @@ func (in *Inputs) reconcilersFor(cluster *plan.Cluster) []plan.Reconciler {
 	var chosen []plan.Reconciler
 	switch {
 	case in.hasSources():
-		chosen = in.unlessTwinned(cluster, in.sourcesFor(cluster))
+		chosen = in.guardPruning(in.unlessTwinned(cluster, in.sourcesFor(cluster)))
 	case len(cluster.Reconcilers) == 0 && len(in.Options.Only) == 0:
 		chosen = []plan.Reconciler{idle("there is no built-in reconciler for " + string(cluster.System) + "; say what it should hold with -f, -k or --from")}
 	default:
@@ -27,6 +27,9 @@ func (in *Inputs) reconcilersFor(cluster *plan.Cluster) []plan.Reconciler {
 	if in.Options.HandMade && !in.isForHubOnly(cluster) {
 		// It comes last, to see what the others account for.
 		chosen = append(chosen, whenReachable{in.handMadeOn(cluster), in.Options.IncludePaused})
+	}
+	if len(chosen) > 0 && len(in.namespaces) > 0 {
+		chosen = append(chosen, namespaceSearch{in})
 	}
 	return chosen
 }

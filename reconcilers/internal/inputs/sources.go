@@ -200,9 +200,9 @@ func (s source) isKeptOn(system report.System) bool {
 // keptOnHubs reports whether there are records, and no cluster keeps any of them itself.
 func (r recordSources) keptOnHubs() bool { return len(r) > 0 && !r.keptOn("") }
 
-// UnknownNames keeps a mistyped name from passing for a record that is in sync.
+// UnknownNames keeps a mistyped record or namespace from passing for one that is in sync.
 func (in *Inputs) UnknownNames() []report.Note {
-	var notes []report.Note
+	notes := in.unknownNamespaces()
 	for _, s := range in.records {
 		for _, name := range s.names {
 			if name.isUnknown() {
