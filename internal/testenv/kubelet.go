@@ -157,7 +157,8 @@ func (k kubelet) advance(ctx context.Context, pod *corev1.Pod, container *corev1
 func (k kubelet) prepare(ctx context.Context, pod *corev1.Pod) (map[string]string, *corev1.ContainerStateWaiting) {
 	configMaps, container := k.client.CoreV1().ConfigMaps(pod.Namespace), pod.Spec.Containers[0]
 	for _, volume := range pod.Spec.Volumes {
-		if volume.ConfigMap == nil {
+		isMounted := slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == volume.Name })
+		if volume.ConfigMap == nil || !isMounted {
 			continue
 		}
 		if _, err := configMaps.Get(ctx, volume.ConfigMap.Name, metav1.GetOptions{}); err != nil {

@@ -69,7 +69,7 @@ func TestWait(t *testing.T) {
 			o.fails("", deployment(configured), `configmap "settings" not found`)
 		},
 		"a missing volume": func(o *operator) {
-			o.fails("", pod(first+", volumes: [{name: files, configMap: {name: files}}]"), `configmap "files" not found`)
+			o.fails("", pod(podSpec(testenv.AppImage1, "volumeMounts: [{name: files, mountPath: /files}]")+", volumes: [{name: files, configMap: {name: files}}]"), `configmap "files" not found`)
 		},
 		"a Job whose Pod fails": func(o *operator) {
 			o.fails("", job("", exits(4, "2s")), "Pod once-", "exited with code 4")

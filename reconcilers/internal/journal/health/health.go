@@ -53,6 +53,8 @@ type tracker struct {
 	soundSince time.Time
 	// relapse is what last went wrong after a time in which nothing was.
 	relapse string
+	// podsUnread is set if the last look could not list the Pods.
+	podsUnread bool
 	// podFailure is how a Pod of a Job was seen to fail.
 	podFailure string
 }
@@ -151,7 +153,7 @@ func (t *tracker) atEnd(now time.Time) verdict {
 	switch {
 	case !t.verdict.unproven:
 		return t.verdict
-	case t.relapse != "" && t.runs == nil && now.Sub(t.soundSince) < settleTime:
+	case t.relapse != "" && t.podsUnread && now.Sub(t.soundSince) < settleTime:
 		// With no Pods to count restarts in, this is the only sign of a crash loop, which looks healthy after each start.
 		return verdict{reason: t.relapse}
 	default:

@@ -81,10 +81,10 @@ func (e examination) followRuns(pods []*corev1.Pod) (v verdict) {
 			}
 			run := containerRun{pod.UID, container.Name, container.RestartCount}
 			runs[run] = e.startOf(run, container.State.Running.StartedAt.Time)
-			switch exit := container.LastTerminationState.Terminated; {
+			switch {
 			case e.now.Sub(runs[run]) >= settleTime, v.isFailing():
-			case exit != nil && container.RestartCount > e.expectedRestarts(container.Name):
-				v = verdict{reason: e.inPod(pod, fmt.Sprintf("container %s %s, and was restarted", container.Name, exitOf(exit)))}
+			case container.RestartCount > e.expectedRestarts(container.Name):
+				v = verdict{reason: e.inPod(pod, fmt.Sprintf("container %s %s, and was restarted", container.Name, exitOf(container.LastTerminationState.Terminated)))}
 			default:
 				v = verdict{reason: "its containers must keep running for " + settleTime.String(), unproven: true}
 			}
@@ -153,7 +153,11 @@ func faultOf(pod *corev1.Pod) string {
 	return ""
 }
 
+// exitOf accepts nil, since the kubelet forgets an exit once the dead container is collected.
 func exitOf(exit *corev1.ContainerStateTerminated) string {
+	if exit == nil {
+		return "exited"
+	}
 	text := fmt.Sprintf("exited with code %d", exit.ExitCode)
 	if !slices.Contains([]string{"", "Error", "Completed"}, exit.Reason) {
 		text += " (" + exit.Reason + ")"

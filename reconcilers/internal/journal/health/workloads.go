@@ -122,6 +122,7 @@ func (e examination) refusal() string {
 // ownPods returns the workload's Pods that are not being deleted, the newest first.
 func (e examination) ownPods() ([]*corev1.Pod, error) {
 	pods, err := e.selectedPods(e.live)
+	e.podsUnread = err != nil
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || !e.controls(pod) })
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	return pods, err

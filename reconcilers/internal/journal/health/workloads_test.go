@@ -48,6 +48,7 @@ func TestDeployments(t *testing.T) {
 			look{second: 8, live: available, pods: pod(ready, crashed+runs), want: "container app exited with code 3, and was restarted"},
 			look{second: 12, live: available, pods: pod("phase: Running, ", crashed+"state: {waiting: {reason: CrashLoopBackOff}}"),
 				want: "Pod web-0: container app exited with code 3, and is in CrashLoopBackOff; final=false blamed=true"}),
+		"a crash that the kubelet forgot": written(look{live: available, pods: pod(ready, "restartCount: 1, "+runs), want: "exited, and was restarted"}),
 		"one crash at the start": written(
 			look{live: available, pods: pod(ready, crashed+runs), want: "was restarted"},
 			look{second: 10, live: available, pods: pod(ready, crashed+runs)}),
