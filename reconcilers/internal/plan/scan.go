@@ -2,6 +2,7 @@ package plan
 
 import (
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -41,6 +42,17 @@ type Visitor struct {
 // their addresses, so the same one must serve every pass.
 type Trigger struct {
 	Fires func(kind Kind, changed *metav1.ObjectMeta, deleted bool) bool
+}
+
+// ScanInterval is how often a watch scans all kinds again even though no trigger has fired.
+// A controller may have adopted an object or made another meanwhile.
+const ScanInterval = 10 * time.Minute
+
+// A ScanKey is a key for Recall whose value comes from one scan with a trigger, and from no
+// other read. Watch mode keeps such a value until something of that kind changes.
+type ScanKey struct {
+	Kind    Kind
+	Trigger *Trigger
 }
 
 // Recall is Reader.Recall for a value of a known type.

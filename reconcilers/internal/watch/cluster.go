@@ -43,6 +43,7 @@ type cluster struct {
 	contests     contests
 	// memory spares the passes over a few objects what the last full one derived.
 	memory engine.Memory
+	scans  scans
 }
 
 func (w *watcher) newCluster(claim context.Context, member fleet.Member) *cluster {
@@ -50,7 +51,8 @@ func (w *watcher) newCluster(claim context.Context, member fleet.Member) *cluste
 	c.ctx, c.cancel = context.WithCancel(claim)
 	c.member.Store(&member)
 	c.schedule = newSchedule(c.name, w.queue)
-	c.watches = w.hub.Subscribe(member.Pool, c.schedule)
+	c.scans.Listener = c.schedule
+	c.watches = w.hub.Subscribe(member.Pool, &c.scans)
 	w.await()
 	c.settled = sync.OnceFunc(w.settle)
 	return c
@@ -113,15 +115,16 @@ func (c *cluster) fullPass(ctx context.Context, since time.Time) {
 	defer releaseLast()
 	c.release = hold(member)
 
-	c.memory.Forget()
+	scanned := c.scans.begin(c.watches.Watches, time.Now())
+	c.memory.KeepScans(scanned)
 	outcome, completed := c.run(ctx, member, nil)
 	if !completed {
 		return
 	}
 	deleted := c.schedule.deletions.among(c.wanted, outcome.Wanted)
 	c.wanted = outcome.Wanted
-	c.schedule.setInputs(outcome.Inputs)
-	interests := outcome.Inputs
+	interests := c.scans.end(outcome.Inputs, scanned)
+	c.schedule.setInputs(interests)
 	for _, wanted := range outcome.Wanted {
 		// Where a plan follows only the labels of a whole kind, that stands for each object of it.
 		if !c.schedule.isInput(read.Interest{Route: wanted.Interest.Route, Kind: wanted.Interest.Kind, LabelsOnly: true}) {

@@ -23,9 +23,8 @@ import (
 // maxLists bounds the pages that are in memory at once.
 const maxLists = 12
 
-// Interval is how often a watch scans again even though no person has written.
-// A controller may have adopted an object or made another meanwhile.
-const Interval = 10 * time.Minute
+// Interval is the Recheck of a plan that is made from a scan.
+const Interval = plan.ScanInterval
 
 // A Result is what was found in one cluster. It must not be changed.
 type Result struct {
@@ -129,7 +128,10 @@ func (s *Scanner) scan(ctx context.Context, read plan.Reader) *Result {
 	}
 	listed := slices.DeleteFunc(Kinds(catalog, s.namespace), func(kind plan.Kind) bool { return !read.SelectsKind(kind) && !bearsOnOthers(kind) })
 	parts := make([]Result, len(listed))
-	parallel.Each(len(listed), maxLists, func(i int) { parts[i] = s.list(ctx, view, listed[i]) })
+	parallel.Each(len(listed), maxLists, func(i int) {
+		key := plan.ScanKey{Kind: listed[i], Trigger: &s.trigger}
+		parts[i] = plan.Recall(read, key, func() Result { return s.list(ctx, view, listed[i]) })
+	})
 
 	all := &Result{Deployers: report.Deployers{}}
 	for i, part := range parts {

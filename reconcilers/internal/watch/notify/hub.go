@@ -100,6 +100,14 @@ func (s *Subscription) Follow(interests []read.Interest) (covered bool) {
 	return covered
 }
 
+// Watches reports whether every change to an interest is being seen.
+func (s *Subscription) Watches(interest read.Interest) bool {
+	s.hub.mu.RLock()
+	defer s.hub.mu.RUnlock()
+	t := s.taps[interest]
+	return t != nil && t.stream.live()
+}
+
 // Err says why an interest has repeatedly failed to be watched; nil if none has.
 func (s *Subscription) Err() error {
 	s.hub.mu.RLock()
