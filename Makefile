@@ -38,9 +38,10 @@ test-versions: build ## Run the drift cases and KKP's scenarios on each of KUBER
 		USERCLUSTER_KUBERNETES_VERSION=$$version $(GO_TEST) -count=1 $(VERSION_TESTS) || failed="$$failed $$version"; \
 	done && if [ -n "$$failed" ]; then echo "Failed on Kubernetes$$failed" >&2; exit 1; fi
 
-test-kind: build ## Repair a sandbox of kind clusters; needs Docker, Podman or nerdctl
-	"$(PLUGIN)" sandbox --backend kind -- "$(PLUGIN)" reconcile --yes
-	USERCLUSTER_BACKEND=kind $(GO_TEST) -count=1 ./internal/testenv
+test-kind: build ## Run the sandbox, the wait and the monitor on real nodes; needs Linux, and Docker, Podman or nerdctl
+	"$(PLUGIN)" sandbox --backend kind -- "$(CURDIR)/hack/check-sandbox.sh" "$(PLUGIN)"
+	USERCLUSTER_BACKEND=kind $(GO_TEST) -count=1 -p=1 ./internal/testenv ./test/health
+	USERCLUSTER_BACKEND=kind $(GO_TEST) -count=1 -run=Monitor ./test/watch
 
 test-browser: ## Test the page of -o html in Chromium, which must be on PATH or named by CHROMIUM
 	$(GO_TEST) -count=1 -tags=browser -run=Browser ./plugin/internal/printers

@@ -28,12 +28,15 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
+// image has a tag, so that a node which has it does not pull it.
+const image = "localhost/kubectl-usercluster:test"
+
 // deploy applies a directory of deploy/, and returns its Deployment.
-func deploy(t *testing.T, server *testenv.Cluster, system string) *appsv1.Deployment {
+func deploy(t *testing.T, server *testenv.Cluster, dir string) *appsv1.Deployment {
 	t.Helper()
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionLegacy
-	built, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), filepath.Join(testenv.Root(), "deploy", system))
+	built, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), filepath.Join(testenv.Root(), "deploy", dir))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,8 +44,9 @@ func deploy(t *testing.T, server *testenv.Cluster, system string) *appsv1.Deploy
 	if err != nil {
 		t.Fatal(err)
 	}
-	server.Apply(t, "kubectl", string(manifests))
-	deployment, err := server.Typed.AppsV1().Deployments("usercluster-"+system).Get(t.Context(), "usercluster", metav1.GetOptions{})
+	server.Apply(t, "kubectl", strings.Replace(string(manifests), "image: kubectl-usercluster", "image: "+image, 1))
+	// Kustomize puts the Namespace first.
+	deployment, err := server.Typed.AppsV1().Deployments(built.Resources()[0].GetName()).Get(t.Context(), "usercluster", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -62,7 +65,17 @@ func (s *Server) fetch(ctx context.Context, kind plan.Kind, name kube.Name) (*pl
 		// Discovery did not find the kind, so it has no URL.
 		return nil, plan.ErrNoAPI
 	}
-	return call(ctx, s, func(client *kube.Client) (*plan.Live, error) { return client.Get(ctx, kind, name) })
+	live, err := call(ctx, s, func(client *kube.Client) (*plan.Live, error) { return client.Get(ctx, kind, name) })
+	if apierrors.IsForbidden(err) && kinds.Schema(kind.APIVersion, kind.Name) == nil {
+		// A role that reads every custom kind can safely grant only list: get on "*" would allow pods/exec too.
+		switch listed, err := s.listAll(ctx, plan.Query{Kind: kind, Namespace: name.Namespace, Name: name.Name}); {
+		case len(listed) > 0:
+			return listed[0], nil
+		case err == nil:
+			return nil, nil
+		}
+	}
+	return live, err
 }
 
 // Wrote records what a write left: an object, or nil after a deletion.

@@ -1,0 +1,5 @@
+# Add ignore rules and accepted drift here; see docs/config.md.
+apiVersion: usercluster.dev/v1
+kind: Config
+sources:
+- from: all
