@@ -11,8 +11,13 @@ import (
 
 const keySize = 32
 
+// ErrSecretLost says that an update must not be sent, since the values that it overwrites are not on record.
+var ErrSecretLost = errors.New("the journal cannot keep the secret value that it would overwrite")
+
 // CanKeepSecrets returns why the old secret values of an update would be lost; nil if they would be sealed in the journal.
-func (s *Store) CanKeepSecrets() error {
+// Once it has said yes, Announce fails with ErrSecretLost for an update whose values it cannot keep after all.
+func (s *Store) CanKeepSecrets() (err error) {
+	defer func() { s.promised.CompareAndSwap(false, err == nil) }()
 	if err := s.failure.Load(); err != nil {
 		return fmt.Errorf("the journal cannot be written: %w", *err)
 	}
@@ -23,7 +28,7 @@ func (s *Store) CanKeepSecrets() error {
 	if s.KeepSecrets {
 		return nil
 	}
-	_, err := s.key(true)
+	_, err = s.key(true)
 	return err
 }
 

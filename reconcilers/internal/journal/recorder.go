@@ -2,6 +2,7 @@ package journal
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"strings"
@@ -56,7 +57,18 @@ func (r *Recorder) Announce(w *Write, secrets *mask.Mask) (number int, err error
 	if w.Before != nil {
 		stored.ManagedFields = r.concealer.concealOwners(w.ManagedFields, stored.Before, stored.ChangesOnly)
 	}
-	return stored.Number, r.append(entry{Write: stored})
+	err = r.append(entry{Write: stored})
+	if !w.isUpdate() || len(stored.Before.keyFields()) == 0 {
+		return stored.Number, err
+	}
+	if err == nil {
+		// This line may be the only copy of a password, so it must outlast a power failure too.
+		err = r.file.Sync()
+	}
+	if err != nil && r.store.promised.Load() {
+		err = fmt.Errorf("%w: %w", ErrSecretLost, err)
+	}
+	return stored.Number, err
 }
 
 // AnnounceHandBack is Announce for a write of managedFields alone, which starts from a resourceVersion.

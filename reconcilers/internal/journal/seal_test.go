@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -70,6 +71,16 @@ func TestCanKeepSecrets(t *testing.T) {
 		if err := store.CanKeepSecrets(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestSecretIsNotOverwrittenIfTheJournalFailsAfterAll(t *testing.T) {
+	store := &Store{Dir: filepath.Join(t.TempDir(), "journal")}
+	must(t, store.CanKeepSecrets())
+	must(t, errors.Join(os.Remove(store.Dir), os.WriteFile(store.Dir, nil, 0o600)))
+	w := &Write{Ref: plan.Ref{Kind: plan.ConfigMap}, Before: withPassword("old"), Sent: withPassword("new")}
+	if _, err := store.Begin(Header{}).Announce(w, mask.New(&plan.Object{Ref: w.Ref})); !errors.Is(err, ErrSecretLost) || store.CanKeepSecrets() == nil {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -56,6 +56,7 @@ type Store struct {
 	failure  atomic.Pointer[error]
 	probed   sync.Once
 	probeErr error
+	promised atomic.Bool
 	keyMu    sync.Mutex
 	keyData  []byte
 }

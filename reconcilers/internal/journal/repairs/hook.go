@@ -97,6 +97,8 @@ func (h *Hook) Before(ctx context.Context, write engine.Write) error {
 	}
 	if err := h.announce(ctx, write, &sent); err != nil && h.Required {
 		return fmt.Errorf("not written, since --rollback needs the journal: %w", err)
+	} else if errors.Is(err, journal.ErrSecretLost) {
+		return fmt.Errorf("not written, since %w", err)
 	} else if err != nil {
 		h.tolerate(err)
 	}
