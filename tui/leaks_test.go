@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -145,8 +146,13 @@ func TestNoOutputShowsAPlantedSecret(t *testing.T) {
 			t.Errorf("%s --show-secrets shows %d of %d values:\n%s", name, len(found), len(p.telltales), unmasked)
 		}
 	}
+	state := t.TempDir()
 	run := func(args ...string) string {
 		cmd := s.command(args...)
+		if cmd.Env = append(cmd.Env, "XDG_STATE_HOME="+state); args[0] == "undo" || args[0] == "history" {
+			// These take no files.
+			cmd.Args = cmd.Args[:len(args)+1]
+		}
 		output, _ := cmd.CombinedOutput()
 		if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 {
 			t.Fatalf("%s exits with %d:\n%s", args, code, output)
@@ -164,4 +170,16 @@ func TestNoOutputShowsAPlantedSecret(t *testing.T) {
 
 	planned := run("reconcile", "--dry-run=server", "-o", "wide", "--show-secrets")
 	search("reconcile", run("render")+run("reconcile", "--dry-run=server", "-o", "wide")+run("reconcile", "-o", "html"), planned)
+
+	// The undo brings every value back, though no file of the journal has one.
+	kept := run("history", "last", "-o", "wide") + run("history", "-o", "diff") + run("undo", "--dry-run", "-o", "diff") + run("undo", "--yes", "-o", "json")
+	for _, file := range testenv.Glob(t, filepath.Join(state, "*", "journal", "*")) {
+		kept += testenv.ReadFile(t, file)
+	}
+	var restored string
+	for _, name := range objects {
+		data := s.server.Get(t, testenv.Ref{Kind: "ConfigMap", Namespace: s.login.Namespace, Name: name}).Object["data"]
+		restored += fmt.Sprint(data)
+	}
+	search("the journal", kept, restored)
 }

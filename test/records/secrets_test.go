@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
 
 func TestACopyIsMaskedWhicheverSourceHasItsSecret(t *testing.T) {
@@ -19,6 +21,20 @@ func TestACopyIsMaskedWhicheverSourceHasItsSecret(t *testing.T) {
 	for _, got := range []any{s.diff(), s.repair()} {
 		wantText(t, got, `"live":"*** (before)"`)
 		wantNoText(t, got, ofRelease, ofApply)
+	}
+}
+
+func TestAPasswordFromAReleasesValuesIsMaskedUnderAnyName(t *testing.T) {
+	const password = "values-Hunter5"
+	s := newScene(t, "helm")
+	chart := testenv.Chart(t, map[string]string{"templates/app.yaml": configMap("shop", `DB_PASSWORD: "{{ .Values.db.password }}", dsn: "app:{{ .Values.db.password }}@tcp(db)"`) +
+		configMap("other", `pw: "{{ .Values.db.password }}"`)})
+	s.helm(testenv.Helm4, "install", "shop", chart, "--set", "db.password="+password)
+	s.edit("ConfigMap", "shop", "data: null")
+	s.edit("ConfigMap", "other", "data: null")
+	for _, got := range []any{s.diff(), s.repair()} {
+		wantText(t, got, ".data.pw", ".data.dsn", `"desired":"***"`)
+		wantNoText(t, got, password)
 	}
 }
 

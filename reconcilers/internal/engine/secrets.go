@@ -72,7 +72,7 @@ func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
 	for _, run := range runs {
 		g.done[run] = true
 		for _, d := range run.plans {
-			g.collector.Add(d.Secrets...)
+			g.collector.Add(d.Secrets...).AddNamed(d.Values)
 		}
 		for _, o := range run.objects {
 			if !o.Policy.IsAuthored() || !kinds.Of(o.Kind).Confidential {

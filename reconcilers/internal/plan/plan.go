@@ -67,6 +67,8 @@ type Plan struct {
 	DeferTo []string
 	// Secrets are Secrets that the plan does not want, but whose values must be masked in those objects that it does.
 	Secrets []Body
+	// Values, if set, are the settings that the objects were made from, as JSON. Those that are named as credentials are masked too.
+	Values []byte
 	// Scope tells apart the field managers of plans that share a reconciler
 	// and must not remove each other's fields.
 	Scope string

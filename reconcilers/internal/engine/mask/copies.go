@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -55,6 +56,18 @@ func NewCollector() *Collector {
 // Add takes Secrets in any form.
 func (c *Collector) Add(forms ...plan.Body) *Collector {
 	return c.add(New(&plan.Object{Ref: plan.Ref{Kind: plan.Secret}}, forms...).secrets)
+}
+
+// AddNamed takes the values that a JSON object, such as a release's values, has under the names of credentials.
+func (c *Collector) AddNamed(settings []byte) *Collector {
+	var body plan.Body
+	if kjson.Unmarshal(settings, &body) != nil {
+		return c
+	}
+	for value := range namedValuesOf([]plan.Body{body}).whole {
+		c.add([]secret{{value: strings.TrimSpace(value)}})
+	}
+	return c
 }
 
 func (c *Collector) add(secrets []secret) *Collector {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
@@ -36,6 +38,9 @@ type Mask struct {
 	// own finds those of them that are unlike ordinary words, and every finds them all.
 	own   func() Values
 	every func() index
+	// keys are those of the maps that are masked whole. It is set only for an undo, which knows
+	// from the journal where secrets are, but not which key of such a map is a copy of one.
+	keys sets.Set[string]
 	// others holds the values of other objects, of which this one may have copies.
 	others []Values
 	// named returns the values that the object has under names such as DB_PASSWORD.
@@ -55,6 +60,9 @@ func New(object *plan.Object, forms ...plan.Body) *Mask {
 	}
 	facts := kinds.Of(object.Kind)
 	m := &Mask{isSecret: facts.Confidential, forms: forms}
+	if object.Policy.IsExact() {
+		m.keys = sets.New[string]()
+	}
 	paths := patterns(slices.Concat(facts.Secrets, object.Masked, embedded))
 	for _, form := range forms {
 		m.collect(paths, "", form)
@@ -89,6 +97,9 @@ func (m *Mask) collect(paths fieldpath.Set, key string, value any) {
 	switch value := value.(type) {
 	case plan.Body:
 		for name, field := range value {
+			if m.keys != nil && paths.Matched() {
+				m.keys.Insert(name)
+			}
 			m.collect(paths.Step(fieldpath.Field(name)), name, field)
 		}
 	case []any:
@@ -156,7 +167,7 @@ func (m *Mask) Path(path fieldpath.Path) string {
 
 // key masks the name of a field. A password that is a mere word is spared, as "password" itself may be one.
 func (m *Mask) key(name string) string {
-	if isTelling(name) && m.reveals(name) {
+	if isTelling(name) && (m.keys.Has(name) || m.reveals(name)) {
 		return report.Masked
 	}
 	return hidePasswords(name, report.Masked)
@@ -217,7 +228,7 @@ func (p place) step(step fieldpath.Step) place {
 // names reports whether a text at this place names an object or a part of one.
 // Secrets often hold the name of a Service, and a report shows names anyway.
 func (p place) names(text string) bool {
-	isName := (p.field == "name" || p.field == "namespace") && !strings.ContainsFunc(text, func(r rune) bool {
+	isName := (p.field == "name" || p.field == "namespace" || p.field == "secretName") && !strings.ContainsFunc(text, func(r rune) bool {
 		return (r < 'a' || r > 'z') && !strings.ContainsRune("0123456789-.:", r)
 	})
 	return p.top[0] != "data" && (isName || p.field == "kind" || p.field == "apiVersion")

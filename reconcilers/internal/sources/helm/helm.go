@@ -124,6 +124,7 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 		p.Stages = []plan.Stage{{Skip: fmt.Sprintf("revision %d is %q, so nothing of the release should exist", d.revision, d.status)}}
 		return p
 	}
+	p.Values = d.record.Values
 	p.Source.Chart, p.Verify = d.record.chart(), d.verify
 	p.Marks, p.Labels = true, deployers.HelmSelector
 	p.Warnings, p.Hold = slices.Concat(d.warnings, d.rules.warnings), d.rules.pause
