@@ -275,7 +275,7 @@ func (r *reconcileCommand) finish(ctx context.Context, s *session, outcome *repo
 		return err
 	}
 	if outcome.RepairID != "" && r.output.forPeople() && canDraw(r.console.Out) && !r.wait.rollback {
-		r.console.notef("To take this back: %s undo %s", displayName, outcome.RepairID)
+		r.console.notef("To take %s back: %s undo %s", reversiblePart(outcome), displayName, outcome.RepairID)
 	}
 	if s.options.Undo != nil {
 		// A paused cluster that was passed over is not as it was.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/printers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // An undoCommand is a reconcile whose source is the journal.
@@ -136,4 +137,14 @@ func (u *undoCommand) reach(contexts []string) error {
 		u.fleet.contexts = contexts
 	}
 	return err
+}
+
+// reversiblePart names what an undo would take back of a repair.
+func reversiblePart(repair *report.Report) string {
+	for i := range repair.Clusters {
+		if slices.ContainsFunc(repair.Clusters[i].Objects, func(o report.Object) bool { return o.Irreversible != "" }) {
+			return "the rest"
+		}
+	}
+	return "this"
 }

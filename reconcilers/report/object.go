@@ -119,6 +119,8 @@ type Object struct {
 	Effect string `json:"effect,omitempty"`
 	// Reason is a code for why the drift, or a part of it, stays.
 	Reason Reason `json:"reason,omitempty"`
+	// Irreversible says what an undo cannot bring back after the action, such as a claim's data.
+	Irreversible string `json:"irreversible,omitempty"`
 	// Message is the error, or why the drift is unconfirmed or stays.
 	Message string `json:"message,omitempty"`
 	// Outlook says what Flux or Argo CD will do about a missing object. For any other, its changes say that.

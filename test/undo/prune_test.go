@@ -21,6 +21,8 @@ func TestRollbackPrunesOnlyOnceTheRestIsHealthy(t *testing.T) {
 	before := o.get("PersistentVolumeClaim", "data") + o.get("Secret", "old")
 
 	o.wants(configMap("app", "new") + claim("unbound"))
+	o.run(0, repair+" --dry-run", "undo cannot bring back its data", "undo cannot put it back", "2 cannot be undone")
+	o.run(0, repair+" --dry-run --journal-secrets", "1 cannot be undone")
 	o.run(2, repair+" --rollback --wait=1s", "the repair was rolled back", "it is not pruned, since the rest")
 	if now := o.get("PersistentVolumeClaim", "data") + o.get("Secret", "old"); now != before {
 		t.Errorf("got %s, want %s", now, before)

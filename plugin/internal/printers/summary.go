@@ -162,8 +162,8 @@ type Plan struct {
 	// Left is the number of drifted objects that would stay so.
 	Left int
 
-	actions map[report.Action]int
-	effects int
+	actions               map[report.Action]int
+	effects, irreversible int
 }
 
 // PlanOf counts the actions in a report.
@@ -182,6 +182,9 @@ func PlanOf(r *report.Report) Plan {
 				plan.actions[object.Action]++
 				if object.Effect != "" {
 					plan.effects++
+				}
+				if object.Irreversible != "" {
+					plan.irreversible++
 				}
 			}
 		}
@@ -202,6 +205,9 @@ func (p Plan) String() string {
 	text := strings.Join(counts, ", ") + " in " + Count(p.Clusters, "cluster")
 	if p.effects > 0 {
 		text += fmt.Sprintf("; %d with a side effect (!)", p.effects)
+	}
+	if p.irreversible > 0 {
+		text += fmt.Sprintf("; %d cannot be undone", p.irreversible)
 	}
 	if p.Left > 0 {
 		text += fmt.Sprintf("; %d left as is", p.Left)

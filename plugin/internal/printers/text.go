@@ -255,6 +255,9 @@ func remarks(o *report.Object) []string {
 	if o.Effect != "" && o.Action != "" {
 		remarks = append(remarks, "the repair "+o.Effect)
 	}
+	if o.Irreversible != "" && o.Action != "" {
+		remarks = append(remarks, o.Irreversible)
+	}
 	return remarks
 }
 

@@ -55,6 +55,7 @@ func (p *pass) row(r *result) report.Object {
 		row.Message = "only its managedFields change, to hand fields back to its deployer"
 	}
 	p.describeEnd(r, &row)
+	row.Irreversible = p.irreversible(r, row.Action)
 	p.addExcused(r, &row)
 	return row
 }
@@ -90,10 +91,7 @@ func (p *pass) changes(r *result, differences []compare.Difference, other func()
 	live, desired := r.LiveBody(), other()
 	secrets := p.mask(r.desired, live, desired)
 	differences = compare.Coarsen(differences, r.Rules.Schema, secrets.Paths(), live, desired)
-	values := secrets
-	if !p.ShowSecrets && p.secrets.gather().unread != nil {
-		values = p.valueMask(r.desired, live, desired)
-	}
+	values := p.valueMask(r.desired, live, desired)
 	changes := make([]report.Change, len(differences))
 	for i, difference := range differences {
 		change := &changes[i]

@@ -27,7 +27,7 @@ func (o *Options) setHolds(e *engine.Engine) error {
 		}
 	}
 	if e.ReadRelease = helm.ObjectsOf; o.Journal != nil {
-		e.CanKeepSecrets = repairs.SecretKeeper(o.Journal)
+		e.CanKeepSecrets, e.JournalKeepsSecrets = repairs.SecretKeeper(o.Journal), repairs.KeepsSecrets(o.Journal)
 	}
 	return nil
 }
