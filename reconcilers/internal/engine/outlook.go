@@ -18,20 +18,21 @@ func (r *result) outlookOn(path fieldpath.Path, change *report.Change) report.Ou
 		path = text
 	}
 	return r.Outlook(r.Live, plan.Edit{
-		Type:    editType(path, r.Want, r.Rules.Schema),
+		Type:    editType(path, r.Want, r.Rules.Schema, change.Manager != ""),
 		InList:  slices.ContainsFunc(path, func(step fieldpath.Step) bool { return step.IsItem }),
 		Manager: change.Manager, Time: change.Time, Subresource: change.Subresource,
 	})
 }
 
 // editType is given no desired body for an audited object, and no path for a deleted one.
-func editType(path fieldpath.Path, desired plan.Body, node *schema.Node) plan.EditType {
+func editType(path fieldpath.Path, desired plan.Body, node *schema.Node, hasWriter bool) plan.EditType {
 	reach := path.Reach(desired)
 	switch {
 	case reach == len(path):
 		return plan.EditChanged
-	// A person owns an item of a list itself only after adding it.
-	case len(desired) == 0 && path[len(path)-1].IsItem:
+	// A person owns an item of a list itself only after adding it. And a value that
+	// nobody owns, as after a scale, is one that the deployer never set.
+	case len(desired) == 0 && (path[len(path)-1].IsItem || !hasWriter):
 		return plan.EditAdded
 	case len(desired) == 0:
 		return plan.EditUnclear

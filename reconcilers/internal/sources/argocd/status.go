@@ -76,10 +76,7 @@ func (d *draft) hold() plan.Hold {
 		unlessNamed = d.inventory.UnlessNamed(Name, report.ReasonRefused, "Git has moved on since the last full sync, and may want the edit by now")
 	}
 	if d.isPaused() && !unlessNamed.Holds() {
-		return plan.Hold{
-			Reason:  report.ReasonPaused,
-			Message: fmt.Sprintf("the Application %s has the annotation %s; remove it, or pass --include-paused", name, skipReconcile),
-		}
+		return plan.Paused(fmt.Sprintf("the Application %s has the annotation %s", name, skipReconcile))
 	}
 	return unlessNamed
 }

@@ -59,6 +59,11 @@ func TestAMissingObjectIsCreatedOnlyIfItsKustomizationIsNamed(t *testing.T) {
 	ft.Equal(t, "outlooks", []string{"settings: undone"}, ft.Outlooks(b.Check()))
 	b.expectHeld("ConfigMap settings: Missing, held as access")
 
+	// To lift a pause lifts nothing else.
+	b.Patch("Kustomization", "shop", "{spec: {suspend: true}}")
+	b.Options.IncludePaused = true
+	b.expectHeld("ConfigMap settings: Missing, held as access")
+
 	// A tenant's Kustomization of the same name is not the one that the user means.
 	b.Management.Create(t, "flux", fmt.Sprintf("{apiVersion: %s, kind: Kustomization, metadata: {name: shop, namespace: %s}}", fluxdemo.KustomizeAPI, b.Management.Namespace(t)))
 	b.Options.From = []string{"flux/shop"}
@@ -77,6 +82,11 @@ func TestAStatusGivesATenantNoRight(t *testing.T) {
 	b.LoadObjects(b.objects(fmt.Sprintf(others, "platform"))...)
 	b.record("shop", "two", "", fmt.Sprintf(role+others, "'*'", "tenant"))
 	b.expectHeld("ConfigMap others: Modified, held as refused", "Role shop:reader: Modified, held as access")
+
+	// Nor does it hide an edit of somebody else's object.
+	b.Patch("ConfigMap", "others", "{data: {extra: '1'}}")
+	b.record("shop", "three", "ignore: [{paths: ['', /data]}]", strings.Replace(fmt.Sprintf(others, "platform"), "NS", "NS, labels: {kustomize.toolkit.fluxcd.io/ssa: Ignore}", 1))
+	ft.Equal(t, "drift", []string{"ConfigMap others"}, ft.Drift(b.Check()))
 }
 
 func TestObjectsAreAuditedWhereTheBuildIsNotProven(t *testing.T) {

@@ -70,6 +70,8 @@ func (d *draft) holdObject(live *plan.Live) plan.Hold {
 		return d.inventory.UnlessNamed(Name, report.ReasonAccess, "only the Kustomization's status says that this object was Flux's")
 	case !d.inventory.Marked(live):
 		return plan.Refusal(fmt.Sprintf("it lacks the labels of the Kustomization %s, so nothing proves that it is that one's", d.inventory.Owner))
+	case deployers.Flux.PauseMark(live.Object) != "":
+		return plan.Paused(deployers.Flux.PauseMark(live.Object) + " tells Flux to leave it alone")
 	default:
 		return plan.Hold{}
 	}

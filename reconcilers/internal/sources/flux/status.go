@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // patience is how long Flux may take beyond two intervals, for health checks and its queue.
@@ -53,7 +52,7 @@ func (k *kustomization) hold() plan.Hold {
 	case status != succeeded && status != "":
 		return plan.Refusal(fmt.Sprintf("the last run of the Kustomization %s ended with %s, so it may be only partly applied", name, status))
 	case k.Spec.Suspend && unseen <= 0:
-		return plan.Hold{Reason: report.ReasonPaused, Message: fmt.Sprintf("the Kustomization %s is suspended; resume it, or pass --include-paused", name)}
+		return plan.Paused("the Kustomization " + name + " is suspended")
 	case k.Spec.Suspend:
 		return plan.Refusal(fmt.Sprintf("the Kustomization %s is suspended, and has changed since Flux applied it; resume it", name))
 	case unseen > 0:

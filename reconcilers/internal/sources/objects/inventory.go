@@ -151,7 +151,7 @@ func (i *Inventory) UnlessNamed(source string, reason report.Reason, why string)
 	if i.Named {
 		return plan.Hold{}
 	}
-	return plan.Hold{Reason: reason, Message: fmt.Sprintf("%s, so it is written only with --from %s/%s", why, source, i.Owner)}
+	return plan.Hold{Reason: reason, Message: plan.Untrusted(why, i.Provenance(source).Name).Message}
 }
 
 // Provenance says that objects are desired by the owner, which a source has found.
