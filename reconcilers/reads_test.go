@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 func reading(suffix string) func(testenv.Request) bool {
@@ -26,12 +27,12 @@ func TestAnAutoscalerThatCannotBeReadIsNotTakenForNone(t *testing.T) {
   spec: {maxReplicas: 50, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`, namespace))
 	server.Patch(t, "kube-controller-manager", web, "{spec: {replicas: 40}}", "scale")
 
-	for _, code := range []int{http.StatusInternalServerError, http.StatusForbidden} {
+	for code, want := range map[int]report.ObjectState{http.StatusInternalServerError: report.ObjectError, http.StatusForbidden: report.ObjectModified} {
 		proxy := testenv.NewProxy(t, server.Config())
 		proxy.Intercept(testenv.Refuse(code).When(reading("/horizontalpodautoscalers")))
 		outcome := open(t, manifest, reconcilers.Options{}, at(proxy.Config())).Repair(t.Context(), reconcilers.RepairOptions{})
-		if reason := outcome.Clusters[0].Reason; outcome.Summary.Errors != 1 || !strings.Contains(reason, "horizontalpodautoscalers") || len(proxy.Writes()) > 0 {
-			t.Errorf("after a %d: got %+v, the reason %q and the writes %v", code, outcome.Summary, reason, proxy.Writes())
+		if got := outcome.Clusters[0].Objects[0]; got.State != want || !strings.Contains(got.Message, "horizontalpodautoscalers") || len(proxy.Writes()) > 0 {
+			t.Errorf("after a %d: got %+v and the writes %v", code, got, proxy.Writes())
 		}
 	}
 }

@@ -63,11 +63,16 @@ func TestRivalRecordsAreNotRepairedFrom(t *testing.T) {
 	}
 }
 
-func TestRecordInAnotherNamespaceUpdatesButDoesNotCreate(t *testing.T) {
+func TestRecordInAnotherNamespaceNeedsItsHelmRelease(t *testing.T) {
 	s, target := newScene(t, "helm"), newScene(t)
 	target.deploy("helm-controller", record{name: "remote", storedIn: s.namespace, manifest: configMap("edited", "mode: wanted") + configMap("deleted", "")})
 	target.edit("ConfigMap", "edited", "data: {mode: edited}")
 	target.Delete(t, target.ref("ConfigMap", "deleted"))
-	s.wantFindings(s.repair(), "Missing ConfigMap deleted")
+	s.define("helm.toolkit.fluxcd.io/v2", "HelmRelease", "Namespaced")
+	s.create("admin", "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: remote}, spec: {releaseName: remote}}")
+	s.wantHeld(s.repair(), "access ConfigMap edited", "access ConfigMap deleted")
+
+	s.edit("HelmRelease", "remote", "spec: {targetNamespace: "+target.namespace+"}")
+	s.wantHeld(s.repair(), "access ConfigMap deleted")
 	s.wantFindings(s.from("helm/remote").repair())
 }

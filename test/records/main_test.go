@@ -201,6 +201,7 @@ type record struct {
 	name, namespace, storedIn, status, manifest string
 	revision                                    int
 	chartAnnotations                            map[string]string
+	hooks                                       []any
 	// payload, if set, is stored in place of the release.
 	payload []byte
 }
@@ -217,7 +218,7 @@ func (s *scene) store(r record) {
 	}
 	if r.payload == nil {
 		r.payload = pack([]byte(asJSON(map[string]any{
-			"name": r.name, "namespace": r.namespace, "version": r.revision, "manifest": r.manifest, "info": map[string]string{"status": r.status},
+			"name": r.name, "namespace": r.namespace, "version": r.revision, "manifest": r.manifest, "hooks": r.hooks, "info": map[string]string{"status": r.status},
 			"chart": map[string]any{"metadata": map[string]any{"name": "app", "version": "1.0.0", "annotations": r.chartAnnotations}},
 		})))
 	}

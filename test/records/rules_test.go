@@ -91,7 +91,7 @@ spec:
       comparePatches:
       - {apiVersion: v1, kind: ConfigMap, jsonPointers: [/metadata/labels/app.kubernetes.io~1managed-by]}
       - {apiVersion: v1, kind: ConfigMap, namespace: %[1]s, name: patched, operations: [{op: remove, path: /data/mode}]}
-      - {apiVersion: v1, kind: ConfigMap, name: job-.*, operations: [{op: ignore}]}
+      - {apiVersion: v1, kind: Config*, name: job-.*, operations: [{op: ignore}]}
 status: {release: "%[1]s/app:1"}`, s.namespace))
 	s.wantFindings(s.diff(), "Modified ConfigMap plain")
 }
@@ -116,6 +116,8 @@ spec:
   driftExclusions: [{paths: [/data], target: {kind: ConfigMap, name: %[1]s}}]
 status: {matchingClusters: [{name: %[3]s}]}`, name, s.namespace, cluster))
 	}
+	s.create("admin", `{apiVersion: config.projectsveltos.io/v1beta1, kind: ClusterProfile, metadata: {name: unmatched},
+  spec: {helmCharts: [{releaseName: app, releaseNamespace: `+s.namespace+`}], driftExclusions: [{paths: [/data]}]}}`)
 	got := s.diff()
 	s.wantFindings(got, "Modified ConfigMap plain")
 	wantNoText(t, got, "IgnoreRulesUnread")

@@ -76,6 +76,9 @@ func (p *page) change(c report.Change, words sides) {
 	case c.Live == nil:
 		sign, live = '+', words.noLive
 	}
+	if c.Held {
+		sign, desired = '=', desired+", held"
+	}
 	head := detailIndent + p.paint(signStyle(sign), string(sign)) + " " + p.paint(plain, c.Field()) + ": "
 	if c.Note != "" {
 		p.println(head, p.paint(plain, c.Note), p.author(c))

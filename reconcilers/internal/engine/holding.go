@@ -26,7 +26,7 @@ import (
 func (p *pass) withHolds(ctx context.Context, o *desired, local, confirmed judge.Decision) judge.Decision {
 	// Where an immutable field is in the way, that may be the one that is held.
 	isBlocked := confirmed.Reason.Code == report.ReasonNeedsRecreate || confirmed.Reason.Code == report.ReasonNeverRecreated
-	if !holds.Cover(o.Object) || confirmed.Action == "" && !isBlocked {
+	if confirmed.Action == "" && !isBlocked {
 		return confirmed
 	}
 	d := confirmed
@@ -59,6 +59,9 @@ func (p *pass) withHolds(ctx context.Context, o *desired, local, confirmed judge
 
 // checkHolds reads what the rules need to know of a write. A read that fails holds the write.
 func (p *pass) checkHolds(ctx context.Context, o *desired, d judge.Decision, neighbour *judge.Decision) holds.Verdict {
+	if !holds.Cover(o.Object) {
+		return holds.Check(holds.Write{Decision: d}, nil)
+	}
 	w := holds.Write{Decision: d, Neighbour: neighbour, UnmarkedAccount: p.unmarkedAccount(ctx, o, d)}
 	if tool, marked := holds.DeployerOf(w); tool != nil && !p.lifted().Lifts(report.ReasonPaused) {
 		w.Pause = p.pauseOf(ctx, o, tool, marked)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
@@ -139,7 +141,9 @@ func (p *pass) autoscaler(ctx context.Context, o *desired) (*judge.Autoscaler, e
 	}
 	// An autoscaler rewrites its status all the time, so watch mode follows only those that come and go.
 	live, err := p.reads.View(o.server).List(ctx, plan.Query{Kind: plan.HorizontalPodAutoscaler, Namespace: o.Namespace, LabelsOnly: true})
-	if err != nil && !errors.Is(err, plan.ErrNoAPI) {
+	if apierrors.IsForbidden(err) {
+		return &judge.Autoscaler{Unknown: true}, nil
+	} else if err != nil && !errors.Is(err, plan.ErrNoAPI) {
 		return nil, fmt.Errorf("looking for its autoscaler: %w", err)
 	}
 	for _, scaler := range live {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
 // pair returns for each item of from the index of the same item in to, or -1.
@@ -46,21 +45,12 @@ func inverse(partners []int, count int) []int {
 	return inverted
 }
 
-// keyValue is one of an item's keys as the server would store it.
-func keyValue(list *schema.Node, item any, name string) any {
-	value := plan.MapAt(item)[name]
-	if value == nil || list.Item().Drops(name, value) {
-		return list.Item().Default(name)
-	}
-	return value
-}
-
 func sameItem(list *schema.Node, a, b any) bool {
 	if list.IsSet() {
 		return schema.Equal(list.Item(), a, b)
 	}
 	for _, name := range list.Keys() {
-		if !schema.Equal(nil, keyValue(list, a, name), keyValue(list, b, name)) {
+		if !schema.Equal(nil, list.KeyOf(a, name), list.KeyOf(b, name)) {
 			return false
 		}
 	}
@@ -74,7 +64,7 @@ func keyOf(list *schema.Node, item any) string {
 	}
 	keys := make([]any, len(list.Keys()))
 	for i, name := range list.Keys() {
-		keys[i] = keyValue(list, item, name)
+		keys[i] = list.KeyOf(item, name)
 	}
 	return encode(keys)
 }

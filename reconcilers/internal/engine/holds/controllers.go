@@ -44,8 +44,20 @@ func scaledToZero(w Write) finding {
 		return finding{}
 	}
 	return someOf(w.Changes, "it was scaled to zero, and the server does not record by whom", func(change compare.Difference) bool {
-		return change.Live == int64(0) && change.Path.String() == kinds.Replicas.String() && w.Author(change) == nil
+		return change.Live == int64(0) && isOfReplicas(change) && w.Author(change) == nil
 	})
+}
+
+// mayBeAutoscaled keeps a narrow role from scaling a busy workload down.
+func mayBeAutoscaled(w Write) finding {
+	if w.Autoscaler == nil || !w.Autoscaler.Unknown {
+		return finding{}
+	}
+	return someOf(w.Changes, "an autoscaler may have set its replicas; the right to list horizontalpodautoscalers would tell", isOfReplicas)
+}
+
+func isOfReplicas(change compare.Difference) bool {
+	return change.Path.String() == kinds.Replicas.String()
 }
 
 // maxHookTime bounds how long a hook excuses writes. A Job that hangs must not hide a day of edits.

@@ -47,17 +47,23 @@ func someOf(changes []compare.Difference, why string, picks func(compare.Differe
 	return finding{why, picked}
 }
 
-// rules are in the order in which they are reported.
-var rules = []struct {
+type rule struct {
 	reason report.Reason
 	check  func(Write) finding
-}{
+}
+
+// unlistedAutoscaler is the one rule that also applies to what Cover leaves out.
+var unlistedAutoscaler = rule{report.ReasonRefused, mayBeAutoscaled}
+
+// rules are in the order in which they are reported.
+var rules = []rule{
 	{report.ReasonPaused, paused},
 	{report.ReasonOtherDeployer, deployedByGitOps},
 	{report.ReasonOtherDeployer, superseded},
 	{report.ReasonAccess, grantsAccess},
 	{report.ReasonControllerWrite, controllersWrite},
 	{report.ReasonControllerWrite, scaledToZero},
+	unlistedAutoscaler,
 	{report.ReasonIrreversible, runsAgain},
 	{report.ReasonIrreversible, losesSecret},
 	{report.ReasonIrreversible, losesObject},
@@ -84,10 +90,11 @@ type Verdict struct {
 
 // Check applies the rules that are not lifted.
 func Check(w Write, lifted Lifted) (v Verdict) {
+	applicable := rules
 	if !Cover(w.Object) {
-		return v
+		applicable = []rule{unlistedAutoscaler}
 	}
-	for _, rule := range rules {
+	for _, rule := range applicable {
 		if lifted.Lifts(rule.reason) {
 			continue
 		}
@@ -114,6 +121,8 @@ func explain(why string, reason report.Reason, record *plan.Provenance) string {
 		return plan.Paused(why).Message
 	case report.ReasonAccess:
 		return plan.Untrusted(why, record.Name).Message
+	case report.ReasonRefused:
+		return why
 	default:
 		return why + "; --allow " + string(reason) + " repairs it anyway"
 	}

@@ -45,6 +45,8 @@ type Case struct {
 type Autoscaler struct {
 	Exists      bool
 	MinReplicas int64
+	// Unknown is set if we may not list autoscalers. The count is then judged as if there were none, but not written.
+	Unknown bool
 }
 
 // A Need is a part of a case that must be read before the judge can decide.

@@ -60,7 +60,7 @@ func carriedOver(d Decision) fieldpath.Set {
 	if d.Policy.IsGuest() && d.Live.Text("metadata", "annotations", kinds.LastApplied) != "" {
 		carried = append(carried, fieldpath.FieldPattern("metadata", "annotations", kinds.LastApplied))
 	}
-	if d.hasUnstatedReplicas() && d.Autoscaler.Exists {
+	if d.hasUnstatedReplicas() && (d.Autoscaler.Exists || d.Autoscaler.Unknown) {
 		carried = append(carried, kinds.Replicas.Pattern())
 	}
 	return carried

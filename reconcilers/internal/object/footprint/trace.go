@@ -87,9 +87,7 @@ func withDefaultKeys(list *schema.Node, item any) any {
 	}
 	keys := plan.Body{}
 	for _, name := range list.Keys() {
-		if keys[name] = plan.MapAt(item)[name]; keys[name] == nil {
-			keys[name] = list.Item().Default(name)
-		}
+		keys[name] = list.KeyOf(item, name)
 	}
 	return keys
 }

@@ -94,6 +94,15 @@ func (n *Node) Keys() []string {
 	return n.keys
 }
 
+// KeyOf returns one of the keys of a list's item as the server would store it, such as the protocol of a port that gives none.
+func (n *Node) KeyOf(item any, name string) any {
+	fields, _ := item.(map[string]any)
+	if value := fields[name]; value != nil && !n.Item().Drops(name, value) {
+		return value
+	}
+	return n.Item().Default(name)
+}
+
 // NeedsNames reports whether an item without a name must be the only one of its list.
 func (n *Node) NeedsNames() bool { return n != nil && n.naming == AlwaysNamed }
 
