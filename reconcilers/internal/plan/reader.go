@@ -123,7 +123,8 @@ type Reader interface {
 	SelectsKind(kind Kind) bool
 	// Recall returns what load returned for a key, which load must derive from its
 	// reads alone. The result is shared by the reconcilers of a pass and, in watch
-	// mode, kept until one of those reads is outdated.
+	// mode, kept until one of those reads is outdated. If several reconcilers use
+	// a key, load must call neither Get nor WantedBy, which wait for the earlier ones.
 	Recall(key any, load func() any) any
 	Now() time.Time
 	// Mint is for a secret that several objects of a plan share.

@@ -29,8 +29,9 @@ func (r *Result) dropInstalled(ctx context.Context, view plan.View) {
 			return false
 		}
 		// If this cannot be read, nothing proves the object to be the installer's.
-		system, _ := view.Get(plan.Guessing(ctx), plan.Namespace, "", metav1.NamespaceSystem)
-		if system == nil || object.Created.Sub(system.GetCreationTimestamp().Time) > setUpTime {
+		// A Get would wait for the earlier reconcilers, which may be waiting for this scan.
+		system, _ := view.List(plan.Guessing(ctx), plan.Query{Kind: plan.Namespace, Name: metav1.NamespaceSystem, MetadataOnly: true})
+		if len(system) == 0 || object.Created.Sub(system[0].GetCreationTimestamp().Time) > setUpTime {
 			return false
 		}
 		r.Deployers[HandMade]--
