@@ -35,9 +35,9 @@ const (
 	backOff = 10 * time.Second
 )
 
-// RunPods has the cluster's Pods run until the test ends: on kind by the real kubelet, and
-// otherwise by a stand-in that reports what that one does. Call it once for a cluster.
-func (c *Cluster) RunPods(t testing.TB) {
+// RunPods has the Pods of a namespace, or of all, run until the test ends: on kind by the
+// real kubelet, and otherwise by a stand-in that reports what that one does.
+func (c *Cluster) RunPods(t testing.TB, namespace string) {
 	t.Helper()
 	if HasNode() {
 		c.prepareNode(t)
@@ -48,7 +48,7 @@ func (c *Cluster) RunPods(t testing.TB) {
 	c.Patch(t, "kubelet", Ref{Kind: "Node", Name: "stand-in"}, "spec: {taints: null}")
 	var running sync.WaitGroup
 	running.Go(func() {
-		wait.UntilWithContext(t.Context(), kubelet{c.Typed, map[string]time.Time{}}.sync, 200*time.Millisecond)
+		wait.UntilWithContext(t.Context(), kubelet{c.Typed, namespace, map[string]time.Time{}}.sync, 200*time.Millisecond)
 	})
 	t.Cleanup(running.Wait)
 }
@@ -74,14 +74,15 @@ func (c *Cluster) prepareNode(t testing.TB) {
 
 // A kubelet stands in for the real one. It knows only the first container of each Pod.
 type kubelet struct {
-	client kubernetes.Interface
+	client    kubernetes.Interface
+	namespace string
 	// since holds when each state of a container was first seen.
 	since map[string]time.Time
 }
 
 // sync moves each Pod on. A request that fails is made again the next time.
 func (k kubelet) sync(ctx context.Context) {
-	pods, _ := k.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"})
+	pods, _ := k.client.CoreV1().Pods(k.namespace).List(ctx, metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"})
 	for _, pod := range pods.Items {
 		container := corev1.ContainerStatus{Name: pod.Spec.Containers[0].Name}
 		if len(pod.Status.ContainerStatuses) > 0 {

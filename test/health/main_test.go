@@ -31,7 +31,7 @@ func newCluster(t *testing.T) *testenv.Cluster {
 	cluster := testenv.ServerWith(t, envtest.ClusterOptions{
 		Name: "health", Controllers: []string{"deployment", "replicaset", "statefulset", "daemonset", "job", "ttl-after-finished", "garbagecollector"},
 	})
-	cluster.RunPods(t)
+	cluster.RunPods(t, "")
 	return cluster
 }
 
