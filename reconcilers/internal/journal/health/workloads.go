@@ -42,17 +42,18 @@ func (e examination) statefulSet() verdict {
 	if !v.isFailing() || !e.isObserved() || e.live.Text("spec", "podManagementPolicy") == string(appsv1.ParallelPodManagement) {
 		return v
 	}
-	// The controller replaces no Pod while one is not ready, not even that one.
 	pods, _ := e.ownPods()
-	for _, pod := range pods {
-		revision := pod.Labels[appsv1.StatefulSetRevisionLabel]
-		if fault := faultOf(pod); fault != "" && revision != e.live.Text("status", "updateRevision") {
-			v = failing("Pod %s is stuck at the former revision %s, and is replaced only once you delete it: %s", pod.Name, revision, fault)
-			// Outside a rollback, the rest of the repair may still bring the Pod up.
-			v.final, v.inherited = e.afterRollback, !e.newConfig
-			break
-		}
+	faulty := slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return faultOf(pod) == "" })
+	revisionOf := func(pod *corev1.Pod) string { return pod.Labels[appsv1.StatefulSetRevisionLabel] }
+	isUpdated := func(pod *corev1.Pod) bool { return revisionOf(pod) == e.live.Text("status", "updateRevision") }
+	if len(faulty) == 0 || slices.ContainsFunc(faulty, isUpdated) {
+		return v
 	}
+	// The controller replaces no Pod while one is not ready, not even that one.
+	stuck := faulty[0]
+	v = failing("Pod %s is stuck at the former revision %s, and is replaced only once you delete it: %s", stuck.Name, revisionOf(stuck), faultOf(stuck))
+	// Outside a rollback, the rest of the repair may still bring the Pod up.
+	v.final, v.inherited = e.afterRollback, !e.newConfig
 	return v
 }
 

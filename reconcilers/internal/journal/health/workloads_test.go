@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -96,6 +97,10 @@ func TestSets(t *testing.T) {
 		"a Pod that blocks the update": {kind: plan.StatefulSet, written: metadata, looks: []look{
 			{live: metadata + "status: {observedGeneration: 2, updateRevision: v1}", pods: waitsFor("ErrImagePull"), want: "image app:2; final=false blamed=true"},
 			{live: metadata + "status: {observedGeneration: 2, updateRevision: v2}", pods: waitsFor("ErrImagePull"), want: "Pod web-0 is stuck at the former revision v1"},
+			{
+				live: metadata + "status: {observedGeneration: 2, updateRevision: v2}", want: "blamed=true",
+				pods: append(waitsFor("ErrImagePull"), strings.Replace(waitsFor("ErrImagePull")[0], "hash: v1", "hash: v2", 1)),
+			},
 		}},
 	})
 }

@@ -53,7 +53,7 @@ func (g Guard) Await(ctx context.Context, member *fleet.Member, written *repairs
 	case ctx.Err() != nil:
 		fail(cluster, "the wait was interrupted, so the repair is not rolled back")
 	case len(blamed) == 0:
-		fail(cluster, "the repair is not rolled back, since it is not the cause")
+		fail(cluster, "the repair is not rolled back, since nothing points to it as the cause")
 	default:
 		g.awaitRestored(ctx, member, withWorkloads(g.rollBack(ctx, member, written, cluster), usersOfConfig(blamed, written)), cluster)
 	}
