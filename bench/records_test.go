@@ -23,7 +23,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
 
-var accountedObjects = flag.Int("accounted-objects", 50_000, "the objects of BenchmarkAccount")
+var accountedObjects = flag.Int("accounted-objects", 50_000, "the objects of BenchmarkAccount and BenchmarkSnapshot/Large")
 
 const (
 	releases          = 100
@@ -120,10 +120,10 @@ func addHistory(b *testing.B, server *testenv.Cluster) {
 	}
 }
 
-// BenchmarkAccount gives most objects an annotation to be checked against, which costs the most.
+// fillAccount gives most objects an annotation to be checked against, which costs the most.
 // Half are Secrets, whose values must all be known before any drift is shown.
-func BenchmarkAccount(b *testing.B) {
-	server := newServer(b, "account")
+func fillAccount(b *testing.B, server *testenv.Cluster) {
+	b.Helper()
 	configMaps, secrets := server.Typed.CoreV1().ConfigMaps("default"), server.Typed.CoreV1().Secrets("default")
 	writers, ctx := errgroup.WithContext(b.Context())
 	writers.SetLimit(32)
@@ -144,6 +144,11 @@ func BenchmarkAccount(b *testing.B) {
 		})
 	}
 	must(b, writers.Wait())
+}
+
+func BenchmarkAccount(b *testing.B) {
+	server := newServer(b, "account")
+	fillAccount(b, server)
 	us := plugin(b, server.KubeconfigFile(), "diff", "--from", "all", "--hand-made")
 	measure := func(work string, us command) cost {
 		ours := race(b, longRounds, us)[0].withTraffic(b, us, testenv.NewProxy(b, server.Config()))
@@ -154,7 +159,7 @@ func BenchmarkAccount(b *testing.B) {
 	work := fmt.Sprintf("--from all --hand-made, %d objects", *accountedObjects)
 	b.ReportMetric(float64(measure(work, us).wall), "ns/op")
 	edit := []byte(`{"data": {"value": "edited"}}`)
-	_, err := configMaps.Patch(b.Context(), "app-2", types.MergePatchType, edit, metav1.PatchOptions{FieldManager: "kubectl-edit"})
+	_, err := server.Typed.CoreV1().ConfigMaps("default").Patch(b.Context(), "app-2", types.MergePatchType, edit, metav1.PatchOptions{FieldManager: "kubectl-edit"})
 	must(b, err)
 	measure(work+", one drifted", us.exiting(1))
 }

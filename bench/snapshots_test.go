@@ -1,0 +1,52 @@
+//go:build unix
+
+package bench
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+)
+
+func BenchmarkSnapshot(b *testing.B) {
+	server, file := newServer(b, "snapshot"), filepath.Join(b.TempDir(), "saved.json.gz")
+	kubectl(server.KubeconfigFile(), "apply", "--server-side", "-f", writeWorkload(b, "team", 1000)).run(b)
+	kinds, err := exec.Command("kubectl", "--kubeconfig", server.KubeconfigFile(), "--cache-dir", b.TempDir(), "api-resources", "--verbs=list", "-o", "name").Output()
+	must(b, err)
+	against := func(b *testing.B, work, kubeconfig string, target float64) {
+		// JSON is the format that kubectl prints fastest.
+		us, peer := plugin(b, kubeconfig, "snapshot", "--to", file), kubectl(kubeconfig, "get", strings.Join(strings.Fields(string(kinds)), ","), "-A", "-o", "json")
+		costs, proxy := race(b, longRounds, us, peer), testenv.NewProxy(b, server.Config())
+		atLeast(work+": times as fast", report(b, work, costs[0].withTraffic(b, us, proxy), costs[1].withTraffic(b, peer, proxy)), target)
+	}
+	b.Run("Near", func(b *testing.B) { against(b, "snapshot, 1,000 objects", server.KubeconfigFile(), 3) })
+	b.Run("Distant", func(b *testing.B) {
+		against(b, "snapshot, 1,000 objects 50 ms away", distant(b, server, 50*time.Millisecond), 10)
+	})
+	b.Run("Compare", func(b *testing.B) {
+		var costs []cost
+		for _, clusters := range []int{10, 100} {
+			costs = append(costs, race(b, 1, plugin(b, manyContexts(b, server, clusters), "compare", "--all-contexts"))[0])
+			record(fmt.Sprintf("compare, %d clusters of 1,000 objects", clusters), "usercluster", costs[len(costs)-1])
+		}
+		b.ReportMetric(float64(costs[1].wall), "ns/op")
+		atMost("compare, 100 clusters against 10: time", ratio(costs[1].wall, costs[0].wall), 11)
+	})
+	b.Run("Large", func(b *testing.B) {
+		fillAccount(b, server)
+		measure := func(name string, exitCode int, args ...string) {
+			work, ours := fmt.Sprintf("%s, %d objects", name, *accountedObjects), plugin(b, server.KubeconfigFile(), args...).exiting(exitCode).run(b)
+			record(work, "usercluster", ours)
+			atMost(work+": MiB", mebibytes(ours.peak), 300)
+		}
+		measure("snapshot", 0, "snapshot", "--to", file)
+		server.Patch(b, "kubectl-edit", testenv.Ref{Kind: "ConfigMap", Namespace: "team-0", Name: "app-0"}, "{data: {edited: 'yes'}}")
+		measure("diff --since", 1, "diff", "--since", file)
+		measure("compare with a snapshot", 1, "compare", file, "--all-contexts")
+	})
+}
