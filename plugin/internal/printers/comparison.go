@@ -217,9 +217,15 @@ func (p *page) tableRow(g grid, name string, f report.ComparedField) tableRow {
 }
 
 func (p *page) table(g grid) {
-	const gap = 3
-	rows, widths := p.tableRows(g), make([]int, len(g.Groups)+1)
-	for _, row := range rows {
+	const gap, longestName = 3, 60
+	var rows []tableRow
+	widths := make([]int, len(g.Groups)+1)
+	for _, row := range p.tableRows(g) {
+		// One long path must not push all values off the screen.
+		if len(row.cells) > 1 && ansi.StringWidth(row.cells[0]) > longestName {
+			rows, row.cells[0] = append(rows, tableRow{cells: []string{row.cells[0]}}), ""
+		}
+		rows = append(rows, row)
 		for i, text := range row.cells[:len(row.cells)-1] {
 			widths[i] = max(widths[i], ansi.StringWidth(text)+gap)
 		}

@@ -186,9 +186,7 @@ func (s *side) portable(k key, o *snapshot.Object) *form {
 	}
 	// A checksum repeats the differences of other objects.
 	template := plan.MapAt(f.body, "spec", "template", "metadata")
-	maps.DeleteFunc(plan.MapAt(template, "annotations"), func(name string, value any) bool {
-		return kinds.IsChecksum(name, value) || isHidden(value) && kinds.IsChecksum(name, snapshot.Digest(name))
-	})
+	maps.DeleteFunc(plan.MapAt(template, "annotations"), isChecksum)
 	if len(plan.MapAt(template, "annotations")) == 0 {
 		delete(template, "annotations")
 	}

@@ -137,7 +137,7 @@ func (f *field) matters(ref plan.Ref, cells []cell) bool {
 // evenOutGenerated takes secret values for equal where Helm wrote them from the same chart and
 // values, since the chart must then have made them up. That goes for a Pod template's annotations too.
 func (f *field) evenOutGenerated(cells []cell, secrets *mask.Mask) (evened bool) {
-	isAnnotation := strings.HasPrefix(f.path.String(), ".spec.template.metadata.annotations")
+	isAnnotation := isTemplateAnnotation(f.path)
 	first := map[*variant]any{}
 	for i, c := range cells {
 		if !c.isByHelm() || !isScalar(c.value) || !isAnnotation && !isHidden(c.value) && !secrets.Hides(f.path, c.value) {

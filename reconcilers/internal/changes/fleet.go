@@ -79,6 +79,7 @@ func (f Fleet) Save(ctx context.Context, path string) (saved Saved, _ *report.Re
 		})
 		if live != nil {
 			noteUnread(&cluster, "", live.Unread, nil, Rules{})
+			cluster.Warnings = append(cluster.Warnings, live.warnings()...)
 		}
 		return cluster
 	})
@@ -132,9 +133,6 @@ func describeUnread(when string, unread []snapshot.Unread, filters []filter.Obje
 		return nil
 	}
 	message := fmt.Sprintf("these could not be read%s, and are unchecked: %s. The first failure: %s", when, strings.Join(names, ", "), reason)
-	if slices.Contains(names, plan.Secret.Resource) {
-		message += ". Without the Secrets, copies of their values in other objects cannot be recognised"
-	}
 	return []report.Note{{Reason: report.ReasonFailed, Message: message}}
 }
 
@@ -174,7 +172,7 @@ func (f Fleet) Since(ctx context.Context, since report.Since) (*report.Report, e
 			engine.Conclude(&cluster, false)
 			noteUnread(&cluster, " when the snapshot was taken", p.then.Unread, f.Engine.Objects, p.Rules)
 			noteUnread(&cluster, "", p.now.Unread, f.Engine.Objects, p.Rules)
-			cluster.Warnings = append(cluster.Warnings, noteScope(since.Snapshot, p.then.Scope)...)
+			cluster.Warnings = slices.Concat(cluster.Warnings, p.now.warnings(), noteScope(since.Snapshot, p.then.Scope))
 		}
 		return cluster
 	})

@@ -53,7 +53,9 @@ func (e *entry) absorb(member *entry) bool {
 		if byOthers(change) || change.Manager == "" && !takesRemovals {
 			member.take(change)
 		} else {
-			change.Object = member.ObjectID
+			if change.Object = member.ObjectID; change.Path == wholeObject {
+				change.Path = ""
+			}
 			e.Changes = append(e.Changes, change)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -71,6 +72,10 @@ func (f *form) isAutoscaled(path fieldpath.Path, roles owners.Roles) bool {
 		return false
 	}
 	return slices.ContainsFunc(f.owners.Of(path), func(m *owners.Manager) bool { return m.Subresource == "scale" && roles.Of(m) == owners.Controller })
+}
+
+func isTemplateAnnotation(path fieldpath.Path) bool {
+	return strings.HasPrefix(path.String(), ".spec.template.metadata.annotations")
 }
 
 // asYAML shows a masked body as a whole object; it is empty for an absent one.

@@ -22,6 +22,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/helm"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // maxLists lets the kinds of an ordinary cluster be listed in one round trip.
@@ -44,6 +45,15 @@ type reading struct {
 	secrets *secrets
 	// earlier holds the former revisions of releases that were asked for.
 	earlier map[key]*snapshot.Object
+	// lacksSecrets is set if the Secrets of the scope may not be read, so that their copies cannot be recognised.
+	lacksSecrets bool
+}
+
+func (r *reading) warnings() []report.Warning {
+	if !r.lacksSecrets {
+		return nil
+	}
+	return []report.Warning{plan.RightMissing(plan.User, "list", plan.Secret, "copies of their values in other objects are masked only under names such as DB_PASSWORD")}
 }
 
 // secrets gathers the values whose copies must be masked. It is safe for concurrent use.
@@ -176,6 +186,7 @@ func (r *reader) readSecrets(ctx context.Context) error {
 			err = r.list(ctx, query)
 		}
 		if apierrors.IsForbidden(err) {
+			r.lacksSecrets = true
 			r.noteUnread(plan.Secret, query.Namespace, "", err)
 		} else if err != nil {
 			return err

@@ -17,6 +17,9 @@ import (
 // deployed the object, and a list of all its fields would not tell which it changed.
 const maxOwned = 8
 
+// wholeObject is the path of a change that cannot be narrowed to a field.
+const wholeObject = "."
+
 // revisionAt picks the revision that was current at a time or, if Helm has removed that, the oldest one left.
 // It picks none for a release that was installed later.
 func revisionAt(since time.Time) func(helm.History) int {
@@ -76,7 +79,7 @@ func (p *past) writesTo(o *snapshot.Object) *entry {
 	for _, writer := range e.now.owners.All() {
 		changes := owned[writer]
 		if len(changes) > maxOwned {
-			changes = []report.Change{{Path: ".", Note: fmt.Sprintf("some of %d fields were written", len(changes))}}
+			changes = []report.Change{{Path: wholeObject, Note: fmt.Sprintf("some of %d fields were written", len(changes))}}
 		}
 		for _, change := range changes {
 			change.Unknown, change.Manager, change.Subresource, change.Time = true, writer.Name, writer.Subresource, writer.Time

@@ -48,6 +48,11 @@ func isPEM(value any) bool {
 	return text == hiddenPEM || strings.HasPrefix(strings.TrimSpace(text), start) || strings.HasPrefix(text, base64.StdEncoding.EncodeToString([]byte(start[:9])))
 }
 
+// isChecksum goes by the name alone where the value is masked.
+func isChecksum(annotation string, value any) bool {
+	return kinds.IsChecksum(annotation, value) || isHidden(value) && kinds.NamesChecksum(annotation)
+}
+
 // maskOf returns the engine's mask for an object. It also hides the checksums that charts take of their Secrets.
 func (s *secrets) maskOf(ref plan.Ref, forms ...plan.Body) *mask.Mask {
 	object := &plan.Object{Ref: ref}

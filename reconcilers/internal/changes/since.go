@@ -148,7 +148,8 @@ func (p *past) describeChanges(e *entry, live *snapshot.Object) (before, after p
 		case verdict == unchanged || ignored.Covers(path):
 		case verdict == changed:
 			e.addChange(path, report.Change{Before: report.MaskedBefore, Live: report.MaskedAfter}, true)
-		default:
+		case !isTemplateAnnotation(path) || !kinds.NamesChecksum(path[len(path)-1].Field):
+			// A checksum only repeats the changes of other objects, so a doubt about it says nothing.
 			e.addChange(path, report.Change{Unknown: true, Note: "it is secret, and may have changed"}, true)
 		}
 	}

@@ -168,9 +168,12 @@ func isLocalAnnotation(key string, value any) bool {
 func IsChecksum(key string, value any) bool {
 	const shortestDigest = 32
 	text, _ := value.(string)
-	key = strings.ToLower(key)
-	isNamedSo := slices.ContainsFunc([]string{"checksum", "hash", "secret", "sha256sum"}, func(word string) bool { return strings.Contains(key, word) })
-	return isNamedSo && len(text) >= shortestDigest && strings.Trim(text, "0123456789abcdef") == ""
+	return NamesChecksum(key) && len(text) >= shortestDigest && strings.Trim(text, "0123456789abcdef") == ""
+}
+
+// NamesChecksum reports whether an annotation's key is of the kind that checksums have.
+func NamesChecksum(key string) bool {
+	return slices.ContainsFunc([]string{"checksum", "hash", "secret", "sha256sum"}, func(word string) bool { return strings.Contains(strings.ToLower(key), word) })
 }
 
 // NameStem returns a name without the suffix that kustomize, the API server or a
