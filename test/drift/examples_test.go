@@ -48,7 +48,7 @@ func TestExamplesForCI(t *testing.T) {
 		written map[string]string
 	}{
 		"GitHub at night":        {github, "drift", "mode: strict", 1, map[string]string{"summary": "manifests/app.yaml:1", "drift.md": "+ strict"}},
-		"GitHub, a pull request": {github, "none", "mode: strict", 0, map[string]string{"summary": "1 object drifted"}},
+		"GitHub, a pull request": {github, "none", "mode: strict", 0, map[string]string{"summary": "## 1 modified"}},
 		"GitLab, drift":          {gitlab, "", "mode: strict", 10, map[string]string{"drift.xml": "<failure", "drift.html": "+ strict"}},
 		"GitLab, in sync":        {gitlab, "", "mode: lax", 0, map[string]string{"drift.xml": `failures="0"`, "drift.html": "No drift"}},
 		"GitLab, a broken file":  {gitlab, "", "mode: [", 2, nil},
@@ -62,11 +62,19 @@ func TestExamplesForCI(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(dir, "manifests", "app.yaml"), []byte(manifest), 0o600); err != nil {
 				t.Fatal(err)
 			}
+			// A path stands in for the base's revision.
+			var base string
+			if test.failOn == "none" {
+				base = filepath.Join(dir, "base.yaml")
+				if err := os.WriteFile(base, []byte(strings.Replace(manifest, test.data, "mode: lax", 1)), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
 			job := exec.CommandContext(t.Context(), "bash", "-eo", "pipefail", "-c", test.script)
 			job.Dir, job.Env = dir, []string{
 				"PATH=" + filepath.Dir(testenv.Plugin(t)) + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + dir,
 				"KUBECONFIG=" + s.cluster.KubeconfigFile(), "KUBECONFIG_TEXT=" + string(s.cluster.Kubeconfig()),
-				"RUNNER_TEMP=" + dir, "GITHUB_STEP_SUMMARY=summary", "FAIL_ON=" + test.failOn,
+				"RUNNER_TEMP=" + dir, "GITHUB_STEP_SUMMARY=summary", "FAIL_ON=" + test.failOn, "BASE=" + base,
 			}
 			if output, err := job.CombinedOutput(); job.ProcessState.ExitCode() != test.exitCode {
 				t.Fatalf("got %v, want the exit code %d\n%s", err, test.exitCode, output)
