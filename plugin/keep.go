@@ -33,6 +33,7 @@ func newPickFlags(cmd *cobra.Command, kube *connection, c console) *pickFlags {
 	})
 	p.fleet = newFleetFlags(cmd, kube, c)
 	p.fleet.addDriftFlags(cmd)
+	p.fleet.options.OrAll = true
 	completeFlag(cmd, "clusters", p.fleet.completeClusters)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.PreRunE = func(cmd *cobra.Command, objects []string) error {
@@ -105,11 +106,8 @@ of the drift was left, and 2 if none could be kept.`,
 }
 
 func (k *keepCommand) run(cmd *cobra.Command, objects []string) error {
-	ctx, options := cmd.Context(), &k.pick.fleet.options
-	options.HandMade = true
-	if !k.pick.fleet.usesManifests() && options.Config == "" && len(options.From)+len(options.Only) == 0 {
-		options.From = []string{"all"}
-	}
+	ctx := cmd.Context()
+	k.pick.fleet.options.HandMade = true
 	s, pick, err := k.pick.open(ctx, objects)
 	if err != nil {
 		return err

@@ -133,6 +133,17 @@ func TestAcceptAnEditOfWhatHasNoSource(t *testing.T) {
 	c.want(1, "diff --baseline night.json --fail-on new"+where, "Edited", "1 new")
 }
 
+func TestAcceptAFieldThatARepairWouldHold(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t, map[string]string{"shop.yaml": shop(t)})
+	c.kubectl("apply", "-f", "shop.yaml")
+	c.Patch(t, "some-controller", c.ref(prod, "ConfigMap", "web"), "{data: {mode: 'off'}}")
+	c.edit("ConfigMap", "web", "{data: {debug: 'true'}}")
+	where := " --config new.yaml -n " + c.namespaces[prod]
+	c.want(0, "accept cm/web --for 1d --reason why"+where, ".data.mode", ".data.debug")
+	c.want(0, "diff"+where, "1 accepted")
+}
+
 func TestWhatAnIgnoreRuleHidesIsCounted(t *testing.T) {
 	t.Parallel()
 	rules := "ignore:\n- {kind: Deployment, paths: ['.spec.template.spec.containers[*].resources'], reason: tuned by hand}\n- {kind: Role}\n"

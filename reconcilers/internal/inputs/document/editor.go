@@ -122,18 +122,28 @@ func (e *editor) mapping(node *yaml.Node, old, wanted map[string]any) {
 func (e *editor) sequence(node *yaml.Node, old, wanted []any) {
 	r := e.newRevision(node)
 	oldIDs, newIDs := identities(old, wanted), identities(wanted, old)
-	oldIndex, newIndex := positions(oldIDs), positions(newIDs)
+	differences := lcs.DiffLines(oldIDs, newIDs)
+	// An item that both leaves and arrives has moved. Positions count from one here, so that zero is none.
+	leaves, arrives := map[string]int{}, map[string]bool{}
+	for _, d := range differences {
+		for i := d.Start; i < d.End; i++ {
+			leaves[oldIDs[i]] = i + 1
+		}
+		for _, id := range newIDs[d.ReplStart:d.ReplEnd] {
+			arrives[id] = true
+		}
+	}
 	i, j := 0, 0
-	for _, d := range append(lcs.DiffLines(oldIDs, newIDs), lcs.Diff{Start: len(old), End: len(old), ReplStart: len(wanted), ReplEnd: len(wanted)}) {
+	for _, d := range append(differences, lcs.Diff{Start: len(old), End: len(old), ReplStart: len(wanted), ReplEnd: len(wanted)}) {
 		for ; i < d.Start; i, j = i+1, j+1 {
 			e.value(r.slots[i], old[i], wanted[j])
 		}
-		for ; i < d.End && j < d.ReplEnd && newIndex[oldIDs[i]] == 0 && oldIndex[newIDs[j]] == 0; i, j = i+1, j+1 {
+		for ; i < d.End && j < d.ReplEnd && !arrives[oldIDs[i]] && leaves[newIDs[j]] == 0; i, j = i+1, j+1 {
 			e.value(r.slots[i], old[i], wanted[j])
 		}
 		for ; j < d.ReplEnd; j++ {
 			added := addition{value: wanted[j]}
-			if from := oldIndex[newIDs[j]] - 1; from >= 0 && isBlock(node) && sameValue(old[from], wanted[j]) {
+			if from := leaves[newIDs[j]] - 1; from >= 0 && isBlock(node) && sameValue(old[from], wanted[j]) {
 				added.moved = e.text[r.slots[from].from:e.lineEnd(e.end(r.slots[from]))]
 			}
 			r.added[i] = append(r.added[i], added)
@@ -172,15 +182,6 @@ func countNames(items []any) map[string]int {
 		counts[nameOf(item)]++
 	}
 	return counts
-}
-
-// positions counts from one, so that zero is none.
-func positions(ids []string) map[string]int {
-	index := make(map[string]int, len(ids))
-	for i, id := range ids {
-		index[id] = i + 1
-	}
-	return index
 }
 
 // revise removes and adds entries. Each run of removed ones is dealt with together with the additions beside it.

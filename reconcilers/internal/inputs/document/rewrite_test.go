@@ -65,6 +65,7 @@ func TestRewriteTouchesOnlyTheValue(t *testing.T) {
 		"key after a dash":  {"l:\n- a: 1\n  b: 2\n  c: 3\n", "l: [{c: 3}]", "l:\n- c: 3\n"},
 		"items":             {"l:\n  - a # 1\n  - b # 2\n  - c # 3\n", "l: [z, a, c, d]", "l:\n  - z\n  - a # 1\n  - c # 3\n  - d\n"},
 		"named items":       {"l:\n- name: a\n  v: 1\n- name: b # c\n  v: 2\n", "l: [{name: b, v: 3}, {a: 1, name: c}]", "l:\n- name: b # c\n  v: 3\n- name: c\n  a: 1\n"},
+		"repeated items":    {"l:\n- [a]\n- b\n- [a] # c\n", "l: [[a], b, [z]]", "l:\n- [a]\n- b\n- [z] # c\n"},
 		"moved item":        {"l:\n- a # 1\n- b # 2\n- c # 3\n", "l: [b, c, a]", "l:\n- b # 2\n- c # 3\n- a # 1\n"},
 		"flow":              {"m: { a: 1, b: [x, z] , c: 3 } # c\n", "m: {a: null, b: [x, 'y,', z], d: 4}", "m: { b: [x, \"y,\", z] , c: 3, d: 4 } # c\n"},
 		"flow comments":     {"l: [\n  a, # 1\n  b,\n]\n", "l: [a]", "l: [\n  a, # 1\n]\n"},

@@ -144,7 +144,7 @@ func (f *finding) isBuilt() bool {
 func (f *finding) adopt(manifest plan.Body) plan.Body {
 	d, fields := f.Decision, setOf(f.picked)
 	target := d.Outcome()
-	if d.Action == report.ActionRecreate || slices.ContainsFunc(f.picked, func(field field) bool { return field.unrepairable }) {
+	if slices.ContainsFunc(f.picked, func(field field) bool { return field.unrepairable }) {
 		// That outcome does not show what the manifest says of these fields.
 		d.Rules.Ignore = slices.DeleteFunc(slices.Clone(d.Rules.Ignore), func(ignored fieldpath.Pattern) bool {
 			return slices.ContainsFunc(f.picked, func(field field) bool { return fieldpath.Set{ignored}.Covers(field.path) })

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
@@ -129,6 +130,12 @@ func (f Fleet) newSearch(pick Pick) (*search, error) {
 func (s *search) check(ctx context.Context, base *engine.Engine, members []*fleet.Member) ([]engine.Outcome, error) {
 	e := *base
 	e.Objects = s.filters
+	e.JudgeFor = func(cluster *plan.Cluster) judge.Judge {
+		j := base.JudgeFor(cluster)
+		// The changes of a re-creation include all that others have added, which is no drift.
+		j.Recreate = false
+		return j
+	}
 	outcomes := make([]engine.Outcome, len(members))
 	parallel.Each(len(members), s.Inputs.Options.Concurrency, func(i int) {
 		outcomes[i] = e.Run(ctx, members[i].Destination, engine.Request{Refresh: true, Details: engine.Details{Drift: true}})
