@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"errors"
+"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,8 @@ func newInspectCommand(kube *connection, c console) *cobra.Command {
 fields and who changed them. Press ? for the keys, or : and the name of a view
 to go there, as in :objects.
 
-Nothing is written until you ask for a repair or an undo, and confirm it.`,
+Nothing is written until you ask for it. F lists the fields of an object, to
+repair, keep or accept them one by one.`,
 		Example: `
 			# Inspect the current context, or every cluster that it manages
 			kubectl usercluster inspect
@@ -33,7 +35,7 @@ Nothing is written until you ask for a repair or an undo, and confirm it.`,
 	}
 	var readOnly bool
 	addFlags(cmd, sectionOptions, func(flags *pflag.FlagSet) {
-		flags.BoolVar(&readOnly, "read-only", false, "Take the repair and undo keys away")
+		flags.BoolVar(&readOnly, "read-only", false, "Take away the keys that repair, undo, keep and accept")
 	})
 	fleet := newFleetFlags(cmd, kube, c)
 	fleet.addDriftFlags(cmd)
@@ -80,6 +82,7 @@ func runInspector(ctx context.Context, s *session, c console, options reconciler
 			return s.Watch(ctx, options, after(s.past, emit))
 		},
 		Repair:   options.Repair,
+		Answers: answersOf(s),
 		ReadOnly: readOnly,
 		Sources:  records,
 		HandMade: s.options.HandMade,
@@ -87,6 +90,28 @@ func runInspector(ctx context.Context, s *session, c console, options reconciler
 		In:       c.In,
 		Out:      c.Out,
 	})
+}
+
+// answersOf offers accept only where there is a config file to add to.
+func answersOf(s *session) tui.Answers {
+	pick := func(t tui.Target) reconcilers.Pick { return reconcilers.PickOf(t.Cluster, t.Object, t.Fields) }
+	answers := tui.Answers{
+		Export: s.Export,
+		Inspect: func(ctx context.Context, t tui.Target) (report.Object, error) {
+			return s.InspectFields(ctx, t.Cluster, t.Object, t.Fields)
+		},
+		PlanKeep: func(ctx context.Context, t tui.Target) (report.Edit, error) { return s.PlanKeep(ctx, pick(t)) },
+	}
+	if s.options.Config != "" {
+		answers.Accept = func(ctx context.Context, t tui.Target, duration, reason string) ([]string, error) {
+			terms := reconcilers.Terms{Reason: reason, Config: s.options.Config}
+			if err := (*longDuration)(&terms.For).Set(duration); err != nil {
+				return nil, fmt.Errorf("%q is no time: %w", duration, err)
+			}
+			return s.Accept(ctx, pick(t), terms)
+		}
+	}
+	return answers
 }
 
 // authenticate runs a credential plugin while it can still use the terminal.

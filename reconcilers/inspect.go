@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
@@ -16,7 +17,22 @@ import (
 // Inspect checks one object afresh, and fills in its Foreign and Bodies. One of
 // which nothing is wanted, as after its pruning, is in sync and has only a Message.
 func (f *Fleet) Inspect(ctx context.Context, cluster string, id report.ObjectID) (report.Object, error) {
-	outcome, err := f.passOver(ctx, cluster, engine.Request{
+	return f.inspect(ctx, cluster, id, nil)
+}
+
+// InspectFields is Inspect for some of an object's drifted fields. RepairShown of its result leaves the others as they are.
+func (f *Fleet) InspectFields(ctx context.Context, cluster string, id report.ObjectID, fields []string) (report.Object, error) {
+	unmarked, err := f.files().Unmarked(ctx, PickOf(cluster, id, fields))
+	if err != nil {
+		return report.Object{}, err
+	}
+	object, err := f.inspect(ctx, cluster, id, unmarked)
+	object.Unmarked = unmarked
+	return object, err
+}
+
+func (f *Fleet) inspect(ctx context.Context, cluster string, id report.ObjectID, unmarked []string) (report.Object, error) {
+	outcome, err := f.passOver(ctx, cluster, []report.Object{{ObjectID: id, Unmarked: unmarked}}, engine.Request{
 		Focus:   func(other report.ObjectID) bool { return other == id },
 		Refresh: true,
 		Details: engine.Details{Foreign: true, AllBodies: true},
@@ -45,7 +61,7 @@ func (f *Fleet) RepairShown(ctx context.Context, cluster string, shown []report.
 		byID[shown[i].ObjectID] = &shown[i]
 	}
 	vetoed := map[report.ObjectID]engine.Proposal{}
-	outcome, err := f.passOver(ctx, cluster, engine.Request{
+	outcome, err := f.passOver(ctx, cluster, shown, engine.Request{
 		Mode:  engine.Repair,
 		Focus: func(id report.ObjectID) bool { return byID[id] != nil },
 		Veto: func(now engine.Proposal) judge.Reason {
@@ -63,6 +79,7 @@ func (f *Fleet) RepairShown(ctx context.Context, cluster string, shown []report.
 	results := make([]report.Object, len(shown))
 	for i, then := range shown {
 		results[i] = outcomeOf(then, outcome)
+		results[i].Unmarked = then.Unmarked
 		if now, changed := vetoed[then.ObjectID]; changed && results[i].Revision == now.Revision {
 			results[i].Action, results[i].Effect, results[i].Message = now.Action, now.Effect, ""
 		}
@@ -86,7 +103,10 @@ func outcomeOf(shown report.Object, outcome *report.Cluster) report.Object {
 	return result
 }
 
-func (f *Fleet) passOver(ctx context.Context, cluster string, request engine.Request) (*report.Cluster, error) {
+func (f *Fleet) passOver(ctx context.Context, cluster string, objects []report.Object, request engine.Request) (_ *report.Cluster, err error) {
+	if request.Ignore, err = filter.Unmarked(objects...); err != nil {
+		return nil, err
+	}
 	member := f.roster.Current().Member(cluster)
 	if member == nil {
 		return nil, fmt.Errorf("cluster %s is not in the fleet", cluster)

@@ -116,6 +116,22 @@ func TestEditIsSeenOpenedAndRepaired(t *testing.T) {
 	s.isRestored()
 }
 
+func TestEachFieldGetsItsOwnAnswer(t *testing.T) {
+	s := newScene(t)
+	config := filepath.Join(t.TempDir(), "config.yaml")
+	must(t, os.WriteFile(config, []byte("apiVersion: usercluster.dev/v1\nkind: Config\n"), 0o600))
+	s.start(s.command("inspect", "--config", config))
+	s.server.Patch(t, "kubectl-edit", s.settings, `{"data": {"a": "kept", "b": "accepted", "mode": "lax"}}`)
+	s.shows("● 1 drifted").press(enter).shows(".data.a").press("F").shows("1/3")
+
+	s.press("Gr").shows("Repair 1 object on user?").press("y").shows("✓ Repaired 1 object", "2/2")
+	s.press("gK").shows("Keep 1 field", "data: {mode: strict, a: kept}").press("y").shows("✓ Kept 1 field", "1/1")
+	s.press("A").shows("Accept for").press("the incident"+enter).shows("≈ Accepted", "days left: the incident", "✓ 1 in sync")
+	if got := fmt.Sprint(s.server.Get(t, s.settings).Object["data"]); got != "map[a:kept b:accepted mode:strict]" {
+		t.Errorf("the server has %s", got)
+	}
+}
+
 func TestRepairIsTakenBack(t *testing.T) {
 	s := newScene(t)
 	s.start(s.command("inspect"))

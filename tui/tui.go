@@ -35,12 +35,21 @@ type Fleet interface {
 	PlanUndo(ctx context.Context, cluster string) (report.UndoPlan, error)
 }
 
+type (
+	// Answers are the requests about single fields and hand-made objects.
+	Answers = screen.Answers
+	// A Target is some fields of one object.
+	Target = screen.Target
+)
+
 // Options say what the inspector shows, and where.
 type Options struct {
 	// Watch runs watch mode until ctx ends.
 	Watch func(ctx context.Context, emit func(report.Update)) error
 	// Repair says that watch mode repairs by itself.
 	Repair bool
+	// Answers adds the keys for those of its requests that are set.
+	Answers Answers
 	// ReadOnly takes the keys that write away.
 	ReadOnly bool
 	// Sources adds the view that groups objects by where their wanted state comes from.
@@ -72,6 +81,7 @@ func Run(ctx context.Context, fleet Fleet, options Options) error {
 
 	store, tracked := state.NewStore(), &trackedFleet{Fleet: fleet}
 	env := &screen.Env{Context: ctx, Fleet: tracked, Store: store, Now: time.Now, ReadOnly: options.ReadOnly, Sources: options.Sources, HandMade: options.HandMade}
+	env.Answers = options.Answers
 	if !options.Repair {
 		// Watch mode would repair at once what an undo takes back.
 		env.PlanUndo = tracked.PlanUndo

@@ -1,6 +1,9 @@
 package report
 
-import "time"
+import (
+"strconv"
+"time"
+)
 
 // ObjectAccepted differs only in values that the config file accepts. It is not drift.
 const ObjectAccepted ObjectState = "Accepted"
@@ -16,6 +19,18 @@ type AcceptedChange struct {
 	Until time.Time `json:"until"`
 	// DaysLeft counts the whole days to then.
 	DaysLeft int `json:"daysLeft"`
+}
+
+// Terms gives "accepted, 3 days left: INC-4411".
+func (a AcceptedChange) Terms() string {
+	left := strconv.Itoa(a.DaysLeft) + " days"
+	switch a.DaysLeft {
+	case 0:
+		left = "less than a day"
+	case 1:
+		left = "1 day"
+	}
+	return "accepted, " + left + " left: " + a.Reason
 }
 
 // An IgnoredChange is a field that would be drift but for an ignore rule.

@@ -135,6 +135,8 @@ type Object struct {
 
 	// Bodies is filled in only when they are asked for.
 	Bodies *Bodies `json:"-"`
+	// Unmarked holds the paths of the drifted fields that the user has left out of a repair. They are not masked.
+	Unmarked []string `json:"-"`
 	// Revision identifies the drift as it was shown, within this process.
 	Revision uint64 `json:"-"`
 }

@@ -4,15 +4,6 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// acceptance says why a change is accepted, and for how long.
-func acceptance(a report.AcceptedChange) string {
-	left := Count(a.DaysLeft, "day")
-	if a.DaysLeft == 0 {
-		left = "less than a day"
-	}
-	return "accepted, " + left + " left: " + a.Reason
-}
-
 func ignoring(i report.IgnoredChange) string {
 	if i.Reason == "" {
 		return "ignored by " + i.Rule
@@ -31,7 +22,7 @@ func (p *page) excused(o *report.Object) {
 			p.more(detailIndent, len(o.Accepted)-i, "more accepted field")
 			break
 		}
-		show(accepted.Change, acceptance(accepted))
+		show(accepted.Change, accepted.Terms())
 	}
 	if p.Wide {
 		for _, ignored := range o.Ignored {
@@ -44,7 +35,7 @@ func (p *page) excused(o *report.Object) {
 func acceptedLines(o *report.Object) []string {
 	var lines []string
 	for _, accepted := range o.Accepted {
-		lines = append(lines, accepted.Field()+" is "+acceptance(accepted))
+		lines = append(lines, accepted.Field()+" is "+accepted.Terms())
 	}
 	return lines
 }

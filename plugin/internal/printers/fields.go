@@ -44,7 +44,7 @@ func fieldDiffs(o *report.Object) []fieldDiff {
 		add(change, "version skew, which is left alone")
 	}
 	for _, accepted := range o.Accepted {
-		add(accepted.Change, acceptance(accepted))
+		add(accepted.Change, accepted.Terms())
 	}
 	return diffs
 }

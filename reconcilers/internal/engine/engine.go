@@ -5,6 +5,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -76,6 +77,8 @@ type Request struct {
 	Mode Mode
 	// Focus, if set, picks the only objects to check.
 	Focus func(report.ObjectID) bool
+	// Ignore adds rules for this pass alone.
+	Ignore filter.Ignores
 	// Veto, if set, is asked before each write, one at a time. It returns a
 	// reason to leave the object alone, or the zero reason.
 	Veto func(Proposal) judge.Reason
@@ -112,7 +115,7 @@ func (e *Engine) Run(ctx context.Context, destination Destination, request Reque
 	if p.Judge = e.Judge; e.JudgeFor != nil {
 		p.Judge = e.JudgeFor(destination.Cluster)
 	}
-
+	p.Judge.Ignore = slices.Concat(p.Judge.Ignore, request.Ignore)
 	p.takeAccepted()
 
 	var outcome Outcome

@@ -128,6 +128,14 @@ func (m *Model) Flash(line ui.Line) {
 	m.flash, m.flashUntil = line, m.env.Now().Add(flashTime)
 }
 
+// Prompt implements screen.Navigator.
+func (m *Model) Prompt(question, initial string, entered func(text string) tea.Cmd) {
+	m.prompt = &prompt{sign: question, text: initial, entered: entered}
+}
+
+// IsInFront implements screen.Navigator.
+func (m *Model) IsInFront(s screen.Screen) bool { return m.front() == s && m.prompt == nil }
+
 func (m *Model) switchTo(tab int) tea.Cmd {
 	m.tab, m.stack = (tab+len(m.tabs))%len(m.tabs), nil
 	return m.front().Refresh()

@@ -9,7 +9,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
 )
 
-// A prompt is the line typed after a slash or a colon. It is not Bubbles' text
+// A prompt is the line typed after a slash, a colon or a question. It is not Bubbles' text
 // input, since importing that searches PATH and can run "tmux info" at the start
 // of every command.
 type prompt struct {
@@ -27,7 +27,7 @@ func (p *prompt) set(text string) tea.Cmd {
 }
 
 func (p *prompt) line(width int) ui.Line {
-	return ui.Cat(ui.Key.Text(p.sign), ui.Plain.Text(p.text).TruncateStart(width-2))
+	return ui.Cat(ui.Key.Text(p.sign), ui.Plain.Text(p.text).TruncateStart(width-len(p.sign)-1))
 }
 
 func (m *Model) pressInPrompt(msg tea.KeyPressMsg) tea.Cmd {

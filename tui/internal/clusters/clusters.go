@@ -111,6 +111,8 @@ func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 		clear(m.marks)
 	case key.Matches(msg, k.repair) && len(m.marks) > 0:
 		return repair.Ask(m.env, m.markedFaults(), func() { clear(m.marks) }), true
+	case key.Matches(msg, k.undo) && !ok:
+		return repair.AskUndoOf(m.env, nil), true
 	case !ok:
 		return nil, false
 	case key.Matches(msg, k.repair):

@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/fields"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/pager"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/repair"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/screen"
@@ -39,7 +40,7 @@ const (
 )
 
 type keyMap struct {
-	repair, repairAll, undo, nextTab, previousTab, diff, yaml, others key.Binding
+	repair, repairAll, undo, fields, nextTab, previousTab, diff, yaml, others key.Binding
 	side, full, more, less, next, previous, copy, reload, rule        key.Binding
 }
 
@@ -82,6 +83,7 @@ func New(env *screen.Env, group []state.Item, tab Tab) *Model {
 	m := &Model{Pager: pager.New(), env: env, group: group, tab: tab, context: defaultContext, keys: keyMap{
 		repair:      env.RepairKey("r", "repair"),
 		undo:        env.UndoKey(),
+		fields: env.FieldsKey(),
 		repairAll:   env.RepairKey("R", "repair all"),
 		nextTab:     screen.Bind("tab", "next tab", "tab", "right", "l"),
 		previousTab: screen.Bind("shift+tab", "previous tab", "shift+tab", "left", "h"),
@@ -115,7 +117,7 @@ func (m *Model) Name() string { return m.group[m.member].Name }
 func (m *Model) Keys() []key.Binding {
 	k := m.keys
 	return []key.Binding{
-		k.repair, k.repairAll, k.undo, k.next, k.nextTab, k.side, k.full, k.copy, k.yaml, k.diff, k.others, k.rule,
+		k.repair, k.repairAll, k.undo, k.fields, k.next, k.nextTab, k.side, k.full, k.copy, k.yaml, k.diff, k.others, k.rule,
 		m.Next, m.Previous, k.more, k.less, k.previous, k.previousTab, k.reload,
 	}
 }
@@ -185,6 +187,8 @@ func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 		return repair.Ask(m.env, []state.Item{m.shown.item}, nil), true
 	case key.Matches(msg, k.undo):
 		return repair.AskUndo(m.env, m.group[m.member].Cluster), true
+	case key.Matches(msg, k.fields):
+		return fields.Open(m.env, m.shown.item), true
 	case key.Matches(msg, k.repairAll):
 		return repair.Ask(m.env, m.sameDrift(), nil), true
 	case key.Matches(msg, k.nextTab):

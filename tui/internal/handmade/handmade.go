@@ -34,7 +34,7 @@ func (r row) risk() string {
 // Model is the screen.
 type Model struct {
 	env    *screen.Env
-	copy   key.Binding
+	open, copy   key.Binding
 	list   *list.List[row]
 	filter filter.Filter
 	worker screen.Worker[[]row]
@@ -43,7 +43,8 @@ type Model struct {
 
 // New returns the screen.
 func New(env *screen.Env) *Model {
-	m := &Model{env: env, copy: screen.Bind("c", "copy name", "c")}
+	m := &Model{env: env, open: screen.Bind("enter", "manifest", "enter"), copy: screen.Bind("c", "copy name", "c")}
+	m.open.SetEnabled(env.Answers.Export != nil)
 	m.list = list.New(list.Table[row]{
 		Columns: []list.Column{
 			{Title: "RISK"}, {Title: "CLUSTER", Min: 10, Spare: 2}, {Title: "KIND", Min: 18}, {Title: "NAMESPACE", Min: 12, Spare: 3},
@@ -70,7 +71,7 @@ func (m *Model) cells(r row) []ui.Line {
 func (m *Model) Name() string { return "Hand-made" }
 
 // Keys implements screen.Screen.
-func (m *Model) Keys() []key.Binding { return []key.Binding{m.copy} }
+func (m *Model) Keys() []key.Binding { return []key.Binding{m.open, m.copy} }
 
 // Filter implements screen.Filterer.
 func (m *Model) Filter() string { return m.filter.String() }
@@ -112,7 +113,10 @@ func rows(snapshot *state.Snapshot, f filter.Filter) []row {
 
 // Press implements screen.Screen.
 func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
-	if selected, ok := m.list.Selected(); ok && key.Matches(msg, m.copy) {
+	switch selected, ok := m.list.Selected(); {
+	case ok && key.Matches(msg, m.open):
+		return openManifest(m.env, selected), true
+	case ok && key.Matches(msg, m.copy):
 		return m.env.Copy(selected.Object.Name, selected.Object.Name), true
 	}
 	return nil, m.list.Press(msg)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/detail"
+	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/fields"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/list"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/repair"
@@ -21,7 +22,7 @@ import (
 )
 
 type keyMap struct {
-	open, yaml, repair, repairAll, undo, all, expand, mark, copy, unmark key.Binding
+	open, yaml, fields, repair, repairAll, undo, all, expand, mark, copy, unmark key.Binding
 	sort                                                                 list.SortKeys
 }
 
@@ -52,6 +53,7 @@ func New(env *screen.Env, cluster string) *Model {
 		repair:    env.RepairKey("r", "repair"),
 		repairAll: env.RepairKey("R", "repair all listed"),
 		undo:      env.UndoKey(),
+		fields: env.FieldsKey(),
 		all:       screen.Bind("a", "all/drifted", "a", "ctrl+z"),
 		expand:    screen.Bind("e", "expand/group", "e"),
 		mark:      screen.Bind("space", "mark", "space"),
@@ -90,7 +92,7 @@ func (m *Model) Name() string {
 // Keys implements screen.Screen.
 func (m *Model) Keys() []key.Binding {
 	k := m.keys
-	return slices.Concat([]key.Binding{k.open, k.repair, k.mark, k.all, k.undo, k.expand, k.yaml, k.repairAll, k.copy}, k.sort.Keys(), []key.Binding{k.unmark})
+	return slices.Concat([]key.Binding{k.open, k.repair, k.mark, k.all, k.undo, k.fields, k.expand, k.yaml, k.repairAll, k.copy}, k.sort.Keys(), []key.Binding{k.unmark})
 }
 
 // Filter implements screen.Filterer.
@@ -148,10 +150,12 @@ func (m *Model) Press(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 		return repair.Ask(m.env, slices.Concat(m.list.Rows()...), func() { clear(m.marks) }), true
 	case key.Matches(msg, k.undo) && m.cluster != "":
 		return repair.AskUndo(m.env, m.cluster), true
-	case !ok:
-		return nil, false
 	case key.Matches(msg, k.undo):
 		return repair.AskUndoOf(m.env, selected), true
+	case !ok:
+		return nil, false
+	case key.Matches(msg, k.fields):
+		return fields.Open(m.env, selected[0]), true
 	case key.Matches(msg, k.open):
 		return m.env.Open(detail.New(m.env, selected, detail.Diff)), true
 	case key.Matches(msg, k.yaml):

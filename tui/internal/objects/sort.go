@@ -69,5 +69,5 @@ func rankIDs(rows []row, nameFirst bool) []*int {
 }
 
 func severity(s report.ObjectState) int {
-	return slices.Index([]report.ObjectState{report.ObjectInSync, report.ObjectUnwanted, report.ObjectEdited, report.ObjectMissing, report.ObjectModified, report.ObjectError}, s)
+	return slices.Index([]report.ObjectState{report.ObjectInSync, report.ObjectAccepted, report.ObjectUnwanted, report.ObjectEdited, report.ObjectMissing, report.ObjectModified, report.ObjectError}, s)
 }

@@ -30,7 +30,7 @@ func newPlan(items []state.Item) plan {
 	for _, item := range items {
 		if repairable(item) {
 			p.writes = append(p.writes, item)
-		} else if item.State != report.ObjectInSync {
+		} else if item.State != report.ObjectInSync && item.State != report.ObjectAccepted {
 			p.stays = append(p.stays, item)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package repair is the screen that confirms a repair, carries it out and says
-// what came of it, and the one that takes a repair back. No other screen writes.
+// what came of it, and the one that takes a repair back. No other screen writes to a cluster.
 package repair
 
 import (
@@ -178,7 +178,7 @@ func (m *Model) View() []ui.Pane {
 		if m.run == nil {
 			top.Title, top.Body = ui.Heading.Text("Confirm"), nil
 		}
-		prompt := answers("repair")
+		prompt := show.Answers("repair")
 		if m.painter.Busy() {
 			prompt = ui.Dim.Text("Preparing the plan…")
 		} else if m.tooSoon() {

@@ -85,7 +85,7 @@ func (o *outcome) add(b batch, results []report.Object) {
 		switch item := state.NewItem(b.cluster, &results[i]); {
 		case item.State == report.ObjectInSync && item.Repaired:
 			o.repaired++
-		case item.State == report.ObjectInSync:
+		case item.State == report.ObjectInSync, item.State == report.ObjectAccepted:
 			o.alreadyInSync++
 		case repairable(item) && (item.Revision != b.objects[i].Revision || item.Action != b.objects[i].Action):
 			o.changed = append(o.changed, item)

@@ -132,7 +132,7 @@ func (u *undoScreen) View() []ui.Pane {
 	case u.undo == nil:
 		top.Body = []ui.Line{ui.Dim.Text("Preparing the plan…")}
 	case u.phase == asking:
-		top.Body = slices.Concat(top.Body, []ui.Line{nil, answers("undo")})
+		top.Body = slices.Concat(top.Body, []ui.Line{nil, show.Answers("undo")})
 	case u.phase == running:
 		top.Body = slices.Concat(top.Body, []ui.Line{nil, ui.Dim.Text("Restoring…")})
 	default:
@@ -141,15 +141,28 @@ func (u *undoScreen) View() []ui.Pane {
 	return []ui.Pane{top, {Title: ui.Strong.Text(below), Info: u.pager.Position(), Body: u.pager.View(u.env.Height - len(top.Body) - 1)}}
 }
 
-func answers(yes string) ui.Line {
-	return ui.Cat(ui.Plain.Text(" y ").On(ui.Badge), ui.Plain.Text(" "+yes+"   "), ui.Key.Text("n"), ui.Plain.Text(" cancel"))
-}
-
-// AskUndoOf is AskUndo for the cluster of a row.
+// AskUndoOf is AskUndo for the cluster of a row. A filter or a repair may have left none.
 func AskUndoOf(env *screen.Env, row []state.Item) tea.Cmd {
-	if len(row) != 1 {
+	if len(row) == 0 {
+		return askUndoOfLatest(env)
+	}
+	if len(row) > 1 {
 		env.Flash(ui.Warn.Text("Nothing to undo: this row is on several clusters; an undo is of one"))
 		return nil
 	}
 	return AskUndo(env, row[0].Cluster)
+}
+
+// askUndoOfLatest takes the only cluster, or else the one that was repaired last.
+func askUndoOfLatest(env *screen.Env) tea.Cmd {
+	if len(env.Snapshot.Clusters) == 1 {
+		return AskUndo(env, env.Snapshot.Clusters[0].Name)
+	}
+	for _, event := range slices.Backward(env.Store.Snapshot().Events) {
+		if event.Type == report.EventRepaired {
+			return AskUndo(env, event.Cluster)
+		}
+	}
+	env.Flash(ui.Warn.Text("Nothing to undo: no cluster is selected, and none has been repaired here"))
+	return nil
 }

@@ -47,6 +47,10 @@ type Navigator interface {
 	Back() tea.Cmd
 	// Flash shows a message for a few seconds.
 	Flash(ui.Line)
+	// Prompt asks for a line of text, which starts as initial.
+	Prompt(question, initial string, entered func(text string) tea.Cmd)
+	// IsInFront tells a late reply whether the user is still on its screen, and not typing.
+	IsInFront(Screen) bool
 }
 
 // Fleet answers requests: see tui.Fleet.
@@ -67,6 +71,7 @@ type Env struct {
 	ReadOnly bool
 	// PlanUndo is nil if repairs cannot be taken back.
 	PlanUndo func(ctx context.Context, cluster string) (report.UndoPlan, error)
+	Answers Answers
 	// Sources and HandMade add the views of those names.
 	Sources, HandMade bool
 

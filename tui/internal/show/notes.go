@@ -87,5 +87,8 @@ func ObjectNotes(object *report.Object, width int) []ui.Line {
 	} else if object.Message != "" {
 		add(ui.Plain, "i", object.Message)
 	}
+	for _, accepted := range object.Accepted {
+		add(ui.Accent, "≈", accepted.Field()+" is "+accepted.Terms())
+	}
 	return lines
 }

@@ -42,6 +42,8 @@ func ObjectState(object *report.Object) ui.Line {
 		return ui.Good.Text("✓ Repaired")
 	case object.State == report.ObjectInSync:
 		return ui.Good.Text("✓ InSync")
+	case object.State == report.ObjectAccepted:
+		return ui.Accent.Text("≈ Accepted")
 	case object.ContestedBy != "":
 		return ui.Bad.Text("! Contested")
 	case object.State == report.ObjectMissing:
@@ -172,6 +174,11 @@ func Marks(n int) ui.Line {
 		return nil
 	}
 	return ui.Key.Textf("%d marked", n)
+}
+
+// Answers draws the two keys of a question.
+func Answers(yes string) ui.Line {
+	return ui.Cat(ui.Plain.Text(" y ").On(ui.Badge), ui.Plain.Text(" "+yes+"   "), ui.Key.Text("n"), ui.Plain.Text(" cancel"))
 }
 
 // NoMatch fills a list that a filter has emptied.

@@ -97,7 +97,7 @@ func (r *row) add(item state.Item) {
 	if source := item.Source; source != nil && source.Revision > 0 {
 		r.charts[source.Chart], r.revisions[strconv.Itoa(source.Revision)] = true, true
 	}
-	if item.State != report.ObjectInSync {
+	if item.State != report.ObjectInSync && item.State != report.ObjectAccepted {
 		r.faults = append(r.faults, item)
 	}
 	if item.State.Drifted() {

@@ -85,6 +85,9 @@ func NewItem(cluster string, object *report.Object) Item {
 		for _, change := range object.Changes {
 			fmt.Fprintf(&drift, " %q %q %q %#v %#v", change.Path, change.Manager, change.Note, change.Live, change.Desired)
 		}
+		for _, accepted := range object.Accepted {
+			fmt.Fprintf(&drift, " %q %#v %q", accepted.Path, accepted.Live, accepted.Terms())
+		}
 		same.drift = drift.String()
 	}
 	item.Group = keyOf(same)

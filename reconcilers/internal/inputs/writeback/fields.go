@@ -1,7 +1,8 @@
 package writeback
 
 import (
-	"errors"
+	"context"
+"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,6 +78,23 @@ func fieldsOf(drift engine.Drift) []field {
 // spell names a field without any secret that its keys may hold.
 func (f *finding) spell(field field) string {
 	return f.Mask(f.Decision.LiveBody(), f.Decision.Target).Path(field.path)
+}
+
+// Unmarked lists the drifted fields of a pick's one object that the pick does not name. The paths are not masked.
+func (f Fleet) Unmarked(ctx context.Context, pick Pick) (paths []string, _ error) {
+	s, err := f.newSearch(pick)
+	if err != nil {
+		return nil, err
+	}
+	findings, _, err := s.find(ctx)
+	for _, found := range findings {
+		for _, field := range fieldsOf(found.Drift) {
+			if !setOf(found.picked).Covers(field.path) {
+				paths = append(paths, field.String())
+			}
+		}
+	}
+	return paths, err
 }
 
 // pickFields fills in the fields of each finding that the search names.
