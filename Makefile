@@ -1,5 +1,8 @@
 .DEFAULT_GOAL := build
 
+# Without Go plugins, which we never let kustomize load, the binary links faster and is smaller.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_support
+
 MODULE   := github.com/kubectl-usercluster/kubectl-usercluster
 PLUGIN   := $(CURDIR)/bin/kubectl-usercluster$(shell go env GOEXE)
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
@@ -44,7 +47,7 @@ test-kind: build ## Run the sandbox, the wait and the monitor on real nodes; nee
 	USERCLUSTER_BACKEND=kind $(GO_TEST) -count=1 -run=Monitor ./test/watch
 
 test-browser: ## Test the page of -o html in Chromium, which must be on PATH or named by CHROMIUM
-	$(GO_TEST) -count=1 -tags=browser -run=Browser ./plugin/internal/printers
+	$(GO_TEST) -count=1 -tags=browser,kustomize_disable_go_plugin_support -run=Browser ./plugin/internal/printers
 
 test-krew: ## Install through krew and through "go install", and repair a sandbox with each
 	$(WITH_ASSETS) && krew/check.sh

@@ -42,8 +42,8 @@ const (
 	OutcomeUnknown Outcome = "Unknown"
 )
 
-// Mends is the state of an object that the action is for.
-func (a Action) Mends() ObjectState {
+// Repairs is the state of an object that the action is for.
+func (a Action) Repairs() ObjectState {
 	switch a {
 	case ActionCreate:
 		return ObjectMissing

@@ -115,7 +115,7 @@ const (
 	LevelError   Level = "error"
 )
 
-// A Warning is something that an operator should know and no repair mends.
+// A Warning is something that an operator should know and no repair puts right.
 type Warning struct {
 	// ID is a stable CamelCase word, such as ControllerDown.
 	ID string `json:"id"`

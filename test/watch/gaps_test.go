@@ -198,6 +198,6 @@ func TestARivalIsNamedAndLeftAlone(t *testing.T) {
 	before := len(w.find(report.EventRepaired, "settings"))
 	second := w.await(t, report.EventContested, "settings", 2).Object
 	if tries := len(w.find(report.EventRepaired, "settings")) - before; tries > 1 || !strings.HasSuffix(second.Message, "20s") {
-		t.Errorf("after the truce, %d repairs and then: %s", tries, second.Message)
+		t.Errorf("after the backoff, %d repairs and then: %s", tries, second.Message)
 	}
 }

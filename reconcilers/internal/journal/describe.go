@@ -141,7 +141,7 @@ func (n net) row() report.Object {
 	case Failed:
 		row.State, row.Message = report.ObjectError, n.last.Error
 	case Unknown:
-		row.State, row.Unconfirmed, row.Message = row.Action.Mends(), true, "the write may have been made or not: no answer is on record"
+		row.State, row.Unconfirmed, row.Message = row.Action.Repairs(), true, "the write may have been made or not: no answer is on record"
 		if n.last.Error != "" {
 			row.Message += " (" + n.last.Error + ")"
 		}

@@ -20,8 +20,8 @@ const (
 	sameDriftLimit = 4
 	anyDriftLimit  = 25
 
-	firstTruce = 10 * time.Second
-	lastTruce  = 30 * time.Minute
+	firstBackoff = 10 * time.Second
+	lastBackoff  = 30 * time.Minute
 )
 
 // contests keeps us from fighting another controller for ever.
@@ -36,9 +36,9 @@ type contest struct {
 	proposed, cured uint64
 	// byProgram is set if no person wrote the drift that was last proposed.
 	byProgram bool
-	// truce is how long the object was last left alone, and until when.
-	truce time.Duration
-	until time.Time
+	// backoff is how long the object was last left alone, and until when.
+	backoff time.Duration
+	until   time.Time
 }
 
 // repaired counts a write that veto has let pass.
@@ -64,18 +64,18 @@ func (c contests) veto(write engine.Proposal, now time.Time) (until time.Time, r
 		return time.Time{}, judge.Reason{}
 	}
 	run.proposed, run.byProgram = write.Symptom, write.ByProgram
-	switch inTruce := run.until.After(run.lastRepair); {
-	case inTruce && !now.Before(run.until):
+	switch inBackoff := run.until.After(run.lastRepair); {
+	case inBackoff && !now.Before(run.until):
 		// One repair shows whether the rival is still there.
 		return time.Time{}, judge.Reason{}
-	case inTruce:
-	case run.truce > 0 || run.repairs >= anyDriftLimit || run.sameRepairs >= sameDriftLimit && run.cured == write.Symptom:
-		run.truce = min(max(2*run.truce, firstTruce), lastTruce)
-		run.until = now.Add(run.truce)
+	case inBackoff:
+	case run.backoff > 0 || run.repairs >= anyDriftLimit || run.sameRepairs >= sameDriftLimit && run.cured == write.Symptom:
+		run.backoff = min(max(2*run.backoff, firstBackoff), lastBackoff)
+		run.until = now.Add(run.backoff)
 	default:
 		return time.Time{}, judge.Reason{}
 	}
-	return run.until, judge.Reason{Code: report.ReasonContested, Subject: cmp.Or(write.LastWriter, "an unknown client"), Detail: run.truce.String()}
+	return run.until, judge.Reason{Code: report.ReasonContested, Subject: cmp.Or(write.LastWriter, "an unknown client"), Detail: run.backoff.String()}
 }
 
 func (c contests) forgetOld(now time.Time) {

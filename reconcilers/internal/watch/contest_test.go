@@ -34,16 +34,16 @@ func TestControllerThatActsAtAnIntervalIsARivalToo(t *testing.T) {
 
 func TestRepairsDieDownAgainstARival(t *testing.T) {
 	same, different := func(int) uint64 { return 0 }, func(round int) uint64 { return uint64(round) }
-	// Truces of 10, 20 ... 1280 s fit into an hour, with one repair after each.
-	const truces = 8
+	// Backoffs of 10, 20 ... 1280 s fit into an hour, with one repair after each.
+	const backoffs = 8
 	tests := map[string]struct {
 		interval    time.Duration
 		value       func(int) uint64
 		repairs     int
 		contestedBy string
 	}{
-		"a controller reverts at once":  {time.Second, same, sameDriftLimit + truces, "rival"},
-		"it writes a new value":         {time.Second, different, anyDriftLimit + truces, "rival"},
+		"a controller reverts at once":  {time.Second, same, sameDriftLimit + backoffs, "rival"},
+		"it writes a new value":         {time.Second, different, anyDriftLimit + backoffs, "rival"},
 		"each repair lasts for a while": {2 * time.Minute, same, 30, ""},
 	}
 	for name, test := range tests {
@@ -56,7 +56,7 @@ func TestRepairsDieDownAgainstARival(t *testing.T) {
 	}
 }
 
-// contested returns a write that has been undone until it is vetoed, and the end of the truce.
+// contested returns a write that has been undone until it is vetoed, and the end of the backoff.
 func contested(t *testing.T, c contests, now time.Time) (write engine.Proposal, until time.Time) {
 	t.Helper()
 	for range sameDriftLimit {

@@ -140,7 +140,7 @@ func (g Guard) rollBack(ctx context.Context, member *fleet.Member, written *repa
 		if undone.State != report.ObjectInSync {
 			failures = append(failures, report.Note{Message: undone.String() + ": " + undone.Message})
 		} else if row := rows[undone.ObjectID]; row != nil && row.Action != "" && undone.Repaired {
-			row.State, row.Message = row.Action.Mends(), "the repair was rolled back"
+			row.State, row.Message = row.Action.Repairs(), "the repair was rolled back"
 			row.Repaired, row.RolledBack, row.Action, row.Effect = false, true, "", ""
 		}
 	}

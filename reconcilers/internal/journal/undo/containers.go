@@ -2,7 +2,6 @@ package undo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,23 +52,13 @@ func (l *layout) addDeletion(ctx context.Context, h *history) error {
 
 // outsiderOf names an object of a CRD's kind that the repair did not create; empty if there is none.
 func (l *layout) outsiderOf(ctx context.Context, h *history) (string, error) {
-	crd, err := l.read.Get(ctx, h.Ref)
-	if err != nil || crd == nil {
-		return "", err
-	}
-	versions, _ := crd.Field("spec", "versions").([]any)
-	served := slices.IndexFunc(versions, func(version any) bool { return objects.Field(version, "served") == true })
-	if served < 0 {
-		return "it serves no version, so its objects cannot be listed", nil
-	}
-	kind := objects.DefinedKind(crd.Object, versions[served])
-	found, err := l.read.On(h.Server).List(ctx, plan.Query{Kind: kind, MetadataOnly: true})
-	if err != nil && !errors.Is(err, plan.ErrNoAPI) {
-		return "", err
+	dependents, err := objects.DependentsOf(ctx, l.read.On(h.Server), h.Name)
+	if err != nil || dependents.Unknown != "" {
+		return dependents.Unknown, err
 	}
 	created := identities(l.created...)
-	for _, object := range found {
-		if ref := kind.On(h.Server, object.GetNamespace(), object.GetName()); !created.Has(objects.Identify(ref)) {
+	for _, object := range dependents.Objects {
+		if ref := dependents.Kind.On(h.Server, object.GetNamespace(), object.GetName()); !created.Has(objects.Identify(ref)) {
 			return fmt.Sprintf("deleting it would delete %s, which the repair did not create", ref), nil
 		}
 	}

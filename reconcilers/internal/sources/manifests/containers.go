@@ -25,21 +25,15 @@ func (s *applySet) namespaceObstacle(name string) string {
 
 // definitionObstacle says why a CRD must stay; empty if it need not.
 func (s *applySet) definitionObstacle(ctx context.Context, view plan.View, name string, former []existing) (string, error) {
-	crd, err := view.Get(ctx, plan.CustomResourceDefinition, "", name)
-	if err != nil || crd == nil {
-		return "", err
-	}
-	versions, _ := crd.Field("spec", "versions").([]any)
-	served := slices.IndexFunc(versions, func(version any) bool { return objects.Field(version, "served") == true })
-	if served < 0 {
-		return "it serves no version, so its objects cannot be listed", nil
-	}
-	kind := objects.DefinedKind(crd.Object, versions[served])
-	if s.extent.kinds.Has(objects.Identify(plan.Ref{Kind: kind}).Kind.String()) {
+	dependents, err := objects.DependentsOf(ctx, view, name)
+	switch {
+	case err != nil || dependents.Unknown != "":
+		return dependents.Unknown, err
+	case s.extent.kinds.Has(objects.Identify(plan.Ref{Kind: dependents.Kind}).Kind.String()):
 		return "the set still has objects of its kind", nil
+	default:
+		return outsiders(existingOf(dependents.Kind, dependents.Objects), former), nil
 	}
-	found, err := list(ctx, view, plan.Query{Kind: kind})
-	return outsiders(found, former), err
 }
 
 // outsiders names the objects that would not go with the former members anyway.

@@ -50,11 +50,15 @@ func list(ctx context.Context, view plan.View, query plan.Query) ([]existing, er
 	if err != nil && !errors.Is(err, plan.ErrNoAPI) {
 		return nil, err
 	}
+	return existingOf(query.Kind, lives), nil
+}
+
+func existingOf(kind plan.Kind, lives []*plan.Live) []existing {
 	found := make([]existing, len(lives))
 	for i, live := range lives {
-		found[i] = existing{query.Kind.On(plan.User, live.GetNamespace(), live.GetName()), live}
+		found[i] = existing{kind.On(plan.User, live.GetNamespace(), live.GetName()), live}
 	}
-	return found, nil
+	return found
 }
 
 // strays finds the objects that have the set's label and are not in the input.

@@ -118,7 +118,15 @@ func TestOwnInstallationConvergesAndStaysQuiet(t *testing.T) {
 	t.Run("a forbidden read fails only what depends on it", func(t *testing.T) {
 		w.proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(func(r testenv.Request) bool { return strings.HasSuffix(r.Path, "/nodes") }))
 		defer w.proxy.Intercept(nil)
-		w.wantQuiet(t, "Deployment kube-system/konnectivity-agent")
+		outcome := w.repair(t)
+		if len(outcome.Errors) != 1 || !strings.HasPrefix(outcome.Reason, "the Nodes' labels and Flatcar's objects are not checked") {
+			t.Errorf("got the errors %v", outcome.Errors)
+		}
+		outcome.Errors = nil
+		wantOutOfSync(t, outcome, "Deployment kube-system/konnectivity-agent")
+		if writes := w.proxy.Writes(); len(writes) > 0 {
+			t.Errorf("got the writes %v", writes)
+		}
 	})
 }
 
