@@ -47,6 +47,7 @@ does not exist. Accepting a field again renews its entry.`,
 		flags.StringVar(&a.terms.Reason, "reason", "", "Why, as `TEXT` that reports show")
 	})
 	a.pick = newPickFlags(cmd, kube, c)
+	a.pick.fleet.options.OrAll = true
 	return cmd
 }
 

@@ -61,7 +61,7 @@ func TestARoleThatCannotReadEverything(t *testing.T) {
 	// These are among the rights of the stock role "view", which needs a controller to aggregate it.
 	viewer := server.UserWith(t, testenv.Rule("get,list,watch", "", "namespaces,configmaps,pods,services,serviceaccounts"), testenv.Rule("get,list,watch", "apps", "*"))
 	for line := range strings.Lines(expect(t, viewer.KubeconfigFile(), "diff", 2, "you may not list", "--object", "kinds not read")) {
-		if len(line) > 300 {
+		if len(line) > 200 {
 			t.Errorf("a line has %d characters", len(line))
 		}
 	}

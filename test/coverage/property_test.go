@@ -164,7 +164,7 @@ func TestAnyEditOfAnyDeployedObjectIsNamed(t *testing.T) {
 		return found
 	}
 
-	expect(t, server.KubeconfigFile(), "diff --fail-on drift,warning,skipped", 0, "Sources: 14 from helm (helm3/app, helm4/app), 7 from last-applied")
+	expect(t, server.KubeconfigFile(), "diff --fail-on drift,warning,skipped", 0, "Sources: 14 from helm (helm3/app, helm4/app)", "7 from last-applied")
 	if c, held := fleet.Check(t.Context(), nil).Coverage, countObjects(t, server); c.Compared != 21 || c.Compared+c.Audited+c.Unchecked != held {
 		t.Errorf("the coverage is %+v, and the server holds %d objects", c, held)
 	}

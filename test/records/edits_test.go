@@ -119,6 +119,17 @@ func TestAnEditThatRewroteLastAppliedDoesNotHide(t *testing.T) {
 	}
 }
 
+func TestApplyingAnExportIsAnEditOnlyOfSomebodyElsesObject(t *testing.T) {
+	s := newScene(t, "all")
+	s.create("an-operator", configMap("operated", "mode: wanted"))
+	s.kubectl(configMap("applied", "mode: wanted"), "apply", "-f", "-")
+	s.Patch(t, "an-operator", s.ref("ConfigMap", "applied"), "data: {injected: 'yes'}")
+	for _, name := range []string{"operated", "applied"} {
+		s.kubectl(strings.Replace(s.kubectl("", "get", "configmap", name, "-o", "yaml"), "mode: wanted", "mode: fixed", 1), "apply", "-f", "-")
+	}
+	s.wantEdits(s.diff(), `ConfigMap operated .data.mode="fixed" by kubectl-client-side-apply`)
+}
+
 func TestAnEditThatGrantsAccessOrPrivilegesIsCritical(t *testing.T) {
 	s := newScene(t, "edits")
 	s.create("an-operator", `
@@ -165,7 +176,7 @@ func TestAKindThatCannotBeListedIsUncheckedUnlessItIsLeftOut(t *testing.T) {
 	s.edit("ConfigMap", "app", "data: {more: added}")
 	got = viewer.diff()
 	s.wantEdits(got, `ConfigMap app .data.more="added" by kubectl-edit`)
-	wantText(t, warningsOf(got, "RecordsUnread"), "secrets")
+	wantText(t, warningsOf(got, "RecordsUnread"), "the source helm")
 }
 
 func TestOnlyAnAPIThatStoresNothingMayBeDown(t *testing.T) {

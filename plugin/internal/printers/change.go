@@ -60,6 +60,10 @@ func (p *page) change(c report.Change, words sides) {
 	if p.changed {
 		words = sides{"was", "now", "was not set", "now removed"}
 	}
+	if words.noDesired == desiredUnknown && c.Note == "" {
+		p.edit(c)
+		return
+	}
 	live, shortLive := inline(c.Live)
 	desired, shortDesired := inline(c.Desired)
 	short := shortLive && shortDesired
@@ -70,7 +74,7 @@ func (p *page) change(c report.Change, words sides) {
 	}
 	sign, live, desired := byte('~'), words.live+" "+live, words.desired+" "+desired
 	switch {
-	case c.Note != "", words.noDesired == desiredUnknown:
+	case c.Note != "":
 	case c.Desired == nil:
 		sign, desired = '-', words.noDesired
 	case c.Live == nil:
@@ -84,17 +88,29 @@ func (p *page) change(c report.Change, words sides) {
 		p.println(head, p.paint(plain, c.Note), p.author(c))
 		return
 	}
-	switch {
-	case p.changed:
+	if p.changed {
 		p.println(head, live, " → ", desired, p.author(c))
-	case words.noDesired == desiredUnknown:
-		p.println(head, live, p.author(c), p.outlook(c))
-	default:
+	} else {
 		p.println(head, live, p.author(c), " → ", desired, p.outlook(c))
 	}
 	if !short {
 		p.lines(changedLines(block(c.Live), block(c.Desired)))
 	}
+}
+
+// edit shows a person's value, for which there is no desired one to show beside it.
+func (p *page) edit(c report.Change) {
+	head := detailIndent + p.paint(yellow, "~") + " " + p.paint(plain, c.Field()) + ":"
+	if value, short := inline(c.Live); short {
+		p.println(head, " live ", p.paint(red, value), p.author(c), p.outlook(c))
+		return
+	}
+	p.println(head, p.author(c), p.outlook(c))
+	lines := changedLines(block(c.Live), "")
+	for i := range lines {
+		lines[i].sign = ' '
+	}
+	p.lines(lines)
 }
 
 func (p *page) lines(lines []line) {

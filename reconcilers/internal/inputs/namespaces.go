@@ -48,21 +48,37 @@ func (s namespaceSearch) Plans(ctx context.Context, cluster *plan.Cluster, read 
 		}
 		servers = append(servers, plan.User)
 	}
+	var plans []plan.Plan
 	for _, name := range s.inputs.namespaces {
-		for _, server := range servers {
-			ref := plan.Namespace.On(server, "", name.text)
-			// A user may well have rights within a namespace, and none on it.
-			switch live, err := read.Get(plan.Guessing(ctx), ref); {
-			case live != nil || apierrors.IsForbidden(err) || read.WantedBy(ref) != "":
-				name.found.Store(true)
-			case err != nil:
-				return nil, err
-			default:
-				name.missed.Store(true)
-			}
+		switch found, err := hasNamespace(ctx, read, servers, name.text); {
+		case err != nil:
+			return nil, err
+		case found:
+			name.found.Store(true)
+		case len(servers) > 0:
+			name.missed.Store(true)
+			plans = append(plans, plan.Skipped("there is no namespace "+name.text))
 		}
 	}
-	return nil, nil
+	return plans, nil
+}
+
+func hasNamespace(ctx context.Context, read plan.Reader, servers []plan.Server, name string) (bool, error) {
+	for _, server := range servers {
+		ref := plan.Namespace.On(server, "", name)
+		live, err := read.Get(plan.Guessing(ctx), ref)
+		if live == nil && err == nil {
+			// Only a namespace that is absent is worth a watch.
+			live, err = read.Get(ctx, ref)
+		}
+		// A user may well have rights within a namespace, and none on it.
+		if live != nil || apierrors.IsForbidden(err) || read.WantedBy(ref) != "" {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
 }
 
 func (in *Inputs) unknownNamespaces() (notes []report.Note) {

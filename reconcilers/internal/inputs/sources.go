@@ -3,6 +3,7 @@ package inputs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -139,7 +140,7 @@ func pickRecords(from []string, namespace string, options Options) (recordSource
 		}
 		records := recordSource{Reconciler: s.reconciler(pick, options), source: s, namespace: namespace}
 		_, isNamed := picks[s.name]
-		records.isBacked = !isNamed && s.hub == "" && s.name != edits.Name && s.name != lastapplied.Name
+		records.isBacked = !isNamed && s.hub == "" && s.name != edits.Name
 		for _, text := range pick.Names {
 			records.names = append(records.names, &recordName{text: text})
 		}
@@ -172,18 +173,21 @@ func (s recordSource) Plans(ctx context.Context, cluster *plan.Cluster, read pla
 // warnOfDenials makes a warning of the records that the user may not list. The source "edits"
 // audits their objects instead, and fails the run for each selected kind that cannot be listed.
 func (s recordSource) warnOfDenials(plans []plan.Plan, err error) ([]plan.Plan, error) {
-	warning := func(denial error) plan.Plan {
-		message := fmt.Sprintf("the records of %s may not be read, so their objects are only audited: %v", s.name, denial)
-		return plan.Plan{Warnings: []report.Warning{{ID: "RecordsUnread", Message: message}}}
+	denied := apierrors.IsForbidden(err)
+	if denied {
+		plans, err = nil, nil
 	}
-	if apierrors.IsForbidden(err) {
-		return plan.One(warning(err), nil)
-	}
-	plans = slices.Clone(plans)
-	for i, p := range plans {
-		if p.Source == nil && apierrors.IsForbidden(p.Err) {
-			plans[i] = warning(p.Err)
+	plans = slices.DeleteFunc(slices.Clone(plans), func(p plan.Plan) bool {
+		if _, isGap := errors.AsType[*scan.Gap](p.Err); isGap {
+			return true
 		}
+		isDenial := p.Source == nil && apierrors.IsForbidden(p.Err)
+		denied = denied || isDenial
+		return isDenial
+	})
+	if denied {
+		message := "you may not list all records of the source " + s.name + ", so their objects are only audited"
+		plans = append(plans, plan.Plan{Warnings: []report.Warning{{ID: "RecordsUnread", Message: message}}})
 	}
 	return plans, err
 }

@@ -75,14 +75,14 @@ func (a Auditor) editors(record *Record, live *plan.Live) []*Manager {
 		if !a.Roles.ByHand(manager) || manager.Subresource == "status" {
 			continue
 		}
-		if manager.Subresource != "" || a.isEditor(manager, record, live.GetCreationTimestamp().Time) {
+		if manager.Subresource != "" || a.isEditor(manager, record, live) {
 			editors = append(editors, manager)
 		}
 	}
 	return editors
 }
 
-func (a Auditor) isEditor(manager *Manager, record *Record, created time.Time) bool {
+func (a Auditor) isEditor(manager *Manager, record *Record, live *plan.Live) bool {
 	wroteBefore := func(isOther func(*Manager) bool) bool {
 		return slices.ContainsFunc(record.All(), func(other *Manager) bool {
 			return other.Subresource == "" && isOther(other) && !other.Time.After(manager.Time)
@@ -92,17 +92,28 @@ func (a Auditor) isEditor(manager *Manager, record *Record, created time.Time) b
 	case deployers.OnlyCreates(manager.Name):
 		return false
 	case a.Roles.Of(manager) == Deployer:
-		// `kubectl apply` deploys, unless another tool had deployed the object before.
-		return wroteBefore(func(other *Manager) bool {
+		// `kubectl apply` deploys, unless another tool had deployed the object, or a person has applied an export of somebody else's.
+		isTool := func(other *Manager) bool {
 			return a.Roles.Of(other) == Deployer && !a.Roles.ByHand(other) && !other.IsOurs()
-		})
+		}
+		isCreator := func(other *Manager) bool {
+			holdsMore := count(other.Fields) > count(manager.Fields) || record.showsCreator() && holdsAWholePart(other.Fields)
+			return !a.Roles.ByHand(other) && !other.IsOurs() && holdsMore
+		}
+		return wroteBefore(isTool) || wroteBefore(isCreator) && record.IsAppliedExport(live)
 	case deployers.OnlyEdits(manager.Name):
 		return true
 	default:
 		// A console both creates and edits, so only the times tell.
-		return manager.Time.Sub(created) > CreationSlack || record.HasLostItsCreator() ||
+		return manager.Time.Sub(live.GetCreationTimestamp().Time) > CreationSlack || record.HasLostItsCreator() ||
 			wroteBefore(func(other *Manager) bool { return a.Roles.Of(other) != Person })
 	}
+}
+
+// IsAppliedExport reports whether an object was last applied from a copy of itself, as `kubectl get -o yaml` gives one.
+func (r *Record) IsAppliedExport(live *plan.Live) bool {
+	applied := deployers.ReadLastApplied(r.kind, live.GetNamespace(), live.GetName(), live.Text("metadata", "annotations", kinds.LastApplied))
+	return applied != nil && applied.Exported
 }
 
 // A claim is what one manager owns of the value at hand, in the FieldsV1 format.

@@ -83,7 +83,7 @@ func (r Reconciler) want(ctx context.Context, view plan.View, applied scan.Appli
 			return plan.Object{}, err
 		}
 	}
-	record := &record{r.Scanner, ref.Kind, applied.Text}
+	record := &record{r.Scanner, ref.Kind, applied.Text, applied.IsSuspect}
 	object := plan.Object{
 		Ref: ref, Policy: plan.Record, Want: record.want, Skip: record.isGone,
 		Deployer:   plan.Deployer{Manager: deployers.ClientSideApply},
@@ -98,6 +98,8 @@ type record struct {
 	kind    plan.Kind
 	// text is the annotation as the scan found it, if that kept it.
 	text string
+	// isSuspect spares most objects a look at their managedFields.
+	isSuspect bool
 }
 
 // isGone reports whether the object has been deleted, adopted or applied in another version since the scan.
@@ -111,10 +113,12 @@ func (r *record) isGone(live *plan.Live) bool {
 
 func (r *record) want(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 	text := r.text
-	if live != nil {
+	if live != nil && r.isSuspect {
 		if tool := r.scanner.RewriterOf(r.kind, live); tool != "" {
 			return nil, &plan.Unknown{Why: tool + " has rewritten its last-applied annotation"}
 		}
+	}
+	if live != nil {
 		text = live.Text("metadata", "annotations", kinds.LastApplied)
 	}
 	return objects.FromLastApplied(text)

@@ -69,6 +69,8 @@ type AppliedObject struct {
 	// LastApplied keeps its text only where other objects depend on it: a Secret
 	// says what to mask in them, and an autoscaler whose replicas it sets.
 	deployers.LastApplied
+	// IsSuspect is set if a person may have edited the object, and so its annotation.
+	IsSuspect bool
 }
 
 // A HandMadeObject was created by a person.
@@ -178,7 +180,8 @@ func (s *Scanner) add(into *Result, kind plan.Kind, live *plan.Live) {
 	into.Deployers[origin.deployer]++
 	into.listings[0].names = append(into.listings[0].names, struct{ namespace, name string }{ref.Namespace, ref.Name})
 	into.addIfSynced(ref, object)
-	if s.isSuspect(kind, live, object) {
+	isSuspect := s.isSuspect(kind, live, object)
+	if isSuspect {
 		into.Suspects = append(into.Suspects, ref)
 	}
 	switch {
@@ -186,7 +189,7 @@ func (s *Scanner) add(into *Result, kind plan.Kind, live *plan.Live) {
 		if !bearsOnOthers(kind) {
 			origin.applied.Text = ""
 		}
-		into.Applied = append(into.Applied, AppliedObject{ref, *origin.applied})
+		into.Applied = append(into.Applied, AppliedObject{ref, *origin.applied, isSuspect})
 	case origin.maker != "":
 		into.HandMade = append(into.HandMade, HandMadeObject{
 			Ref: ref, Maker: origin.maker, Created: object.CreationTimestamp.UTC(),
@@ -221,7 +224,8 @@ func (s *Scanner) RewriterOf(kind plan.Kind, live *plan.Live) string {
 	record := owners.Read(kind, live.ManagedFields)
 	for _, writer := range record.Of(fieldpath.Fields("metadata", "annotations", kinds.LastApplied)) {
 		isTheirs := func(edit owners.Edit) bool { return edit.By == writer }
-		if s.auditor.Roles.Of(writer) == owners.Person && slices.ContainsFunc(s.auditor.Edits(record, live), isTheirs) {
+		isByHand := s.auditor.Roles.Of(writer) == owners.Person || record.IsAppliedExport(live)
+		if isByHand && slices.ContainsFunc(s.auditor.Edits(record, live), isTheirs) {
 			return writer.Name
 		}
 	}

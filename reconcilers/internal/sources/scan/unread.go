@@ -34,36 +34,37 @@ func (r *Result) UnreadKinds() []string {
 func (r *Result) describeGaps(undiscovered []error) []error {
 	var gaps []error
 	if len(r.unread) > 0 {
-		gaps = append(gaps, r.unreadError())
+		gaps = append(gaps, r.unreadGap())
 	}
 	for _, err := range undiscovered {
 		if failure, ok := errors.AsType[*plan.DiscoveryError](err); !ok || !failure.StoresNothing() {
-			gaps = append(gaps, fmt.Errorf("discovery failed, so objects may be unchecked: %w", err))
+			gaps = append(gaps, &Gap{"discovery failed, so objects may be unchecked: " + err.Error(), err})
 		}
 	}
 	return slices.Clip(gaps)
 }
 
-// An unreadError has its own words, since the server's refusal is long and says nothing more.
-type unreadError struct {
+// A Gap is one reason why a scan may have missed objects.
+type Gap struct {
 	text  string
 	cause error
 }
 
-func (e *unreadError) Error() string { return e.text }
-func (e *unreadError) Unwrap() error { return e.cause }
+func (g *Gap) Error() string { return g.text }
+func (g *Gap) Unwrap() error { return g.cause }
 
-func (r *Result) unreadError() error {
-	names := r.UnreadKinds()
-	kinds := strings.Join(names[:min(len(names), maxNamed)], ", ")
-	if len(names) > maxNamed {
-		kinds += ", ..."
-	}
-	if len(names) > 1 {
-		kinds = fmt.Sprintf("%d kinds (%s)", len(names), kinds)
+func (r *Result) unreadGap() *Gap {
+	kinds := r.UnreadKinds()[0]
+	if len(r.unread) > 1 {
+		var examples []string
+		for _, unread := range r.unread[:min(len(r.unread), maxNamed)] {
+			examples = append(examples, unread.kind.Resource)
+		}
+		kinds = fmt.Sprintf("%d kinds (such as %s)", len(r.unread), strings.Join(examples, ", "))
 	}
 	if i := slices.IndexFunc(r.unread, func(unread unreadKind) bool { return !apierrors.IsForbidden(unread.err) }); i >= 0 {
-		return fmt.Errorf("%s could not be read: %w", kinds, r.unread[i].err)
+		return &Gap{fmt.Sprintf("%s could not be read: %v", kinds, r.unread[i].err), r.unread[i].err}
 	}
-	return &unreadError{"you may not list " + kinds + "; --object narrows the run to the others", r.unread[0].err}
+	// The server's own refusal is long, and says nothing more.
+	return &Gap{"you may not list " + kinds + "; --object narrows the run to the others", r.unread[0].err}
 }
