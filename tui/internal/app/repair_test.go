@@ -55,6 +55,14 @@ func TestDriftThatStaysIsNotSent(t *testing.T) {
 	d.press("enter", "G", "r").shows("Nothing to repair: " + kept.Message)
 }
 
+func TestWhatUndoCannotBringBackIsShownBeforeARepair(t *testing.T) {
+	claim := object("PersistentVolumeClaim", "shop", "data", report.ObjectUnwanted, report.ActionDelete)
+	claim.Irreversible = "undo cannot bring back its data"
+	d := newDriver(t, 80, 30).emit(cluster("oslo", report.ClusterDrifted, claim))
+	d.press("enter").shows("After a repair, " + claim.Irreversible)
+	d.press("r").shows("Undo cannot fully restore 1 object", claim.Irreversible).wrote()
+}
+
 func TestCriticalWarningsAreShownBeforeARepair(t *testing.T) {
 	oslo := cluster("oslo", report.ClusterDrifted, coreDNS())
 	oslo.Cluster.Warnings = []report.Warning{{Level: report.LevelError, Message: "the key is unreadable"}, {Message: "it expires in 9 days"}}

@@ -78,11 +78,16 @@ func (c canvas) drawPlan(verb string, p plan) drawing {
 
 	groups := state.Groups(p.writes)
 	slices.SortStableFunc(groups, func(a, b []state.Item) int { return risk(b[0]) - risk(a[0]) })
-	var deletions int
+	var deletions, irreversible int
 	var effects []string
 	for _, group := range groups {
 		if deletes(group[0]) {
 			deletions += len(group)
+		}
+		for _, item := range group {
+			if item.Irreversible != "" {
+				irreversible++
+			}
 		}
 		if effect := group[0].Effect; effect != "" && !slices.Contains(effects, effect) {
 			effects = append(effects, effect)
@@ -90,6 +95,9 @@ func (c canvas) drawPlan(verb string, p plan) drawing {
 	}
 	if deletions > 0 {
 		d.summary = append(d.summary, ui.Alarm.Textf("! The repair deletes %s, listed first.", show.Count(deletions, "object")))
+	}
+	if irreversible > 0 {
+		d.summary = append(d.summary, ui.Alarm.Textf("! Undo cannot fully restore %s.", show.Count(irreversible, "object")))
 	}
 	if len(effects) > 0 {
 		var lines []ui.Line
@@ -154,6 +162,9 @@ func (c canvas) drawWrite(group []state.Item, nameClusters bool) []ui.Line {
 	}
 	if item.Effect != "" {
 		body = append(body, ui.Hang(ui.Warn.Text("! "), ui.Warn.Text(item.Effect), width-2)...)
+	}
+	if item.Irreversible != "" {
+		body = append(body, ui.Hang(ui.Alarm.Text("! "), ui.Alarm.Text(item.Irreversible), width-2)...)
 	}
 	for _, change := range item.Changes {
 		body = append(body, show.Field(change, width-2, c.now)...)

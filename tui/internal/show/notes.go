@@ -75,6 +75,9 @@ func ObjectNotes(object *report.Object, width int) []ui.Line {
 		if object.Effect != "" {
 			add(ui.Warn, "!", "Effect of a repair: "+object.Effect)
 		}
+		if object.Irreversible != "" {
+			add(ui.Alarm, "!", "After a repair, "+object.Irreversible+".")
+		}
 	}
 	if object.ContestedBy != "" {
 		add(ui.Bad, "!", object.ContestedBy+" keeps changing it back.")

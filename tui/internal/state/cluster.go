@@ -81,7 +81,7 @@ func NewItem(cluster string, object *report.Object) Item {
 	same := group{id: item.CommonID(), origin: item.Origin()}
 	if object.State != report.ObjectInSync {
 		var drift strings.Builder
-		fmt.Fprintf(&drift, "%s %s %q %q %q", object.State, object.Action, object.Effect, object.Message, object.ContestedBy)
+		fmt.Fprintf(&drift, "%s %s %q %q %q %q", object.State, object.Action, object.Effect, object.Irreversible, object.Message, object.ContestedBy)
 		for _, change := range object.Changes {
 			fmt.Fprintf(&drift, " %q %q %q %#v %#v", change.Path, change.Manager, change.Note, change.Live, change.Desired)
 		}
