@@ -28,4 +28,5 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       # Under CI=true, a test that lacks a tool fails.
       - run: command -v cloud-init || sudo apt-get install -y cloud-init
+      - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends prometheus promtool
       - run: ${{ matrix.command }}
