@@ -117,6 +117,7 @@ func (f *fleetFlags) addDriftFlags(cmd *cobra.Command) {
 		flags.BoolVar(&o.Prune, "prune", false, "Let a repair delete objects that are no longer wanted")
 		flags.BoolVar(&o.Recreate, "recreate", false, "Let a repair delete an object and create it again when an immutable field has drifted")
 	})
+	completeFlagWith(cmd, "allow", string(report.ReasonOtherDeployer), string(report.ReasonControllerWrite), string(report.ReasonIrreversible))
 }
 
 func (f *fleetFlags) usesManifests() bool {
@@ -195,7 +196,7 @@ func (f *fleetFlags) open(ctx context.Context, names []string) (*session, error)
 
 	readsStdin := slices.Contains(manifests.Files, "-")
 	warnings := &serverWarnings{console: f.console}
-	options.RescueDir, options.Warn = stateDir("rescue"), warnings.own
+	options.RescueDir, options.RequireRescue, options.Warn = stateDir("rescue"), true, warnings.own
 	for _, c := range contexts {
 		c.Config.WarningHandler = warnings
 		if readsStdin && hasCredentialPlugin(c) {

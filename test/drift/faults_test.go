@@ -186,11 +186,13 @@ func TestRescueFileStaysWhileItHoldsTheOnlyCopy(t *testing.T) {
 	s.wantConvergence()
 }
 
-func TestRecreateGoesOnWithoutARescueFile(t *testing.T) {
+func TestRecreateWithoutARescueFileNeedsConsent(t *testing.T) {
 	t.Parallel()
 	s := newUpgrade(t)
 	var warnings []string
 	s.options.RescueDir, s.options.Warn = filepath.Join(os.DevNull, "rescue"), func(message string) { warnings = append(warnings, message) }
+	wantText(t, s.tryRepair(), `"reason":"irreversible"`, "no rescue file can be written")
+	s.options.Allow = []string{"irreversible"}
 	s.wantConvergence()
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "without a rescue file") {
 		t.Errorf("got the warnings %q", warnings)

@@ -3,6 +3,8 @@ package drift_test
 import (
 	"strings"
 	"testing"
+
+	"sigs.k8s.io/yaml"
 )
 
 // The server would reject each of these repairs for good if the controller's field stayed.
@@ -45,7 +47,11 @@ func TestAnothersFieldGoesWithWhatItNeeds(t *testing.T) {
 			t.Parallel()
 			s := newSubject(t, c.older)
 			s.repair()
-			s.patch(controller, c.kind, "app", c.theirs)
+			var theirs edit
+			if err := yaml.Unmarshal([]byte(c.theirs), &theirs.Patch); err != nil {
+				t.Fatal(err)
+			}
+			theirs.send(s, s.get(c.kind, "app"), controller)
 			s.patch(controller, c.kind, "app", "metadata: {labels: {theirs: kept}}")
 			s.manifest = c.wanted
 			s.repair()

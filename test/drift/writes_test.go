@@ -160,12 +160,19 @@ func TestControllersItemsSurviveWithoutAPublishedSchema(t *testing.T) {
 	wantNoWrites(t, proxy)
 }
 
-func TestScalingToZeroIsWarnedOf(t *testing.T) {
+func TestScalingToZeroIsHeld(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, deployment(""))
 	s.repair()
 	s.cluster.Patch(t, "kubectl", s.ref("Deployment", "app"), "spec: {replicas: 0}", "scale")
-	wantText(t, s.repair().Clusters[0].Warnings, "scaled to zero")
+	held := s.tryRepair()
+	s.wantDrift(held, ".spec.replicas")
+	wantText(t, held, `"reason":"controller-write"`)
 	s.options.Ignore = []string{"Deployment:.spec.replicas"}
-	wantNoText(t, s.diff(), "scaled to zero")
+	s.wantDrift(s.diff())
+
+	s.options.Ignore, s.options.Allow = nil, []string{"controller-write"}
+	s.create(controller, autoscalerOf("app", 3))
+	s.repair()
+	wantText(t, s.get("Deployment", "app"), `"replicas":3,`)
 }

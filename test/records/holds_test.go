@@ -3,6 +3,7 @@ package records_test
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -182,4 +183,46 @@ func TestHoldsWorkInTheInspector(t *testing.T) {
 		t.Errorf("got %s, %v", asJSON(results), err)
 	}
 	s.wantField("map[mode:wanted token:second]", "ConfigMap", "app", "data")
+}
+
+func TestHoldsWorkInWatchMode(t *testing.T) {
+	s := newScene(t, "helm")
+	s.deploy("helm", record{name: "app", manifest: configMap("app", "token: first, mode: wanted")})
+	await := s.watch()
+	s.Patch(t, "rotator", s.ref("ConfigMap", "app"), "data: {token: second}")
+	await(`"reason":"controller-write"`)
+	s.edit("ConfigMap", "app", "data: {mode: edited}")
+	s.awaitMode("app", "wanted")
+	s.wantField("second", "ConfigMap", "app", "data", "token")
+}
+
+func TestSecretThatTheJournalCannotKeepIsNotOverwritten(t *testing.T) {
+	s := newScene(t, "helm")
+	s.deploy("helm", record{name: "app", manifest: configMap("app", "mode: wanted") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {key: first}}"})
+	s.edit("Secret", "app", "stringData: {key: the-only-copy}")
+	s.edit("ConfigMap", "app", "data: {mode: edited}")
+	// No directory can be made below a file.
+	s.options.Journal = reconcilers.NewJournal(filepath.Join(s.KubeconfigFile(), "journal"), false)
+	s.wantHeld(s.repair(), "irreversible Secret app")
+	s.options.Journal = reconcilers.NewJournal(filepath.Join(t.TempDir(), "journal"), false)
+	s.wantHeld(s.repair())
+}
+
+func TestReleaseWhosePauseCannotBeReadIsHeld(t *testing.T) {
+	s := newScene(t, "helm")
+	s.define("helm.toolkit.fluxcd.io/v2", "HelmRelease", "Namespaced")
+	s.deploy("helm-controller", record{name: "app", manifest: deployment("web", "helm.toolkit.fluxcd.io/name: app, helm.toolkit.fluxcd.io/namespace: "+s.namespace, "")})
+	s.edit("Deployment", "web", "spec: {replicas: 2}")
+	s.proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(func(r testenv.Request) bool { return strings.Contains(r.Path, "/helmreleases") }))
+	s.wantHeld(s.repair(), "paused Deployment web")
+	s.options.IncludePaused = true
+	s.wantHeld(s.repair())
+}
+
+func TestAllowTakesOnlyWhatItCanLift(t *testing.T) {
+	s := newScene(t, "helm")
+	for given, want := range map[report.Reason]string{"access": "naming the record", "paused": "--include-paused", "all": "controller-write"} {
+		_, err := reconcilers.Open(t.Context(), []reconcilers.Context{{Name: "records", Config: s.config}}, s.allowing(given).options)
+		wantText(t, fmt.Sprint(err), "--allow", want)
+	}
 }

@@ -41,6 +41,8 @@ type Engine struct {
 	ReadRelease func(context.Context, plan.View, deployers.Release) (map[plan.Ref]plan.Body, error)
 	// CanKeepSecrets, if set, returns why the journal would lose the secret values that an update overwrites.
 	CanKeepSecrets func() error
+	// CanRescue, if set, returns why a re-creation would have no rescue file.
+	CanRescue func() error
 	// JournalKeepsSecrets is set if the journal also stores those of the objects that are deleted.
 	JournalKeepsSecrets bool
 

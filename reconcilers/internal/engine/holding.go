@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 
@@ -24,37 +23,46 @@ import (
 
 // withHolds takes from a decision what must not be written. local is the same decision before its dry run.
 func (p *pass) withHolds(ctx context.Context, o *desired, local, confirmed judge.Decision) judge.Decision {
-	// Where an immutable field is in the way, that may be the one that is held.
-	isBlocked := confirmed.Reason.Code == report.ReasonNeedsRecreate || confirmed.Reason.Code == report.ReasonNeverRecreated
-	if confirmed.Action == "" && !isBlocked {
+	if confirmed.Action == "" && !isBlocked(confirmed) {
 		return confirmed
 	}
-	d := confirmed
-	if isBlocked || d.Action == report.ActionRecreate {
-		// The changes of a re-creation include all that others have added.
-		d.Changes, d.Expected = local.Changes, nil
-	}
+	d := asUpdate(local, confirmed)
 	verdict := p.checkHolds(ctx, o, d, nil)
 	if !verdict.Holds() {
 		return confirmed
-	}
-	if verdict.Fields == nil {
+	} else if verdict.Fields == nil {
 		return d.Holding(verdict.Hold)
 	}
-	rest := local.Carrying(verdict.Fields)
+	local = local.Carrying(verdict.Fields)
+	rest := local
 	if rest.Differs {
-		rest = p.confirm(ctx, o, rest)
+		rest = p.confirm(ctx, o, local)
 	}
 	switch {
 	case rest.Err != nil, confirm.IsOutdated(rest):
 		return rest
-	case rest.Action != report.ActionUpdate, len(rest.Changes) == 0, apierrors.IsInvalid(rest.Doubt), p.checkHolds(ctx, o, rest, nil).Holds():
+	case len(rest.Changes) == 0, apierrors.IsInvalid(rest.Doubt), p.checkHolds(ctx, o, asUpdate(local, rest), nil).Holds():
 		// Nothing else differs, or that cannot be written without what is held.
 		return d.Holding(verdict.Hold)
 	}
 	d.Changes = slices.DeleteFunc(slices.Clone(d.Changes), func(change compare.Difference) bool { return !verdict.Fields.Covers(change.Path) })
-	rest.Held, rest.Reason = &d, judge.Reason{Code: verdict.Reason, Detail: verdict.Message}
+	if rest.Held = &d; !isBlocked(rest) {
+		rest.Reason = judge.Reason{Code: verdict.Reason, Detail: verdict.Message}
+	}
 	return rest
+}
+
+// isBlocked reports whether an immutable field is in the way of an update. That may be the field that is held.
+func isBlocked(d judge.Decision) bool {
+	return d.Reason.Code == report.ReasonNeedsRecreate || d.Reason.Code == report.ReasonNeverRecreated
+}
+
+// asUpdate gives a decision only the changes that its source asks for. Those of a re-creation include all that others have added.
+func asUpdate(local, confirmed judge.Decision) judge.Decision {
+	if isBlocked(confirmed) || confirmed.Action == report.ActionRecreate {
+		confirmed.Changes, confirmed.Expected = local.Changes, nil
+	}
+	return confirmed
 }
 
 // checkHolds reads what the rules need to know of a write. A read that fails holds the write.
@@ -68,8 +76,8 @@ func (p *pass) checkHolds(ctx context.Context, o *desired, d judge.Decision, nei
 	}
 	switch {
 	case p.lifted().Lifts(report.ReasonIrreversible):
-	case d.Action == report.ActionRecreate && p.Rescue != nil:
-		w.RescueErr = p.Rescue.CheckWritable()
+	case d.Action == report.ActionRecreate && p.CanRescue != nil:
+		w.RescueErr = p.CanRescue()
 	case d.Action == report.ActionUpdate && p.CanKeepSecrets != nil:
 		secrets := mask.New(o.Object, d.Live.Object, d.Outcome())
 		w.SecretsLost = slices.DeleteFunc(slices.Clone(d.Changes), func(change compare.Difference) bool {
@@ -141,7 +149,7 @@ func (p *pass) pauseOf(ctx context.Context, o *desired, tool *deployers.Tool, ma
 		case err != nil && tool.GitOps && !p.lifted().Lifts(report.ReasonOtherDeployer):
 			// The write is held either way, and the other hold says more.
 		case err != nil:
-			return fmt.Sprintf("%s may be paused, which cannot be found out (%v)", tool.Title, err)
+			return tool.MayBePaused(err)
 		}
 		for _, object := range found {
 			if why := driver.PausedBy(object, cluster); why != "" {

@@ -29,5 +29,8 @@ func (o *Options) setHolds(e *engine.Engine) error {
 	if e.ReadRelease = helm.ObjectsOf; o.Journal != nil {
 		e.CanKeepSecrets, e.JournalKeepsSecrets = repairs.SecretKeeper(o.Journal), repairs.KeepsSecrets(o.Journal)
 	}
+	if o.RescueDir != "" || o.RequireRescue {
+		e.CanRescue = e.Rescue.CheckWritable
+	}
 	return nil
 }

@@ -98,6 +98,8 @@ type Options struct {
 	Undo *repairs.Past
 	// RescueDir, if set, is where an object is saved while Recreate replaces it.
 	RescueDir string
+	// RequireRescue makes an empty RescueDir count as one that cannot be written, and not as a choice to do without.
+	RequireRescue bool
 	// Warn, if set, is told at once of what cannot wait for a report, such as a journal that cannot be written.
 	Warn func(message string)
 

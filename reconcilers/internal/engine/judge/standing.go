@@ -102,6 +102,9 @@ func (d Decision) CoOwner() *owners.Manager {
 	if tool := deployers.ByManager(h.Deployer.Manager, true); !h.Deployer.Applies || tool != nil && tool.GitOps {
 		return nil
 	}
+	if _, changes := h.Rewrite(d.Live); !changes {
+		return nil
+	}
 	return h.CoOwner(d.Rules.Owners, d.Live)
 }
 

@@ -50,11 +50,16 @@ func (d *Driver) PausedBy(found *plan.Live, cluster string) string {
 			return ""
 		}
 	}
-	return PauseOf(found)
+	return pauseOf(found)
 }
 
-// PauseOf says how a Kustomization, HelmRelease, Application or BundleDeployment is paused; empty if it is not.
-func PauseOf(driver *plan.Live) string {
+// MayBePaused says that the tool's driver could not be read.
+func (t *Tool) MayBePaused(err error) string {
+	return fmt.Sprintf("%s may be paused, which cannot be found out (%v)", t.Title, err)
+}
+
+// pauseOf says how a Kustomization, HelmRelease, Application or BundleDeployment is paused; empty if it is not.
+func pauseOf(driver *plan.Live) string {
 	subject := fmt.Sprintf("the %s %s/%s", driver.GetKind(), driver.GetNamespace(), driver.GetName())
 	switch {
 	case driver.Field("spec", "suspend") == true:

@@ -74,6 +74,7 @@ func (b *rulebook) addFleet(ctx context.Context, r *release, into *rules) error 
 		}
 		failure = cmp.Or(failure, err)
 	}
+	into.holdIfUnread(deployers.Fleet, failure)
 	return cmp.Or(failure, fmt.Errorf("the BundleDeployment %s is in no cluster that this run reaches", r.fleetBundle()))
 }
 

@@ -36,6 +36,16 @@ type exclusion struct {
 	mayBeMissing bool
 }
 
+// errNotFound is for a controller's object that is kept in a cluster outside this run, which is no failure to read it.
+var errNotFound = errors.New("is in no cluster that this run reaches")
+
+// holdIfUnread keeps a failed read of a controller's object from passing for one that is not paused.
+func (r *rules) holdIfUnread(controller *deployers.Tool, err error) {
+	if err != nil && !errors.Is(err, errNotFound) {
+		r.pause = plan.Paused(controller.MayBePaused(err))
+	}
+}
+
 func unreadRules(r *release, controller string, why error) report.Warning {
 	return report.Warning{
 		ID:      "IgnoreRulesUnread",
