@@ -241,17 +241,20 @@ func (p *past) readSinceSnapshot(ctx context.Context, view plan.View, asked requ
 	if asked.scope.Objects == nil {
 		asked.scope.Objects = p.then.Scope.Objects
 	}
-	revisions := map[key]int{}
+	asked.former = make(map[key]*snapshot.Object, len(p.then.Objects))
 	for _, o := range p.then.Objects {
-		if isRelease(o) {
-			revisions[keyOf(o)] = formOf(o).source().Revision
-		}
+		asked.former[keyOf(o)] = o
 	}
-	asked.earlier = func(h helm.History) int { return revisions[keyOfRef(releaseKind.On(plan.User, h.Namespace, h.Name))] }
+	asked.earlier = func(h helm.History) int {
+		if former := asked.former[keyOfRef(releaseKind.On(plan.User, h.Namespace, h.Name))]; former != nil {
+			return formOf(former).source().Revision
+		}
+		return 0
+	}
 	if p.now, err = readCluster(ctx, view, asked); err != nil {
 		return nil, err
 	}
-	return p.sinceSnapshot()
+	return p.sinceSnapshot(asked.former)
 }
 
 // Preview checks the manifests, and reports their change from a base apart from older drift.

@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/snapshot"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
@@ -36,6 +37,8 @@ type request struct {
 	scope  snapshot.Scope
 	// earlier, if set, picks a former revision of a release to read as well; zero for none.
 	earlier func(helm.History) int
+	// former, if set, holds objects of a snapshot. One that still has that version is taken from there, which saves its memory.
+	former  map[key]*snapshot.Object
 	secrets *secrets
 }
 
@@ -87,6 +90,8 @@ type reader struct {
 
 	mu sync.Mutex
 	*reading
+	// lost is set if the server stopped answering, after which what was read is only some part or other.
+	lost error
 }
 
 // readCluster lists every kind. A kind that fails is named in the result, unless nothing can be read at all.
@@ -109,7 +114,7 @@ func readCluster(ctx context.Context, view plan.View, asked request) (*reading, 
 	reads.Go(func() error { return r.readSecrets(ctx) })
 	reads.Go(func() error { return r.readReleases(ctx) })
 	reads.Go(func() error { return r.readOtherKinds(ctx) })
-	if err := cmp.Or(reads.Wait(), context.Cause(ctx)); err != nil {
+	if err := cmp.Or(reads.Wait(), context.Cause(ctx), r.lost); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(r.Objects, func(a, b *snapshot.Object) int { return keyOf(a).compare(keyOf(b)) })
@@ -206,7 +211,7 @@ func (r *reader) list(ctx context.Context, query plan.Query) error {
 			}
 			ref := query.Kind.On(plan.User, live.GetNamespace(), live.GetName())
 			if r.takes(ref) && !kinds.IsDerived(ref.Kind, live) && !helm.IsRecord(live) {
-				found = append(found, objectOf(ref, live))
+				found = append(found, r.objectOf(ref, live))
 			}
 		},
 	})
@@ -219,21 +224,31 @@ func (r *reader) list(ctx context.Context, query plan.Query) error {
 }
 
 func (r *reader) noteUnread(kind plan.Kind, namespace, name string, err error) {
-	if kind.Name != "" && !filter.SelectsKind(r.filters, kind) || strings.HasSuffix(kind.Group(), "metrics.k8s.io") {
-		return
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	isWholeGroup := kind.Name == ""
+	if _, failed := errors.AsType[*kube.ServerError](err); failed && !isWholeGroup {
+		r.lost = err
+	}
+	isLeftOut := !isWholeGroup && !filter.SelectsKind(r.filters, kind)
+	// The APIs of metrics store nothing.
+	if isLeftOut || strings.HasSuffix(kind.Group(), "metrics.k8s.io") {
+		return
+	}
 	r.Unread = append(r.Unread, snapshot.Unread{
 		Group: kind.Group(), Kind: kind.Name, Resource: kind.Resource, Namespace: namespace, Name: name, Reason: err.Error(),
 	})
 }
 
 // objectOf takes the body of an object that nobody else holds.
-func objectOf(ref plan.Ref, live *plan.Live) *snapshot.Object {
+func (r *reader) objectOf(ref plan.Ref, live *plan.Live) *snapshot.Object {
+	uid := snapshot.Digest(string(live.GetUID()))
+	if former := r.former[keyOfRef(ref)]; former != nil && former.UID == uid && former.ResourceVersion == live.GetResourceVersion() {
+		return former
+	}
 	o := &snapshot.Object{
 		APIVersion: ref.Kind.APIVersion, Kind: ref.Kind.Name, Resource: ref.Kind.Resource, Namespace: ref.Namespace, Name: ref.Name,
-		UID: snapshot.Digest(string(live.GetUID())), ResourceVersion: live.GetResourceVersion(), Generation: live.GetGeneration(),
+		UID: uid, ResourceVersion: live.GetResourceVersion(), Generation: live.GetGeneration(),
 		Created: live.GetCreationTimestamp().UTC(), GenerateName: live.GetGenerateName(), ManagedFields: snapshot.NewJSON(live.ManagedFields),
 	}
 	o.Body = snapshot.Encode(bodyOf(ref.Kind, live.Object))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/snapshot"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -77,7 +78,7 @@ func (s *secrets) seal(o *snapshot.Object) *snapshot.Object {
 	sealed, body := *o, plan.MapAt(o.Body.Decode())
 	secrets := s.maskOf(o.Ref(), body)
 	var marker marker
-	if marked := marker.mark(secrets.Body(body), body); marker.found {
+	if marked := marker.mark(withReleaseMarks(secrets.Body(body), body), body); marker.found {
 		sealed.Body = snapshot.Encode(marked)
 		// managedFields repeat the keys of maps and the items of sets, which may be what was masked.
 		if fields := o.ManagedFields.Decode(); fields != nil && marker.inKeys {
@@ -86,6 +87,18 @@ func (s *secrets) seal(o *snapshot.Object) *snapshot.Object {
 	}
 	sealed.Body, sealed.ManagedFields = withoutUIDs(sealed.Body), withoutUIDs(sealed.ManagedFields)
 	return &sealed
+}
+
+// withReleaseMarks puts back the name and the namespace of an object's release. Names are
+// never secret, but a Secret may hold the same word, as a token's Secret holds its namespace.
+func withReleaseMarks(masked, plain plan.Body) plan.Body {
+	annotations := plan.MapAt(masked, "metadata", "annotations")
+	for _, mark := range []string{deployers.ReleaseNameKey, deployers.ReleaseNamespaceKey} {
+		if annotations[mark] != nil {
+			annotations[mark] = plan.MapAt(plain, "metadata", "annotations")[mark]
+		}
+	}
+	return masked
 }
 
 // A marker finds what a mask has hidden.

@@ -36,8 +36,8 @@ type entry struct {
 
 func (e *entry) latest() *form { return cmp.Or(e.now, e.then) }
 
-// sinceSnapshot has a row for each object that both sides know of.
-func (p *past) sinceSnapshot() ([]report.Object, error) {
+// sinceSnapshot has a row for each object that both sides know of. It uses up former, which indexes the snapshot.
+func (p *past) sinceSnapshot(former map[key]*snapshot.Object) ([]report.Object, error) {
 	savedFilters, err := filtersOf(p.then.Scope)
 	if err != nil {
 		return nil, err
@@ -46,10 +46,6 @@ func (p *past) sinceSnapshot() ([]report.Object, error) {
 	filters, _ := filtersOf(p.now.Scope)
 	counts := func(ref plan.Ref) bool {
 		return p.then.Knows(ref) && p.now.Knows(ref) && filter.Selects(savedFilters, ref) && filter.Selects(filters, ref) && !p.leavesOut(ref)
-	}
-	former := make(map[key]*snapshot.Object, len(p.then.Objects))
-	for _, o := range p.then.Objects {
-		former[keyOf(o)] = o
 	}
 	var changed []*entry
 	var same []plan.Ref
@@ -76,7 +72,7 @@ func (p *past) sinceSnapshot() ([]report.Object, error) {
 
 // entryOf is nil if nothing has changed that counts.
 func (p *past) entryOf(then, now *snapshot.Object) *entry {
-	if then != nil && now != nil && then.UID == now.UID && then.ResourceVersion == now.ResourceVersion && !isRelease(now) {
+	if then == now {
 		return nil
 	}
 	e := &entry{then: formOf(p.now.secrets.seal(then)), now: formOf(p.now.secrets.seal(now))}

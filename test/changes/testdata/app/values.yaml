@@ -1,0 +1,4 @@
+replicas: 1
+tag: "1"
+licence: ""
+metrics: true
