@@ -30,8 +30,9 @@ func BenchmarkSnapshot(b *testing.B) {
 	})
 	b.Run("Compare", func(b *testing.B) {
 		var costs []cost
+		// All contexts lead to one server, which must not be asked for every list at once.
 		for _, clusters := range []int{10, 100} {
-			costs = append(costs, race(b, 1, plugin(b, manyContexts(b, server, clusters), "compare", "--all-contexts"))[0])
+			costs = append(costs, race(b, 1, plugin(b, manyContexts(b, server, clusters), "compare", "--all-contexts", "--concurrency=4", "--connect-timeout=1m"))[0])
 			record(fmt.Sprintf("compare, %d clusters of 1,000 objects", clusters), "usercluster", costs[len(costs)-1])
 		}
 		b.ReportMetric(float64(costs[1].wall), "ns/op")
