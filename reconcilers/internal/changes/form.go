@@ -182,9 +182,9 @@ func (s *pathSet) add(path fieldpath.Path) {
 
 // covers reports whether the set has the path, or that of a part which holds it.
 func (s *pathSet) covers(path fieldpath.Path) bool {
-	spelt := ""
+	var spelt strings.Builder
 	for _, step := range path {
-		if spelt += step.String(); s.exact[spelt] {
+		if spelt.WriteString(step.String()); s.exact[spelt.String()] {
 			return true
 		}
 	}

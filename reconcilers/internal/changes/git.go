@@ -55,7 +55,8 @@ func (r repository) treeOf(ctx context.Context, revision string) string {
 
 // within gives a path from the root of the work tree.
 func (r repository) within(path string) (string, error) {
-	relative, err := filepath.Rel(r.root, filepath.Join(splitAtDirectory(path)))
+	directory, rest := splitAtDirectory(path)
+	relative, err := filepath.Rel(r.root, filepath.Join(directory, rest))
 	if err != nil || !filepath.IsLocal(relative) {
 		return "", fmt.Errorf("%s is not in the Git repository %s", path, r.root)
 	}
