@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,8 +9,10 @@ import (
 	"path"
 	"slices"
 
+	goyaml "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
@@ -60,47 +63,65 @@ func rebuild(ctx context.Context, files *tree, spec *BuildSpec, variables map[st
 			break
 		}
 		tried = disk.edited
-		built, err := disk.build(spec, variables)
+		resources, masked, err := disk.build(spec, variables)
 		if err != nil {
 			return nil, err
 		}
-		switch proven, err := matchesDigest(built.manifests, digest); {
-		case err != nil:
-			return nil, err
-		case proven:
-			return built, nil
+		for _, spell := range []func(resmap.ResMap) ([]byte, error){spellQuickly, resmap.ResMap.AsYaml} {
+			manifests, err := spell(resources)
+			if err != nil {
+				return nil, objects.WithoutContent(err)
+			}
+			if proven, err := matchesDigest(manifests, digest); proven || err != nil {
+				return &build{manifests, masked}, err
+			}
 		}
-		unproven.masked = built.masked
+		unproven.masked = masked
 	}
 	return unproven, errUnproven
 }
 
-func (f *fileSystem) build(spec *BuildSpec, variables map[string]variable) (*build, error) {
+// spellQuickly spares three of the four passes of AsYaml, which take as long as the build
+// itself. It differs for a few values, such as dates, and the digest then tells.
+func spellQuickly(resources resmap.ResMap) ([]byte, error) {
+	texts := make([][]byte, resources.Size())
+	for i, object := range resources.Resources() {
+		fields, err := object.Map()
+		if err == nil {
+			texts[i], err = goyaml.Marshal(fields)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return bytes.Join(texts, []byte("---\n")), nil
+}
+
+func (f *fileSystem) build(spec *BuildSpec, variables map[string]variable) (_ resmap.ResMap, masked map[string][]plan.Path, _ error) {
 	// Reorder stays unset: the order that kubectl asks for gives another digest.
 	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
 	resources, err := objects.Kustomize(f, path.Dir(f.top), options)
 	switch {
 	case f.refused != nil:
-		return nil, f.refused
+		return nil, nil, f.refused
 	case err != nil:
-		return nil, fmt.Errorf("kustomize: %w", err)
+		return nil, nil, fmt.Errorf("kustomize: %w", err)
+	case len(variables) == 0 && spec.PostBuild.SubstituteStrategy != "Always":
+		return resources, nil, nil
 	}
-	built := &build{masked: map[string][]plan.Path{}}
-	if len(variables) > 0 || spec.PostBuild.SubstituteStrategy == "Always" {
-		work := &budget{limit: maxSubstitution, what: "its variables add up to a text"}
-		for _, object := range resources.Resources() {
-			name := object.GetKind() + " " + object.GetName()
-			masked, err := substitute(object, variables, work)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
-			}
-			if key := keyOf(object.GetKind(), object.GetNamespace(), object.GetName()); len(masked) > 0 {
-				built.masked[key] = append(built.masked[key], masked...)
-			}
+	masked = map[string][]plan.Path{}
+	work := &budget{limit: maxSubstitution, what: "its variables add up to a text"}
+	for _, object := range resources.Resources() {
+		name := object.GetKind() + " " + object.GetName()
+		paths, err := substitute(object, variables, work)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if key := keyOf(object.GetKind(), object.GetNamespace(), object.GetName()); len(paths) > 0 {
+			masked[key] = append(masked[key], paths...)
 		}
 	}
-	built.manifests, err = resources.AsYaml()
-	return built, objects.WithoutContent(err)
+	return resources, masked, nil
 }
 
 // edit puts the Kustomization's settings into the directory's kustomization, as Flux does.

@@ -86,6 +86,10 @@ func TestRebuild(t *testing.T) {
 			files: repository{"kustomization.yaml": "{resources: [a.yaml], commonAnnotations: {docs: 'https://docs.example'}}", "a.yaml": configMap("a")},
 			want:  []string{"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  annotations:\n    docs: https://docs.example\n  name: a\n"},
 		},
+		"values that JSON spells otherwise": {
+			files: repository{"a.yaml": configMap("a") + "spec: {day: 2027-01-02, ratio: 2.0e6}"},
+			want:  []string{configMap("a") + "spec:\n  day: \"2027-01-02T00:00:00Z\"\n  ratio: 2000000\n"},
+		},
 		"no variable at all": {files: repository{"pod.yaml": pod("${IMAGE:=web}")}, spec: "postBuild: {}", want: []string{pod("${IMAGE:=web}")}},
 		"substitution without variables": {
 			files: repository{"pod.yaml": pod("${IMAGE:=web}")}, spec: "postBuild: {substituteStrategy: Always}", want: []string{pod("web")},
