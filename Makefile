@@ -45,6 +45,7 @@ test-kind: build ## Run the sandbox, the wait and the monitor on real nodes; nee
 	"$(PLUGIN)" sandbox --backend kind -- "$(CURDIR)/hack/check-sandbox.sh" "$(PLUGIN)"
 	USERCLUSTER_BACKEND=kind $(GO_TEST) -count=1 -p=1 ./internal/testenv ./test/health
 	USERCLUSTER_BACKEND=kind $(GO_TEST) -count=1 -run=Monitor ./test/watch
+	USERCLUSTER_BACKEND=kind $(GO_TEST) -count=1 -run=RealNode ./reconcilers/internal/sources/flux
 
 test-browser: ## Test the page of -o html in Chromium, which must be on PATH or named by CHROMIUM
 	$(GO_TEST) -count=1 -tags=browser,kustomize_disable_go_plugin_support -run=Browser ./plugin/internal/printers

@@ -75,7 +75,7 @@ func get(ctx context.Context, stream io.ReadWriter, file plan.PodFile) ([]byte, 
 		return nil, err
 	}
 	// Chunked encoding adds a little to each part of the file.
-	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(stream, 2*file.Limit+maxPreamble)), request)
+	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(stream, 2*file.Limit+maxPreamble)), request) //nolint:bodyclose // ReadFile does.
 	if err != nil {
 		// The parser's error would quote what the Pod sent.
 		return nil, fmt.Errorf("port %d does not answer in HTTP", file.Port)
@@ -112,7 +112,7 @@ func (c *Client) portForward(ctx context.Context, pod Name) (*tunnel, error) {
 	request.Header.Set(httpstream.HeaderConnection, httpstream.HeaderUpgrade)
 	request.Header.Set(httpstream.HeaderUpgrade, spdy.HeaderSpdy31)
 	request.Header.Set(httpstream.HeaderProtocolVersion, portForwardProtocol)
-	response, err := transport.RoundTrip(request) //nolint:bodyclose // The end of the tunnel does.
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

@@ -123,7 +123,7 @@ func (a *application) hasMovedOn() bool {
 		return true
 	}
 	last := history[len(history)-1]
-	return !sync.Revisions.equal(last.Revisions) || !sync.ComparedTo.equal(last.Sources)
+	return !sync.equal(last.Revisions) || !sync.ComparedTo.equal(last.Sources)
 }
 
 func (a *application) isSyncing() bool {

@@ -41,7 +41,7 @@ func (r Reconciler) plansWithoutHub(ctx context.Context, read plan.Reader, local
 		switch {
 		case listed[objects.Identify(object.Ref)] || deployers.IsHook(object.Marks.Object):
 		case slices.ContainsFunc(local, func(d *draft) bool { return d.inventory.Picked && d.inventory.Marked(object.Marks) }):
-			strays = append(strays, object.Ref.String())
+			strays = append(strays, object.String())
 		case slices.ContainsFunc(local, func(d *draft) bool { return d.inventory.Marked(object.Marks) }):
 		default:
 			instance := cmp.Or(instanceOf(object.Marks, instanceLabel), unmarked)

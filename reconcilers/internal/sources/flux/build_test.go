@@ -178,12 +178,13 @@ func TestNothingRemoteIsFetched(t *testing.T) {
 
 func TestBuildsThatAreRefused(t *testing.T) {
 	const secret = "correct-horse-battery"
-	aliases := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
+	levels := []string{"a0: &a0 [x, x, x, x, x, x, x, x]\n"}
 	doubling := repository{"d30/kustomization.yaml": "namePrefix: a\n#" + strings.Repeat(" ", 1<<20)}
 	for i := range 30 {
-		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i+1, i)
+		levels = append(levels, fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i+1, i))
 		doubling[fmt.Sprintf("d%d/kustomization.yaml", i)] = fmt.Sprintf("resources: [../d%d, ../d%[1]d/.]", i+1)
 	}
+	aliases := strings.Join(levels, "")
 	for name, test := range map[string]struct {
 		files      repository
 		spec, want string

@@ -238,7 +238,7 @@ func (c *cache) keep(d *draft) {
 	}
 	c.outcomes.Remove(key)
 	c.outcomes.Add(key, d.outcome)
-	for c.size += d.outcome.size(); c.size > maxCached; {
+	for c.size += d.size(); c.size > maxCached; {
 		c.outcomes.RemoveOldest()
 	}
 }
