@@ -74,7 +74,8 @@ func TestAnnotationThatIsNoTruthIsPassedOver(t *testing.T) {
 	s.edit("ConfigMap", "labelled", "metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps, kubermatic-addon: canal}}")
 	got := s.diff()
 	s.wantFindings(got, "Modified ConfigMap plain", "Modified ConfigMap labelled", "Error ConfigMap corrupt")
-	wantText(t, got.Summary, `"argocd":1`, `"flux":1`, `"kkp-addons":1`, `"warnings":0`)
+	wantText(t, got.Summary, `"argocd":1`, `"flux":1`, `"kkp-addons":1`, `"warnings":1`)
+	wantText(t, got.Clusters[0].Warnings, "AddedByHand", "labelled")
 	wantNoText(t, got, password)
 	s.wantFindings(s.from("last-applied/plain").diff(), "Modified ConfigMap plain")
 }
