@@ -39,7 +39,7 @@ func (s *scene) wantEdits(got *report.Report, want ...string) {
 			}
 		}
 	}
-	if !slices.Equal(found, want) || got.Summary.Errors > 0 {
+	if slices.Sort(found); !slices.Equal(found, want) || got.Summary.Errors > 0 {
 		s.t.Errorf("found %q\nwant %q\n%s", found, want, asJSON(got.Clusters[0].Errors))
 	}
 }
