@@ -43,7 +43,7 @@ func runAll(t *testing.T, cluster *testenv.Cluster, cases map[string]func(*opera
 		for range *tries {
 			running.Go(func() {
 				t.Run(name, func(t *testing.T) {
-					run(&operator{t: t, cluster: cluster, namespace: cluster.Namespace(t), home: t.TempDir(), kubeconfig: cluster.KubeconfigFile()})
+					run(newOperator(t, cluster))
 				})
 			})
 		}
@@ -56,6 +56,14 @@ type operator struct {
 	t                           *testing.T
 	cluster                     *testenv.Cluster
 	namespace, home, kubeconfig string
+}
+
+func newOperator(t *testing.T, cluster *testenv.Cluster) *operator {
+	t.Helper()
+	o := &operator{t: t, cluster: cluster, namespace: cluster.Namespace(t), home: t.TempDir(), kubeconfig: cluster.KubeconfigFile()}
+	// On kind, no Pod is admitted until the namespace has this, and its controller may be slow.
+	cluster.Apply(t, "kube-controller-manager", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: "+o.namespace+"}}")
+	return o
 }
 
 // run gives a command some manifests, and expects an exit code and each of some texts in its output.
