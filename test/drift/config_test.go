@@ -44,6 +44,10 @@ func TestEachClusterGetsItsOverlay(t *testing.T) {
 	root := filepath.Dir(prod.options.Config)
 	removeAll(t, root, "overlays", "dev")
 	writeTree(t, root, map[string]string{"overlays/prod/kustomization.yaml": "resources: [../../base]"})
+	// No known cluster is one of Hive's, so nothing is pruned until that source goes.
+	wantText(t, repair().Clusters[1], string(report.ReasonNoMatch))
+	prod.wantExisting(true, "ConfigMap", "prod-app")
+	writeTree(t, root, map[string]string{"fleet.yaml": configHead + "sources:\n- kustomize: overlays/{cluster}\n- {files: [policies/], recursive: true}\n"})
 	got := repair()
 	wantText(t, got.Clusters[0], "fleet.yaml:4: there is no ", "dev for this cluster", `"name":"policy"`)
 	if got.Clusters[0].State != report.ClusterError || got.Clusters[1].State != report.ClusterInSync {
