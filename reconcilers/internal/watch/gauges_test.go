@@ -31,13 +31,13 @@ func described(t *testing.T, states ...report.Cluster) map[string]float64 {
 	values := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
-			key := strings.TrimPrefix(family.GetName(), "usercluster_")
+			key := []string{strings.TrimPrefix(family.GetName(), "usercluster_")}
 			for _, label := range metric.GetLabel() {
 				if label.GetValue() != "" {
-					key += " " + label.GetName() + "=" + label.GetValue()
+					key = append(key, label.GetName()+"="+label.GetValue())
 				}
 			}
-			values[key] = metric.GetGauge().GetValue()
+			values[strings.Join(key, " ")] = metric.GetGauge().GetValue()
 		}
 	}
 	return values
