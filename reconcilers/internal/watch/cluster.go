@@ -274,7 +274,13 @@ func (c *cluster) publish(found *report.Cluster, written []report.Object, delete
 	// A repair is an event. As a state, the object is simply in sync.
 	for i, object := range found.Objects {
 		if object.Repaired {
-			found.Objects[i] = report.Object{Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.ObjectInSync, Foreign: object.Foreign}
+			found.Objects[i] = report.Object{
+				Reconciler: object.Reconciler, ObjectID: object.ObjectID, State: report.ObjectInSync,
+				Foreign: object.Foreign, Accepted: object.Accepted, Ignored: object.Ignored,
+			}
+			if len(object.Accepted) > 0 {
+				found.Objects[i].State = report.ObjectAccepted
+			}
 		}
 	}
 	same := len(events) == 0 && reflect.DeepEqual(c.shown, &shown)
