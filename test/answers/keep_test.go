@@ -1,10 +1,13 @@
 package answers_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
@@ -41,6 +44,19 @@ func TestKeepEditsTheVeryLines(t *testing.T) {
 	if now := c.Get(t, c.ref(prod, "Deployment", "web")).GetResourceVersion(); now != version {
 		t.Error("keep has written to the cluster")
 	}
+}
+
+func TestKeepSpellsOutWhatTheServerNoLongerDerives(t *testing.T) {
+	t.Parallel()
+	original := strings.NewReplacer("shop/proxy:2", "shop/proxy", "selector: {app: web}", "selector: {app: web}\n  type: NodePort").Replace(shop(t))
+	c := newCheckout(t, map[string]string{"shop.yaml": original})
+	c.kubectl("create", "-f", "shop.yaml")
+	c.edit("Deployment", "web", containers(`{name: proxy, image: "shop/proxy:3"}`))
+	c.Patch(t, person, c.ref(prod, "Service", "web"), "[{op: replace, path: /spec/ports/0/port, value: 81}]")
+	ports, _, _ := unstructured.NestedSlice(c.Get(t, c.ref(prod, "Service", "web")).Object, "spec", "ports")
+	nodePort := fmt.Sprint("targetPort: http\n    nodePort: ", ports[0].(map[string]any)["nodePort"])
+	c.run(0, "keep deploy/web svc/web -f shop.yaml --yes")
+	c.wantFile("shop.yaml", original, "port: 80\n", "port: 81\n", "targetPort: http", nodePort, "shop/proxy", "shop/proxy:3", "# the app\n", "# the app\n          imagePullPolicy: Always\n")
 }
 
 func TestKeepInListsJSONAndLinks(t *testing.T) {

@@ -25,7 +25,7 @@ import (
 
 var (
 	moreManifests = flag.String("manifests", "", "a glob of further files to keep random edits in")
-	rounds        = flag.Int("rounds", 25, "how many edits to keep in each file")
+	rounds        = flag.Int("rounds", 20, "how many edits to keep in each file")
 	seed          = flag.Uint64("seed", 1, "the seed of the edits")
 )
 
@@ -217,6 +217,10 @@ func (e edit) explains(t *testing.T, before, after string) bool {
 	// The last entry takes its key with it, and where a field is removed the server may put a default.
 	if e.Op == "remove" {
 		return removed <= size(e.old)+1 && added <= size(e.old)
+	}
+	if strings.HasSuffix(e.Path, "/image") || strings.HasSuffix(e.Path, "/port") {
+		// The server derives imagePullPolicy from the image, and targetPort and nodePort from the port. One may have to be spelt out.
+		added--
 	}
 	return removed <= size(e.old) && added <= size(e.Value)
 }

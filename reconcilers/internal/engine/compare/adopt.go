@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -13,17 +15,26 @@ import (
 // wherever fields covers a difference between live and the manifest's target.
 // The rest of the manifest stays as it is written, and no argument is changed.
 func Adopt(node *schema.Node, fields fieldpath.Set, manifest, target, live Body) Body {
-	return plan.MapAt(adoption{node, fields}.value(manifest, target, live))
+	return plan.MapAt(adoption{node: node, fields: fields}.value(manifest, target, live))
+}
+
+// Pin returns a manifest that sets one live field, even if the server would otherwise allocate its value.
+func Pin(node *schema.Node, field fieldpath.Path, manifest, live Body) Body {
+	lacking := runtime.DeepCopyJSON(live)
+	delete(plan.MapAt(field[:len(field)-1].In(lacking)), field[len(field)-1].Field)
+	return plan.MapAt(adoption{node, fieldpath.Set{field.Pattern()}, true}.value(manifest, lacking, live))
 }
 
 // An adoption is what holds at one place of the walk.
 type adoption struct {
 	node   *schema.Node
 	fields fieldpath.Set
+	// pins writes a value even if it looks like a default.
+	pins bool
 }
 
 func (a adoption) step(step fieldpath.Step) adoption {
-	return adoption{a.node.Field(step.Field), a.fields.Step(step)}
+	return adoption{a.node.Field(step.Field), a.fields.Step(step), a.pins}
 }
 
 func (a adoption) applies(target, live any) bool {
@@ -64,7 +75,7 @@ func (a adoption) mapping(manifest, target, live Body) Body {
 	adopted := cloneMap(manifest)
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(target)), maps.Keys(live)) {
 		below := a.step(fieldpath.Field(name))
-		needsNoText := manifest[name] == nil && a.node.Implies(name, live[name], live)
+		needsNoText := !a.pins && manifest[name] == nil && a.node.Implies(name, live[name], live)
 		if needsNoText || !below.applies(target[name], live[name]) {
 			continue
 		}
@@ -134,7 +145,7 @@ func (a adoption) items(manifest, target, live []any) []any {
 
 // sequence handles a list without keys, whose items are at the same positions in the manifest and the target.
 func (a adoption) sequence(manifest, target, live []any) []any {
-	adopted, item := []any{}, adoption{a.node.Item(), a.fields}
+	adopted, item := []any{}, adoption{a.node.Item(), a.fields, a.pins}
 	i, j := 0, 0
 	for _, shared := range append(commonItems(item.node, target, live), [2]int{len(target), len(live)}) {
 		for ; i < shared[0] && j < shared[1]; i, j = i+1, j+1 {

@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -151,7 +152,31 @@ func (f *finding) adopt(manifest plan.Body) plan.Body {
 		})
 		target, _ = compare.Target(d.Live.Object, d.Want, d.Rules)
 	}
-	return compare.Adopt(d.Rules.Schema, fields, manifest, target, d.Live.Object)
+	node, live := d.Rules.Schema, d.Live.Object
+	next, _ := compare.Target(live, compare.Adopt(node, fields, d.Want, target, live), d.Rules)
+	manifest = compare.Adopt(node, formerDefaults(node, live, target, next), compare.Adopt(node, fields, manifest, target, live), next, live)
+	if irrevocable := d.Rules.Facts.Irrevocable; irrevocable != nil {
+		// A node port that somebody owns was chosen, and is drift until the manifest names it.
+		for _, value := range irrevocable(live, manifest) {
+			if fields.Covers(value.Path) && len(d.Rules.Owners.Of(value.Path)) > 0 {
+				manifest = compare.Pin(node, value.Path, manifest, live)
+			}
+		}
+	}
+	return manifest
+}
+
+// formerDefaults covers the live values that were defaults under one target, and that the next
+// would remove. Keeping an image with a tag, for one, makes "imagePullPolicy: Always" a choice.
+func formerDefaults(node *schema.Node, live, target, next plan.Body) (fields fieldpath.Set) {
+	for _, change := range compare.Diff(node, nil, live, next) {
+		parent, name := change.Path[:len(change.Path)-1], change.Path[len(change.Path)-1].Field
+		former, found := parent.Pattern().Find(target)
+		if found && change.Desired == nil && node.At(parent).IsDefault(name, change.Live, plan.MapAt(former.In(target))) {
+			fields = append(fields, change.Path.Pattern())
+		}
+	}
+	return fields
 }
 
 // is reports whether a manifest, which may lack a namespace or a kind, can be the finding's.
