@@ -40,7 +40,7 @@ func TestAcceptPinsOneValueForSomeTime(t *testing.T) {
 		"    path: .spec.replicas\n    value: 9\n    until: %s\n    reason: INC-4411\n", c.namespaces[prod], until))
 
 	c.want(1, "diff --config fleet.yaml", "Modified", ".spec.minReadySeconds", "days left: INC-4411")
-	c.want(0, "reconcile --config fleet.yaml --all-contexts --yes", "2 repaired")
+	wantNone(t, c.want(0, "reconcile --config fleet.yaml --all-contexts --yes", "2 repaired", "days left: INC-4411"), "AcceptedUnused")
 	if got := fmt.Sprint(c.replicas(prod), c.replicas(dev)); got != "9 2" {
 		t.Errorf("the replicas of prod and dev are %s", got)
 	}

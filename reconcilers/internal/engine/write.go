@@ -20,7 +20,7 @@ func (r *repair) writeOne(ctx context.Context, pending *result) *result {
 	for attempt := 1; ; attempt++ {
 		mutations, err := r.writer(ctx, pending, origin).Apply(ctx, pending.Decision)
 		tried = append(tried, mutations...)
-		done := &result{Decision: pending.Decision, desired: o, displaced: pending.displaced, unserved: pending.unserved && err != nil, mutations: tried, applied: err == nil, failure: err}
+		done := &result{Decision: pending.Decision, desired: o, displaced: pending.displaced, excuses: pending.excuses, unserved: pending.unserved && err != nil, mutations: tried, applied: err == nil, failure: err}
 		switch {
 		case done.isRepaired() && done.Action == report.ActionCreate:
 			// What the object still lacks shows only now that it exists.
