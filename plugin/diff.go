@@ -33,13 +33,14 @@ func newDiffCommand(kube *connection, c console) *cobra.Command {
 		Short: "Show what has drifted, and who changed it",
 		Long: `Show what has drifted, and who changed it. Nothing is changed.
 
-Under each object are the fields that a repair would remove (-), add (+) or
-change (~), with the live value, who wrote it, and the desired value. Secret
-values are masked. A CLUSTER is an ID, or a display name that is unique.
--o diff honours KUBECTL_EXTERNAL_DIFF.
-
 Without a source, it checks the clusters that the context manages. If there are
-none, it checks the context itself, as --from all --hand-made does.
+none, it checks the context itself, as --from all --hand-made does. A CLUSTER is
+an ID, or a display name that is unique.
+
+Under each object are the fields that the cluster has gained (+), has lost (-)
+or has changed (~), with the live value, who wrote it, and the desired value.
+Secret values are masked. -o diff shows what a repair would do instead, as
+kubectl diff does, and honours KUBECTL_EXTERNAL_DIFF.
 
 The exit code is 0 if all is in sync, 1 if there is drift, and 2 if anything
 could not be checked.`,
@@ -47,14 +48,12 @@ could not be checked.`,
 			# Check the current context, or every cluster that it manages
 			kubectl usercluster diff
 
-			# Check a hub itself: what was deployed, what was edited, and what was made by hand
-			kubectl usercluster diff --from all --hand-made
+			# Check one Helm release, or your own manifests
+			kubectl usercluster diff --from helm/storefront
+			kubectl usercluster diff -R -f manifests/
 
-			# Check only the SSH keys of KKP's clusters
-			kubectl usercluster diff -l usercluster.dev/system=kkp --only kkp-ssh-keys
-
-			# Check manifests against every context, as a unified diff
-			kubectl usercluster diff -R -f manifests/ --all-contexts -o diff
+			# Check every production context: what was deployed, edited, and made by hand
+			kubectl usercluster diff --contexts 'prod-*' --from all --hand-made
 
 			# See what has changed since a snapshot, or in the last two hours
 			kubectl usercluster diff --since prod.json.gz
@@ -62,9 +61,6 @@ could not be checked.`,
 
 			# Preview a pull request, apart from older drift
 			kubectl usercluster diff -k overlays/prod --base origin/main
-
-			# In CI, keep a report and fail on warnings too
-			kubectl usercluster diff -o json --fail-on drift,warning > report.json
 
 			# Every night, fail only on what last night's report did not have
 			kubectl usercluster diff --baseline drift.json --fail-on new --report json=drift.json

@@ -3,6 +3,7 @@ package plugin
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,24 +55,32 @@ func commandReference(root *cobra.Command) string {
 	for _, cmd := range allCommands(root) {
 		fmt.Fprintf(&page, "| [`%s`](#%s) | %s |\n", title(cmd), strings.ReplaceAll(title(cmd), " ", "-"), cmd.Short)
 	}
+	// A flag that several commands have alike is explained under the first.
 	firstWith := map[string]string{}
 	for _, cmd := range allCommands(root) {
 		fmt.Fprintf(&page, "\n## %s\n\n```\n%s\n```\n\n%s\n", title(cmd), usageLine(cmd), cmp.Or(cmd.Long, cmd.Short+"."))
 		if cmd.HasExample() {
 			fmt.Fprintf(&page, "\n```sh%s\n```\n", strings.ReplaceAll("\n"+examples(cmd), "\n  ", "\n"))
 		}
-		var shared []string
+		shared := map[string][]string{}
 		for _, section := range flagSections(cmd) {
-			table := flagTable(section.flags)
-			if first, seen := firstWith[table]; seen {
-				shared = append(shared, fmt.Sprintf("- %s: as for [`%s`](#%[2]s)\n", section.title, first))
-				continue
+			own := pflag.NewFlagSet(section.title, pflag.ContinueOnError)
+			own.SortFlags = false
+			section.flags.VisitAll(func(flag *pflag.Flag) {
+				key := flag.Name + flag.Usage + flag.DefValue
+				if first, seen := firstWith[key]; seen {
+					shared[first] = append(shared[first], "`--"+flag.Name+"`")
+					return
+				}
+				firstWith[key] = title(cmd)
+				own.AddFlag(flag)
+			})
+			if own.HasFlags() {
+				fmt.Fprintf(&page, "\n**%s**\n\n%s", section.title, flagTable(own))
 			}
-			firstWith[table] = title(cmd)
-			fmt.Fprintf(&page, "\n**%s**\n\n%s", section.title, table)
 		}
-		if len(shared) > 0 {
-			page.WriteString("\n**Further flags**\n\n" + strings.Join(shared, ""))
+		for _, first := range slices.Sorted(maps.Keys(shared)) {
+			fmt.Fprintf(&page, "\nAs for [`%s`](#%s): %s\n", first, strings.ReplaceAll(first, " ", "-"), strings.Join(shared[first], ", "))
 		}
 		if cmd.Name() == "options" {
 			page.WriteString("\n" + flagTable(root.PersistentFlags()))
@@ -111,11 +120,23 @@ func TestExamplesParse(t *testing.T) {
 	}
 }
 
+func TestHelpLeavesOutWhatFewNeed(t *testing.T) {
+	for _, command := range []string{"diff", "reconcile", "inspect", "render"} {
+		_, help, _ := run(command, "--help")
+		wantText(t, help, "--from", "--filename", "--contexts", "help "+command+" --all")
+		for _, rare := range []string{"kkp", "--openshift", "--shards", "--lease", "--concurrency"} {
+			if strings.Contains(help, rare) {
+				t.Errorf("%s --help has %s", command, rare)
+			}
+		}
+	}
+}
+
 func TestHelpListsEveryFlag(t *testing.T) {
 	for _, cmd := range allCommands(newRootCommand(genericiooptions.NewTestIOStreamsDiscard())) {
-		code, help, _ := run(append(strings.Fields(cmd.CommandPath())[2:], "--help")...)
+		code, help, _ := run(append([]string{"help", "--all"}, strings.Fields(cmd.CommandPath())[2:]...)...)
 		if code != 0 || strings.Contains(help, "--kubeconfig") {
-			t.Errorf("%s --help: exit code %d, and connection flags belong apart:\n%s", cmd.Name(), code, help)
+			t.Errorf("help --all %s: exit code %d, and connection flags belong apart:\n%s", cmd.Name(), code, help)
 		}
 		cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) { wantText(t, help, "--"+flag.Name) })
 	}

@@ -18,13 +18,13 @@ const sectionAnnotation = "usercluster.dev/section"
 // The headings, in the order that help shows them.
 const (
 	sectionOptions  = "Options"
-	sectionClusters = "Choosing clusters"
 	sectionObjects  = "Choosing objects"
+	sectionClusters = "Choosing clusters"
 	sectionDrift    = "What counts as drift"
 	sectionJournal  = "The journal"
 	sectionWatch    = "Watch mode"
 	sectionReplicas = "Watch mode with replicas"
-	sectionSystems  = "KKP, Hive and Argo CD"
+	sectionSystems  = "KKP, Hive, Cluster API, Flux and Argo CD"
 	sectionLimits   = "Limits"
 )
 

@@ -38,13 +38,13 @@ func newFleetFlags(cmd *cobra.Command, kube *connection, c console) *fleetFlags 
 	f := &fleetFlags{connection: kube, console: c}
 	o := &f.options
 	addFlags(cmd, sectionClusters, func(flags *pflag.FlagSet) {
-		flags.StringVarP(&o.Selector, "selector", "l", "", "Take the clusters whose labels match `SELECTOR`; it also sees usercluster.dev/system, /seed and /version")
-		flags.BoolVar(&o.All, "all", false, "Take every cluster found, which is the default without -f, -k or --from")
-		flags.StringSliceVar(&o.Systems, "systems", nil, "Look for the clusters of these `SYSTEMS`: "+strings.Join(reconcilers.Systems(), ", ")+"; by default "+strings.Join(reconcilers.DefaultSystems(), ", "))
 		flags.StringSliceVar(&f.contexts, "contexts", nil, "Start from these kubeconfig `CONTEXTS` in place of the current one; each may be a glob, such as 'prod-*'")
 		flags.BoolVar(&f.allContexts, "all-contexts", false, "Start from every kubeconfig context")
+		flags.StringVarP(&o.Selector, "selector", "l", "", "Take the clusters whose labels match `SELECTOR`; it also sees usercluster.dev/system, /seed and /version")
+		flags.BoolVar(&o.All, "all", false, "Take every cluster found, which is the default without -f, -k or --from")
 	})
 	addFlags(cmd, sectionSystems, func(flags *pflag.FlagSet) {
+		flags.StringSliceVar(&o.Systems, "systems", nil, "Look for the clusters of these `SYSTEMS`: "+strings.Join(reconcilers.Systems(), ", ")+"; by default "+strings.Join(reconcilers.DefaultSystems(), ", "))
 		flags.StringVar(&o.KKP.Namespace, "kkp-namespace", "", "`NAMESPACE` that KKP is installed in; searched for if not given")
 		flags.StringVar(&o.ArgoCD.Namespace, "argocd-namespace", "", "`NAMESPACE` in which Argo CD keeps its cluster Secrets; "+reconcilers.DefaultArgoCDNamespace+" if not given")
 		flags.StringVar(&o.KKP.WorkerName, "worker-name", "", "Take the clusters of the KKP development controller `NAME`")
@@ -74,19 +74,19 @@ func (f *fleetFlags) addObjectFlags(cmd *cobra.Command) {
 		flags.BoolVar(&o.IncludePaused, "include-paused", false, "Do not skip paused clusters, nor hold writes to what a paused deployer leaves alone")
 	})
 	addFlags(cmd, sectionObjects, func(flags *pflag.FlagSet) {
-		flags.StringSliceVar(&o.Only, "only", nil, "Run only these `RECONCILERS`: "+strings.Join(reconcilers.Names(), ", "))
-		flags.StringSliceVar(&o.Objects, "object", nil, "Take only objects that match `KIND[/NAME]`; may be repeated")
-		flags.StringSliceVarP(&m.Files, "filename", "f", nil, "Use the manifests in `PATH` (a file, a directory, or - for standard input) in place of the built-in reconcilers; may be repeated")
+		flags.StringSliceVar(&o.From, "from", nil, "Take what is desired from the cluster's own records, each as `SOURCE[/NAME]`: "+strings.Join(reconcilers.Sources(), ", "))
+		flags.StringSliceVarP(&m.Files, "filename", "f", nil, "Take what is desired from the manifests in `PATH` (a file, a directory, or - for standard input); may be repeated")
 		flags.BoolVarP(&m.Recursive, "recursive", "R", false, "Read the directories of -f recursively")
 		flags.StringArrayVarP(&m.Kustomizations, "kustomize", "k", nil, "Use the manifests that the kustomization in `DIR` builds; may be repeated")
-		flags.StringVar(&m.DefaultNamespace, "default-namespace", "", "Put the manifests that name no namespace into `NAMESPACE`, and let the others name theirs")
-		flags.StringVar(&m.ApplySet, "applyset", "", "Track the manifests as the ApplySet `NAME`, so that --prune can find those you dropped")
-		flags.StringSliceVar(&o.From, "from", nil, "Use the cluster's own records in place of the built-in reconcilers, each as `SOURCE[/NAME]`: "+strings.Join(reconcilers.Sources(), ", "))
+		flags.StringSliceVar(&o.Objects, "object", nil, "Take only objects that match `KIND[/NAME]`; may be repeated")
 		flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "Look for records in all namespaces, which is the default without --namespace")
 		flags.StringVar(&o.Config, "config", "", "Read sources and ignore rules from `FILE`; the default is $"+configVariable)
+		flags.StringVar(&m.DefaultNamespace, "default-namespace", "", "Put the manifests that name no namespace into `NAMESPACE`, and let the others name theirs")
+		flags.StringVar(&m.ApplySet, "applyset", "", "Track the manifests as the ApplySet `NAME`, so that --prune can find those you dropped")
 		flags.BoolVar(&o.ShowSecrets, "show-secrets", false, "Show secret values in place of ***")
 	})
 	addFlags(cmd, sectionSystems, func(flags *pflag.FlagSet) {
+		flags.StringSliceVar(&o.Only, "only", nil, "Run only these `RECONCILERS`: "+strings.Join(reconcilers.Names(), ", "))
 		flags.BoolVar(&o.IgnoreVersion, "ignore-version", false, "Repair even under a version of KKP that this release does not know")
 		flags.StringVar(&o.KKP.CRDDir, "kkp-crds", "", "Repair KKP's generated CRDs from the files in `DIR`; without it they are only checked")
 		flags.BoolVar(&o.KKP.Legacy, "kkp-legacy", false, "Add the objects of KKP's 2020 design, one of which grants cluster-admin")

@@ -19,10 +19,15 @@ type flagSection struct {
 	flags *pflag.FlagSet
 }
 
+// isRare reports whether so few people need a section that --help leaves it to "help --all".
+func (s flagSection) isRare() bool {
+	return slices.Contains([]string{sectionSystems, sectionReplicas, sectionLimits}, s.title)
+}
+
 // flagSections returns a command's own flags, under the headings that have any.
 func flagSections(cmd *cobra.Command) []flagSection {
 	var sections []flagSection
-	for _, title := range []string{sectionOptions, sectionClusters, sectionObjects, sectionDrift, sectionJournal, sectionWatch, sectionReplicas, sectionSystems, sectionLimits} {
+	for _, title := range []string{sectionOptions, sectionObjects, sectionClusters, sectionDrift, sectionJournal, sectionWatch, sectionReplicas, sectionSystems, sectionLimits} {
 		flags := pflag.NewFlagSet(title, pflag.ContinueOnError)
 		flags.SortFlags = false
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -39,7 +44,9 @@ func flagSections(cmd *cobra.Command) []flagSection {
 
 // subcommands come in the order that somebody new needs them.
 func subcommands(cmd *cobra.Command) []*cobra.Command {
-	order := []string{"clusters", "diff", "reconcile", "inspect", "render", "sandbox", "completion", "options", "version"}
+	order := []string{
+		"diff", "inspect", "reconcile", "keep", "accept", "undo", "history", "snapshot", "compare", "clusters", "render", "sandbox", "completion", "options", "version",
+	}
 	commands := slices.DeleteFunc(slices.Clone(cmd.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() })
 	slices.SortStableFunc(commands, func(a, b *cobra.Command) int { return slices.Index(order, a.Name()) - slices.Index(order, b.Name()) })
 	return commands
@@ -56,7 +63,9 @@ func usageLine(cmd *cobra.Command) string {
 	return strings.TrimSpace(cmd.Parent().CommandPath() + " " + name + " " + arguments)
 }
 
-func printHelp(cmd *cobra.Command, _ []string) {
+func printHelp(cmd *cobra.Command, _ []string) { cmd.Print(helpText(cmd, false)) }
+
+func helpText(cmd *cobra.Command, withRareFlags bool) string {
 	var help strings.Builder
 	fmt.Fprintf(&help, "%s\n\nUsage:\n  %s\n", cmp.Or(cmd.Long, cmd.Short+"."), usageLine(cmd))
 	if cmd.HasAvailableSubCommands() {
@@ -68,15 +77,24 @@ func printHelp(cmd *cobra.Command, _ []string) {
 	if cmd.HasExample() {
 		fmt.Fprintf(&help, "\nExamples:\n%s\n", examples(cmd))
 	}
+	var omitted []string
 	for _, section := range flagSections(cmd) {
+		if section.isRare() && !withRareFlags {
+			omitted = append(omitted, section.title)
+			continue
+		}
 		fmt.Fprintf(&help, "\n%s:\n%s", section.title, section.flags.FlagUsagesWrapped(helpWidth()))
 	}
 	help.WriteString("\n")
+	if omitted != nil {
+		topic := strings.TrimPrefix(cmd.CommandPath(), displayName+" ")
+		fmt.Fprintf(&help, "Use \"%s help %s --all\" for more flags:\n  %s.\n", displayName, topic, strings.Join(omitted, "; "))
+	}
 	if cmd.HasAvailableSubCommands() {
 		fmt.Fprintf(&help, "Use \"%s COMMAND --help\" for more about a command.\n", cmd.CommandPath())
 	}
 	fmt.Fprintf(&help, "Use \"%s options\" for kubectl's connection flags, such as --context.\n", displayName)
-	cmd.Print(help.String())
+	return help.String()
 }
 
 // examples indents as kubectl's templates package does, which would cost every
@@ -110,7 +128,8 @@ func newOptionsCommand() *cobra.Command {
 
 // newHelpCommand differs from cobra's in that an unknown topic is an error.
 func newHelpCommand() *cobra.Command {
-	return &cobra.Command{
+	var all bool
+	help := &cobra.Command{
 		Use:   "help [COMMAND]",
 		Short: "Print a command's help",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -118,7 +137,12 @@ func newHelpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return topic.Help()
+			topic.Print(helpText(topic, all))
+			return nil
 		},
 	}
+	addFlags(help, sectionOptions, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&all, "all", false, "Also list the flags that few people need")
+	})
+	return help
 }

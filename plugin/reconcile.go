@@ -44,7 +44,8 @@ func newReconcileCommand(kube *connection, c console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reconcile [CLUSTER...]",
 		Short: "Repair what has drifted",
-		Long: `Repair what has drifted. Objects that are in sync are not written.
+		Long: `Repair what has drifted. Objects that are in sync are not written. The plan shows
+the fields that a repair would remove (-), add (+) or change (~).
 
 Unless it is given exactly one cluster, or manifests for one context, it shows
 its plan and asks; with no terminal it needs --yes. With --from it always does
@@ -59,6 +60,12 @@ exits with 0 if it would repair all drift.`,
 			# Show the plan for every cluster, ask, and repair
 			kubectl usercluster reconcile
 
+			# Put a Helm release back as Helm left it
+			kubectl usercluster reconcile --from helm/storefront
+
+			# Apply manifests to the current context, and delete those you dropped
+			kubectl usercluster reconcile -f manifests/ -n default --applyset my-app --prune
+
 			# Have the servers try each repair without keeping it
 			kubectl usercluster reconcile --dry-run=server
 
@@ -67,12 +74,6 @@ exits with 0 if it would repair all drift.`,
 
 			# Repair one cluster at a time, and undo the first that does not become healthy
 			kubectl usercluster reconcile --batch 1 --wait=2m --rollback --yes
-
-			# Apply manifests to the current context, and delete those you dropped
-			kubectl usercluster reconcile -f manifests/ -n default --applyset my-app --prune
-
-			# Put a Helm release back as Helm left it
-			kubectl usercluster reconcile --from helm/storefront
 
 			# Keep repairing, and serve metrics
 			kubectl usercluster reconcile --watch --yes --no-tui --metrics-address 127.0.0.1:9090`,

@@ -27,14 +27,18 @@ func newRenderCommand(kube *connection, c console) *cobra.Command {
 	r := &renderCommand{console: c}
 	cmd := &cobra.Command{
 		Use:   "render [CLUSTER...]",
-		Short: "Print the objects that the reconcilers want",
-		Long: `Print the objects that the reconcilers want, as a YAML stream or a JSON List.
+		Short: "Print the desired objects",
+		Long: `Print the desired objects, as a YAML stream or a JSON List.
 
 A cluster's objects can live on several API servers; --on picks one. Secret
 values are masked unless --show-secrets is given.`,
 		Example: `
-			# Print what is wanted inside KKP's user clusters
-			kubectl usercluster render -l usercluster.dev/system=kkp --on user
+			# Print what a Helm release deployed, or what a kustomization builds
+			kubectl usercluster render --from helm/storefront
+			kubectl usercluster render -k overlays/prod
+
+			# Print what is desired inside the clusters that the context manages
+			kubectl usercluster render --on user
 
 			# Print the ClusterRoles as a JSON List
 			kubectl usercluster render --object ClusterRole -o json`,

@@ -97,14 +97,14 @@ func TestEditIsSeenOpenedAndRepaired(t *testing.T) {
 	cmd := s.start(s.command("inspect"))
 	s.setMode("kubectl-edit", "lax")
 	s.shows("● 1 drifted", "ConfigMap settings")
-	s.press(enter).shows(".data.mode  kubectl-edit", "- lax", "+ strict")
+	s.press(enter).shows(".data.mode  kubectl-edit", "- strict", "+ lax")
 	s.press(enter).shows("@@ .data.mode", "mode: lax", "mode: strict")
 
 	s.server.Patch(t, "backup-operator", s.settings, `{"metadata": {"labels": {"backup": "daily"}}}`)
 	s.press("o"+ctrlR).shows("[Others]", ".metadata.labels", "backup-operator").press("d")
 
 	must(t, s.Resize(160, 40))
-	s.shows("- live" + strings.Repeat(" ", 73) + "+ desired")
+	s.shows("- desired" + strings.Repeat(" ", 70) + "+ live")
 
 	s.press("r").shows("Repair 1 object on user?")
 	s.hasMode("lax")
@@ -182,8 +182,8 @@ func TestSecretsAndControlCharactersStayOffTheTerminal(t *testing.T) {
 	cmd.Env = append(cmd.Env, "NO_COLOR=1")
 	s.start(cmd)
 	s.server.Patch(t, "kubectl-edit", s.login, `{"stringData": {"password": "swordfish"}}`)
-	s.shows("● 1 drifted").press(enter+enter).shows("@@ .data.password", "*** (before)")
-	s.press("y").shows("[Live]", "type: Opaque").press("y").shows("[Desired]", "type: Opaque").press("r").shows("Confirm", "*** (after)")
+	s.shows("● 1 drifted").press(enter+enter).shows("@@ .data.password", "*** (live)")
+	s.press("y").shows("[Live]", "type: Opaque").press("y").shows("[Desired]", "type: Opaque").press("r").shows("Confirm", "*** (desired)")
 
 	s.server.Patch(t, "kubectl-edit", s.settings, `{"data": {"mode": "\u001b]0;taken\u0007"}}`)
 	s.press("n3").shows(`- \x1b]0;taken\a`)

@@ -40,7 +40,7 @@ var (
 var flagsWithChoices = []string{"--output", "--fail-on", "--dry-run", "--only", "--on", "--backend", "--systems"}
 
 func commandFacts(t *testing.T, command ...string) []string {
-	help := output(t, 0, plugin(t, append(slices.Clone(command), "--help")...))
+	help := output(t, 0, plugin(t, slices.Concat([]string{"help", "--all"}, command)...))
 	name := strings.Join(command, " ")
 	facts := flagFacts(name, help)
 	for _, flag := range flagsWithChoices {

@@ -47,9 +47,9 @@ func TestExamplesForCI(t *testing.T) {
 		// written holds a text for each file.
 		written map[string]string
 	}{
-		"GitHub at night":        {github, "drift", "mode: strict", 1, map[string]string{"summary": "manifests/app.yaml:1", "drift.md": "+ strict"}},
+		"GitHub at night":        {github, "drift", "mode: strict", 1, map[string]string{"summary": "manifests/app.yaml:1", "drift.md": "- strict"}},
 		"GitHub, a pull request": {github, "none", "mode: strict", 0, map[string]string{"summary": "## 1 modified"}},
-		"GitLab, drift":          {gitlab, "", "mode: strict", 10, map[string]string{"drift.xml": "<failure", "drift.html": "+ strict"}},
+		"GitLab, drift":          {gitlab, "", "mode: strict", 10, map[string]string{"drift.xml": "<failure", "drift.html": "- strict"}},
 		"GitLab, in sync":        {gitlab, "", "mode: lax", 0, map[string]string{"drift.xml": `failures="0"`, "drift.html": "No drift"}},
 		"GitLab, a broken file":  {gitlab, "", "mode: [", 2, nil},
 	} {

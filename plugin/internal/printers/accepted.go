@@ -14,7 +14,7 @@ func ignoring(i report.IgnoredChange) string {
 // excused shows the fields of an object that differ and are no drift.
 func (p *page) excused(o *report.Object) {
 	show := func(change report.Change, why string) {
-		p.change(change, sidesOf(&report.Object{State: o.State, Audited: o.Audited}))
+		p.change(&report.Object{Audited: o.Audited}, change)
 		p.message(detailIndent+"  ", why)
 	}
 	for i, accepted := range o.Accepted {

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -13,6 +14,8 @@ const (
 	// maxLines and maxChanges keep one object from filling the screen.
 	maxLines   = 24
 	maxChanges = 20
+	// contextLines surround each changed line of a value.
+	contextLines = 2
 )
 
 func signStyle(sign byte) style {
@@ -28,103 +31,122 @@ func signStyle(sign byte) style {
 	}
 }
 
-// changes shows what a repair does to each field: it removes (-), adds (+) or
-// changes (~) it.
-func (p *page) changes(changes []report.Change, words sides) {
+// direction is that in which the changes of an object are shown.
+func (t Text) direction(o *report.Object) fielddiff.Direction {
+	switch {
+	case t.changed:
+		return fielddiff.Past
+	case t.Plan && !o.Repaired:
+		return fielddiff.Plan
+	default:
+		return fielddiff.Of(o)
+	}
+}
+
+// changes shows each field of an object as added (+), removed (-) or changed (~).
+func (p *page) changes(o *report.Object, changes []report.Change) {
 	for i, change := range changes {
 		if i == maxChanges && !p.Wide {
 			p.more(detailIndent, len(changes)-i, "more field")
 			return
 		}
-		p.change(change, words)
+		p.change(o, change)
 	}
 }
 
-// sides holds the words for the two values of a change, and for the absence of each.
-type sides struct{ live, desired, noLive, noDesired string }
-
-const desiredUnknown = "desired unknown"
-
-func sidesOf(o *report.Object) sides {
-	if o.Repaired {
-		return sides{"was", "now", "was not set", "now removed"}
+// sides words the two values of a change, given their texts, and says what goes between them.
+func sides(d fielddiff.Direction, c report.Change, liveText, desiredText string) (live, between, desired string) {
+	live, noLive, desired, noDesired := "live ", "not set", "desired ", "not desired"
+	if d == fielddiff.Past {
+		live, noLive, desired, noDesired = "was ", "was not set", "now ", "now removed"
 	}
-	if o.Audited != "" {
-		return sides{"live", "desired", "not set", desiredUnknown}
+	live, desired = live+liveText, desired+desiredText
+	if c.Live == nil {
+		live = noLive
 	}
-	return sides{"live", "desired", "not set", "not desired"}
+	if c.Desired == nil {
+		desired = noDesired
+	}
+	if d == fielddiff.Drift {
+		return live, ", ", desired
+	}
+	return live, " → ", desired
+}
+
+// inlineValues gives both values as a line each, and whether both are short enough to read.
+func inlineValues(c report.Change) (live, desired string, short bool) {
+	live, shortLive := fielddiff.Inline(c.Live)
+	desired, shortDesired := fielddiff.Inline(c.Desired)
+	live, desired = fielddiff.BareMasks(live), fielddiff.BareMasks(desired)
+	if live == desired && strings.Contains(live, report.Masked) {
+		desired += " (another value)"
+	}
+	return live, desired, shortLive && shortDesired
 }
 
 // change puts the author beside the live value, since that is the one it wrote.
-func (p *page) change(c report.Change, words sides) {
-	if p.changed {
-		words = sides{"was", "now", "was not set", "now removed"}
-	}
-	if words.noDesired == desiredUnknown && c.Note == "" {
+func (p *page) change(o *report.Object, c report.Change) {
+	d := p.direction(o)
+	if o.Audited != "" && d != fielddiff.Past && c.Note == "" {
 		p.edit(c)
 		return
 	}
-	live, shortLive := inline(c.Live)
-	desired, shortDesired := inline(c.Desired)
-	short := shortLive && shortDesired
-	if short {
-		live, desired = p.paint(red, live), p.paint(green, desired)
-	} else {
-		live, desired = p.paint(red, "[-]"), p.paint(green, "[+]")
-	}
-	sign, live, desired := byte('~'), words.live+" "+live, words.desired+" "+desired
-	switch {
-	case c.Note != "":
-	case c.Desired == nil:
-		sign, desired = '-', words.noDesired
-	case c.Live == nil:
-		sign, live = '+', words.noLive
-	}
+	sign, held := d.Sign(c), ""
 	if c.Held {
-		sign, desired = '=', desired+", held"
+		sign, held = '=', ", held"
 	}
 	head := detailIndent + p.paint(signStyle(sign), string(sign)) + " " + p.paint(plain, c.Field()) + ": "
 	if c.Note != "" {
 		p.println(head, p.paint(plain, c.Note), p.author(c))
 		return
 	}
+	live, desired, short := inlineValues(c)
+	switch {
+	case !short:
+		live, desired = fielddiff.Order(d, p.paint(red, "[-]"), p.paint(green, "[+]"))
+	case d == fielddiff.Drift:
+		live, desired = p.paint(yellow, live), p.paint(plain, desired)
+	default:
+		live, desired = p.paint(red, live), p.paint(green, desired)
+	}
+	live, between, desired := sides(d, c, live, desired)
 	if p.changed {
-		p.println(head, live, " → ", desired, p.author(c))
+		p.println(head, live, between, desired, held, p.author(c))
 	} else {
-		p.println(head, live, p.author(c), " → ", desired, p.outlook(c))
+		p.println(head, live, p.author(c), between, desired, held, p.outlook(c))
 	}
 	if !short {
-		p.lines(changedLines(block(c.Live), block(c.Desired)))
+		p.lines(d.Values(c, contextLines))
 	}
 }
 
 // edit shows a person's value, for which there is no desired one to show beside it.
 func (p *page) edit(c report.Change) {
 	head := detailIndent + p.paint(yellow, "~") + " " + p.paint(plain, c.Field()) + ":"
-	if value, short := inline(c.Live); short {
-		p.println(head, " live ", p.paint(red, value), p.author(c), p.outlook(c))
+	if value, _, short := inlineValues(c); short {
+		p.println(head, " live ", p.paint(yellow, value), p.author(c), p.outlook(c))
 		return
 	}
 	p.println(head, p.author(c), p.outlook(c))
-	lines := changedLines(block(c.Live), "")
+	lines := fielddiff.Drift.Values(c, contextLines)
 	for i := range lines {
-		lines[i].sign = ' '
+		lines[i].Sign = ' '
 	}
 	p.lines(lines)
 }
 
-func (p *page) lines(lines []line) {
+func (p *page) lines(lines []fielddiff.Line) {
 	const indent = detailIndent + "    "
 	for i, l := range lines {
-		text := l.text
+		text := l.Text
 		if !p.Wide {
 			if i == maxLines {
 				p.more(indent, len(lines)-i, "more line")
 				return
 			}
-			text = l.clipped()
+			text = l.Clipped()
 		}
-		p.println(strings.TrimRight(indent+p.paint(signStyle(l.sign), string(l.sign)+" "+text), " "))
+		p.println(strings.TrimRight(indent+p.paint(signStyle(l.Sign), string(l.Sign)+" "+text), " "))
 	}
 }
 
@@ -132,8 +154,8 @@ func (p *page) lines(lines []line) {
 func (p *page) foreign(fields []report.Change) {
 	for _, field := range fields {
 		text := "= " + field.Field()
-		if value, _ := inline(field.Live); field.Live != nil {
-			text += ": " + line{text: value}.clipped()
+		if value, _ := fielddiff.Inline(field.Live); field.Live != nil {
+			text += ": " + fielddiff.Line{Text: value}.Clipped()
 		}
 		p.println(detailIndent, p.paint(faint, text), p.author(field))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -16,7 +17,7 @@ const stateOlder report.ObjectState = "Older"
 // listsChanges reports whether a report compares with the past or with a base, and not with what is desired.
 func listsChanges(r *report.Report) bool { return r.Since != nil || r.Base != "" }
 
-// sideNames names what - and + stand for in a diff.
+// sideNames names what - and + stand for in a unified diff, which leads from live to desired as that of kubectl does.
 func sideNames(r *report.Report) (minus, plus string) {
 	if listsChanges(r) {
 		return "before", "after"
@@ -92,8 +93,8 @@ func overwritten(changes []report.Change) (notes []report.Change) {
 }
 
 func brief(value any) string {
-	text, _ := inline(value)
-	return line{text: text}.clipped()
+	text, _ := fielddiff.Inline(value)
+	return fielddiff.Line{Text: text}.Clipped()
 }
 
 // makerTag says who made an object that is new since some time.

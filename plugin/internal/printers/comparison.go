@@ -11,6 +11,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -69,7 +70,7 @@ func cellText(f report.ComparedField, value *report.ComparedValue) (text string,
 	case value.Value == nil:
 		return "not set", true
 	default:
-		return inline(value.Value)
+		return fielddiff.Inline(value.Value)
 	}
 }
 
@@ -252,14 +253,19 @@ func (p *page) listValues(f report.ComparedField) {
 			p.println(head, p.paint(plain, text), author)
 		case value != usual:
 			p.println(head, p.paint(green, "[+]"), author)
-			p.lines(changedLines(block(usual.Value), block(value.Value)))
+			p.lines(fromUsual(usual, value))
 		default:
 			p.println(head, p.paint(red, "[-]"), author)
 			if _, isShownAbove := cellText(f, &f.Values[0]); isShownAbove {
-				p.lines(changedLines(block(value.Value), ""))
+				p.lines(fromUsual(value, &report.ComparedValue{}))
 			}
 		}
 	}
+}
+
+// fromUsual gives the lines in which a value (+) differs from the commonest one (-).
+func fromUsual(usual, value *report.ComparedValue) []fielddiff.Line {
+	return fielddiff.Lines(fielddiff.Block(usual.Value), fielddiff.Block(value.Value), contextLines)
 }
 
 // AsDrift presents a comparison as the drift of each cluster from what most of them have,
@@ -291,8 +297,8 @@ func addDifference(cluster *report.Cluster, id report.ObjectID, change report.Ch
 	o := &cluster.Objects[len(cluster.Objects)-1]
 	o.Changes = append(o.Changes, change)
 	heading := fmt.Sprintf("# %s\n", cmp.Or(change.Field(), id.String()))
-	o.Bodies.Live += heading + terminated(block(change.Live))
-	o.Bodies.Desired += heading + terminated(block(change.Desired))
+	o.Bodies.Live += heading + fielddiff.Terminated(fielddiff.Block(change.Live))
+	o.Bodies.Desired += heading + fielddiff.Terminated(fielddiff.Block(change.Desired))
 }
 
 // ComparisonNames writes the name of each object that differs.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -66,7 +67,7 @@ func (g grid) markdownTable(o report.ComparedObject) string {
 		cells := []string{code(cmp.Or(fieldName(f), "the object"))}
 		cell := func(value *report.ComparedValue) string {
 			text, _ := cellText(f, value)
-			return code(line{text: text}.clipped())
+			return code(fielddiff.Line{Text: text}.Clipped())
 		}
 		if hasColumns {
 			for _, value := range g.cells(f) {
@@ -93,9 +94,9 @@ func markdownDiff(f report.ComparedField) string {
 		return ""
 	}
 	lines := []string{"@@ " + shorten(fieldName(f)) + " @@ - " + shorten(list(usual.Clusters, 1)) + ", + " + shorten(list(rare.Clusters, 1))}
-	changed := changedLines(block(usual.Value), block(rare.Value))
+	changed := fromUsual(&usual, &rare)
 	for _, l := range changed[:min(len(changed), maxLines)] {
-		lines = append(lines, string(l.sign)+" "+l.clipped())
+		lines = append(lines, string(l.Sign)+" "+l.Clipped())
 	}
 	return fenced(lines)
 }
@@ -168,13 +169,13 @@ func htmlCellOf(f report.ComparedField, value *report.ComparedValue) comparedCel
 	if value == nil {
 		return comparedCell{Text: text, Tone: toneQuiet}
 	}
-	cell, usual := comparedCell{Text: line{text: text}.clipped(), Manager: value.Manager}, &f.Values[len(f.Values)-1]
+	cell, usual := comparedCell{Text: fielddiff.Line{Text: text}.Clipped(), Manager: value.Manager}, &f.Values[len(f.Values)-1]
 	if value == usual {
 		return cell
 	}
 	if cell.Tone = toneDrifted; !short {
-		for _, l := range changedLines(block(usual.Value), block(value.Value)) {
-			cell.Lines = append(cell.Lines, htmlLine{string(l.sign), l.text})
+		for _, l := range fromUsual(usual, value) {
+			cell.Lines = append(cell.Lines, htmlLine{string(l.Sign), l.Text})
 		}
 	}
 	return cell

@@ -192,7 +192,7 @@ func TestNamesAndValuesStayTextInDocuments(t *testing.T) {
 			if diff := cmp.Diff(outline(parse(plain)), outline(got)); diff != "" {
 				rt.Fatalf("%s: the text changes the document's structure:\n%s", name, diff)
 			}
-			if text := textOf(got); !strings.Contains(text, s+" "+s+"/"+s) || !strings.Contains(text, "- "+s) {
+			if text := textOf(got); !strings.Contains(text, s+" "+s+"/"+s) || !strings.Contains(text, "+ "+s) {
 				rt.Fatalf("%s: the name or the value is changed in:\n%s", name, text)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -74,7 +75,7 @@ func (e Events) object(o *report.Object) string {
 	}
 	var fields, authors []string
 	for _, change := range o.Changes {
-		fields = append(fields, e.field(change, sidesOf(o)))
+		fields = append(fields, e.field(o, change))
 		if change.Manager != "" && !slices.Contains(authors, authorOf(change)) {
 			authors = append(authors, authorOf(change))
 		}
@@ -90,20 +91,16 @@ func (e Events) object(o *report.Object) string {
 	return strings.Join(slices.Concat([]string{text}, remarks(o), acceptedLines(o)), "; ")
 }
 
-func (e Events) field(c report.Change, words sides) string {
+func (e Events) field(o *report.Object, c report.Change) string {
 	if !e.Wide || c.Note != "" {
 		return c.Field()
 	}
-	live, _ := inline(c.Live)
-	desired, _ := inline(c.Desired)
-	before, after := words.noLive, words.noDesired
-	if c.Live != nil {
-		before = words.live + " " + line{text: live, other: desired}.clipped()
+	live, desired, _ := inlineValues(c)
+	live, between, desired := sides(fielddiff.Of(o), c, fielddiff.Line{Text: live, Other: desired}.Clipped(), fielddiff.Line{Text: desired, Other: live}.Clipped())
+	if o.Audited != "" {
+		desired = "desired unknown"
 	}
-	if c.Desired != nil {
-		after = words.desired + " " + line{text: desired, other: live}.clipped()
-	}
-	return c.Field() + " " + before + " → " + after
+	return c.Field() + " " + live + between + desired
 }
 
 func eventStyle(t report.EventType) style {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -15,14 +16,16 @@ type fieldDiff struct {
 	field string
 	// about says who wrote the live value, and why the change stays if it does.
 	about string
-	lines []line
+	lines []fielddiff.Line
 }
 
 // fieldDiffs gives times as dates, since a document is read long after it is made.
-func fieldDiffs(o *report.Object) []fieldDiff {
+func (t Text) fieldDiffs(o *report.Object) []fieldDiff {
 	var diffs []fieldDiff
 	before := "live value "
-	if o.Repaired {
+	if t.changed {
+		before = "new value "
+	} else if o.Repaired {
 		before = "former value "
 	}
 	add := func(c report.Change, remark string) {
@@ -35,10 +38,14 @@ func fieldDiffs(o *report.Object) []fieldDiff {
 				about = append(about, text)
 			}
 		}
-		diffs = append(diffs, fieldDiff{c.Field(), strings.Join(about, "; "), valueLines(c)})
+		diffs = append(diffs, fieldDiff{c.Field(), strings.Join(about, "; "), t.direction(o).Values(c, contextLines)})
 	}
 	for _, change := range o.Changes {
-		add(change, "")
+		if change.Held {
+			add(change, "held, so a repair leaves it")
+		} else {
+			add(change, "")
+		}
 	}
 	for _, change := range o.Skew {
 		add(change, "version skew, which is left alone")
@@ -47,15 +54,6 @@ func fieldDiffs(o *report.Object) []fieldDiff {
 		add(accepted.Change, accepted.Terms())
 	}
 	return diffs
-}
-
-// valueLines shows both sides even where they are spelt alike, as two masks may be.
-func valueLines(c report.Change) []line {
-	live, desired := block(c.Live), block(c.Desired)
-	if live == desired {
-		return append(changedLines(live, ""), changedLines("", desired)...)
-	}
-	return changedLines(live, desired)
 }
 
 func date(t time.Time) string {

@@ -95,7 +95,7 @@ func (t Text) HTML(w io.Writer, r *report.Report) error {
 		Headline: headline(r), Date: date(t.Now), Summary: t.summaryLines(r), Tiles: tilesOf(r),
 		Clusters: choices{}, Sources: choices{}, States: choices{}, Authors: choices{},
 	}
-	p.Minus, p.Plus = sideNames(r)
+	p.Minus, p.Plus = t.direction(&report.Object{Repaired: r.Summary.Repaired > 0}).Names()
 	p.Matrix = p.matrixOf(r)
 	entries := 0
 	for _, s := range grouped(r.Clusters) {
@@ -190,9 +190,9 @@ func (p *htmlPage) describe(entry *htmlEntry, t Text, f finding, clusters []stri
 	names := slices.Sorted(maps.Keys(managers))
 	entry.Who, entry.Authors = strings.Join(names, ", "), p.Authors.number(names...)
 
-	diffs := fieldDiffs(o)
+	diffs := t.fieldDiffs(o)
 	if len(diffs) == 0 && o.Bodies != nil {
-		whole := fieldDiff{field: "The whole object", lines: changedLines(o.Bodies.Live, o.Bodies.Desired)}
+		whole := fieldDiff{field: "The whole object", lines: t.direction(o).Texts(o.Bodies.Live, o.Bodies.Desired, contextLines)}
 		if len(clusters) > 1 {
 			whole.about = "as on " + clusters[0]
 		}
@@ -201,7 +201,7 @@ func (p *htmlPage) describe(entry *htmlEntry, t Text, f finding, clusters []stri
 	for _, d := range diffs {
 		field := htmlField{Path: d.field, About: d.about}
 		for _, l := range d.lines {
-			field.Lines = append(field.Lines, htmlLine{string(l.sign), l.text})
+			field.Lines = append(field.Lines, htmlLine{string(l.Sign), l.Text})
 		}
 		entry.Fields = append(entry.Fields, field)
 	}

@@ -108,10 +108,12 @@ func (t Text) markdownSummary(r *report.Report) string {
 	}
 	if listsChanges(r) {
 		text += " Compared with " + code(comparedWith(r)) + ". In each diff, `-` is the former value and `+` the new one."
-	} else if s.Repaired > 0 {
-		text += " In each diff, `-` is what was found and `+` what is desired."
 	} else if s.Drifted > 0 {
-		text += " In each diff, `-` is the live value and `+` the desired one."
+		older, newer := t.direction(&report.Object{}).Names()
+		text += " In each diff of drift, `-` is the " + older + " value and `+` the " + newer + " one."
+	}
+	if s.Repaired > 0 {
+		text += " In each diff of a repair, `-` is what was found and `+` what was written."
 	}
 	return text + "\n\n"
 }
@@ -152,11 +154,11 @@ func (t Text) markdownFinding(f finding) string {
 		text += " from " + code(origin)
 	}
 	var lines []string
-	diffs := fieldDiffs(o)
+	diffs := t.fieldDiffs(o)
 	for _, d := range diffs[:min(len(diffs), maxChanges)] {
 		lines = append(lines, strings.TrimSpace("@@ "+shorten(d.field)+" @@ "+shorten(d.about)))
 		for _, l := range d.lines[:min(len(d.lines), maxLines)] {
-			lines = append(lines, string(l.sign)+" "+l.clipped())
+			lines = append(lines, string(l.Sign)+" "+l.Clipped())
 		}
 		if more := len(d.lines) - maxLines; more > 0 {
 			lines = append(lines, "  … "+Count(more, "more line"))

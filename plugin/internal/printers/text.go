@@ -167,10 +167,10 @@ func (p *page) object(o *report.Object, origin string) {
 		tags += " (" + p.DryRun + ")"
 	}
 	p.println("  ", p.label(verdict(o, planned)), p.paint(plain, o.String()), p.paint(faint, tags))
-	p.changes(o.Changes, sidesOf(o))
+	p.changes(o, o.Changes)
 	if len(o.Skew) > 0 {
 		p.println(detailIndent, p.paint(faint, "Version skew, which is left alone:"))
-		p.changes(o.Skew, sidesOf(&report.Object{}))
+		p.changes(&report.Object{}, o.Skew)
 	}
 	p.excused(o)
 	if p.Wide {

@@ -83,18 +83,18 @@ func TestChangesShowTheirDifference(t *testing.T) {
 		live, desired any
 		want          []string
 	}{
-		"number and string": {"80", 80, []string{`~ .f: live "80" → desired 80`}},
-		"empty string":      {"", "a", []string{`~ .f: live "" → desired a`}},
-		"false":             {false, nil, []string{"- .f: live false → not desired"}},
-		"small list":        {[]any{"a<b"}, []any{}, []string{`~ .f: live ["a<b"] → desired []`}},
-		"newline in a line": {"a\n", "a", []string{`~ .f: live "a\n" → desired a`}},
-		"final newline":     {"a\nb\n", "a\nb", []string{"~ .f: live [-] → desired [+]", "a", "- b", "+ b (no newline at the end)"}},
-		"trailing space":    {"a \nb", "a\nb", []string{"~ .f: live [-] → desired [+]", `- "a "`, "+ a", "b"}},
+		"number and string": {"80", 80, []string{`~ .f: live "80", desired 80`}},
+		"empty string":      {"", "a", []string{`~ .f: live "", desired a`}},
+		"false":             {false, nil, []string{"+ .f: live false, not desired"}},
+		"small list":        {[]any{"a<b"}, []any{}, []string{`~ .f: live ["a<b"], desired []`}},
+		"newline in a line": {"a\n", "a", []string{`~ .f: live "a\n", desired a`}},
+		"final newline":     {"a\nb\n", "a\nb", []string{"~ .f: live [+], desired [-]", "a", "- b (no newline at the end)", "+ b"}},
+		"trailing space":    {"a \nb", "a\nb", []string{"~ .f: live [+], desired [-]", "- a", `+ "a "`, "b"}},
 		"distant lines": {"a\n1\n2\n3\n4\n5\n6\nb\n", "A\n1\n2\n3\n4\n5\n6\nB\n",
-			[]string{"~ .f: live [-] → desired [+]", "- a", "+ A", "1", "2", "…", "5", "6", "- b", "+ B"}},
-		"deep in a long line": {long + "A" + long, long + "B" + long, []string{"~ .f: live [-] → desired [+]",
-			"- " + long[:30] + "…" + long[:10] + "A" + long[:39] + "…" + long[:30],
-			"+ " + long[:30] + "…" + long[:10] + "B" + long[:39] + "…" + long[:30]}},
+			[]string{"~ .f: live [+], desired [-]", "- A", "+ a", "1", "2", "…", "5", "6", "- B", "+ b"}},
+		"deep in a long line": {long + "A" + long, long + "B" + long, []string{"~ .f: live [+], desired [-]",
+			"- " + long[:30] + "…" + long[:10] + "B" + long[:39] + "…" + long[:30],
+			"+ " + long[:30] + "…" + long[:10] + "A" + long[:39] + "…" + long[:30]}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := object("ConfigMap", "n", "c", report.ObjectModified, report.ActionUpdate, report.Change{Path: ".f", Live: test.live, Desired: test.desired})
@@ -114,7 +114,7 @@ func TestChangesShowTheirDifference(t *testing.T) {
 func TestOurOwnWriteIsNotBlamed(t *testing.T) {
 	outdated := report.Change{Path: ".f", Live: 1, Desired: 2, Manager: "kubectl-usercluster-manifests"}
 	got := printed(t, text(Text{}, reportOf(cluster("a", object("ConfigMap", "n", "c", report.ObjectModified, report.ActionUpdate, outdated)))))
-	if !strings.Contains(got, "live 1 (untouched since the last reconcile) → desired 2") {
+	if !strings.Contains(got, "live 1 (untouched since the last reconcile), desired 2") {
 		t.Errorf("got:\n%s", got)
 	}
 }

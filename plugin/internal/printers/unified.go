@@ -91,7 +91,7 @@ type diffFile struct {
 }
 
 func diffFiles(r *report.Report) []diffFile {
-	_, r = Text{}.arrange(r)
+	t, r := Text{}.arrange(r)
 	var files []diffFile
 	taken := map[string]int{}
 	for _, o := range changedObjects(r) {
@@ -101,8 +101,8 @@ func diffFiles(r *report.Report) []diffFile {
 		if taken[folded]++; taken[folded] > 1 {
 			file.name += fmt.Sprintf("~%d", taken[folded])
 		}
-		if o.Bodies != nil {
-			file.Bodies = *o.Bodies
+		if direction := t.direction(o.Object); o.Bodies != nil {
+			file.Bodies = report.Bodies{Live: direction.Masks(o.Bodies.Live), Desired: direction.Masks(o.Bodies.Desired)}
 		}
 		// Drift never shows as an empty diff, not even that which we cannot repair.
 		for _, change := range o.Changes {

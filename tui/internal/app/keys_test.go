@@ -136,7 +136,7 @@ func TestDetailSearchesAndWidensItsDiff(t *testing.T) {
 
 func TestCopyFollowsTheTab(t *testing.T) {
 	d := newDriver(t, 80, 24).emit(drifted()...).press("c", "enter", "c", "enter", "c", "y", "c")
-	for i, want := range []string{"berlin", "coredns", "-  replicas: 0\n+  replicas: 2\n", fmt.Sprintf(deployment, 0, "v1.9.3")} {
+	for i, want := range []string{"berlin", "coredns", "-  replicas: 2\n+  replicas: 0\n", fmt.Sprintf(deployment, 0, "v1.9.3")} {
 		if got := fmt.Sprint(d.messages[i]); !strings.Contains(got, want) {
 			t.Errorf("copied %q, want %q in it", got, want)
 		}

@@ -3,6 +3,7 @@ package clusters
 import (
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/show"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/state"
@@ -30,7 +31,7 @@ func (s *summary) lines(c *state.Cluster, width, height int, now time.Time) []ui
 			continue
 		}
 		if s.values[item.Key] == nil {
-			s.values[item.Key] = show.Values(item.Changes[0], width-stateWidth+2)
+			s.values[item.Key] = show.Values(item.Changes[0], fielddiff.Of(item.Object), width-stateWidth+2)
 		}
 		for _, line := range ui.Clip(s.values[item.Key], room, "") {
 			lines = append(lines, ui.Cat(ui.Space(stateWidth-2), line))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/diff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/show"
@@ -28,8 +29,8 @@ func newDocument(item state.Item) *document {
 	if item.Bodies != nil {
 		bodies = *item.Bodies
 	}
-	d := &document{item: item, live: diff.NewOutline(bodies.Live), desired: diff.NewOutline(bodies.Desired)}
-	d.diff = diff.YAML(d.live, d.desired)
+	d := &document{item: item, live: diff.NewOutline(fielddiff.Drift.Masks(bodies.Live)), desired: diff.NewOutline(fielddiff.Drift.Masks(bodies.Desired))}
+	d.diff = diff.YAML(d.desired, d.live)
 	return d
 }
 
@@ -52,7 +53,7 @@ func (d *document) clipboard(tab Tab) (what, text string) {
 		return "the fields", fields.String()
 	}
 	name := d.item.Cluster + " " + d.item.String()
-	return "the diff", udiff.Unified("live "+name, "desired "+name, d.live.Text, d.desired.Text)
+	return "the diff", udiff.Unified("desired "+name, "live "+name, d.desired.Text, d.live.Text)
 }
 
 // A view is all that a page is drawn from.
@@ -123,7 +124,7 @@ func (v view) drawDiff() page {
 	hasDiff := v.diff != nil && !v.diff.Empty()
 	for _, change := range v.item.Changes {
 		lines = append(lines, show.Field(change, width, v.now)...)
-		values := show.Values(change, width)
+		values := show.Values(change, fielddiff.Of(v.item.Object), width)
 		if hasDiff {
 			values = ui.Clip(values, 4, "more in the diff")
 		}
@@ -132,7 +133,7 @@ func (v view) drawDiff() page {
 	if len(v.item.Skew) > 0 {
 		section("Version skew: written by another version of the controller, and not drift")
 		for _, change := range v.item.Skew {
-			lines = append(append(lines, show.Field(change, width, v.now)...), show.Values(change, width)...)
+			lines = append(append(lines, show.Field(change, width, v.now)...), show.Values(change, fielddiff.Drift, width)...)
 		}
 	}
 	switch {
@@ -155,11 +156,11 @@ func (v view) drawDiff() page {
 }
 
 func (v view) legend() ui.Line {
-	live, desired := ui.Bad.Text("- live"), ui.Good.Text("+ desired")
+	minus, plus := show.Legend(fielddiff.Drift)
 	if v.layout.SideBySide {
-		live = live.Fit((v.layout.Width - 3) / 2)
+		minus = minus.Fit((v.layout.Width - 3) / 2)
 	}
-	return ui.Cat(live, ui.Space(3), desired)
+	return ui.Cat(minus, ui.Space(3), plus)
 }
 
 func (v view) drawOthers() []ui.Line {
@@ -169,7 +170,7 @@ func (v view) drawOthers() []ui.Line {
 	lines := []ui.Line{ui.Dim.Text("Others set these fields. They are not drift, and a repair keeps them."), nil}
 	for _, field := range v.item.Foreign {
 		lines = append(lines, show.Field(field, v.layout.Width, v.now)...)
-		for text := range strings.Lines(show.Value(field.Live)) {
+		for text := range strings.Lines(fielddiff.Block(field.Live)) {
 			for _, part := range ui.Plain.Text(strings.TrimSuffix(text, "\n")).Wrap(v.layout.Width - 2) {
 				lines = append(lines, ui.Cat(ui.Space(2), part))
 			}

@@ -1,5 +1,4 @@
 // Package diff compares two texts by line and by word, and draws the result.
-// As in kubectl, minus is live and plus is desired.
 package diff
 
 import (
@@ -13,14 +12,14 @@ import (
 // A Diff is two texts, aligned.
 type Diff struct {
 	rows []row
-	// live and desired are set for YAML, whose hunks show their paths.
-	live, desired Outline
+	// older and newer are set for YAML, whose hunks show their paths.
+	older, newer Outline
 }
 
-// A row pairs a live line with a desired one. One of them may be absent.
+// A row pairs an older line with a newer one. One of them may be absent.
 type row struct {
-	live, desired side
-	changed       bool
+	older, newer side
+	changed      bool
 }
 
 type side struct {
@@ -30,8 +29,8 @@ type side struct {
 }
 
 // Texts compares two texts.
-func Texts(live, desired string) *Diff {
-	a, b := lines(live), lines(desired)
+func Texts(older, newer string) *Diff {
+	a, b := lines(older), lines(newer)
 	at := func(lines []string, i, end int) side {
 		if i >= end {
 			return side{}
@@ -43,7 +42,7 @@ func Texts(live, desired string) *Diff {
 	end := lcs.Diff{Start: len(a), End: len(a), ReplStart: len(b), ReplEnd: len(b)}
 	for _, edit := range append(lcs.DiffLines(a, b), end) {
 		for ; i < edit.Start; i, j = i+1, j+1 {
-			d.rows = append(d.rows, row{live: side{i + 1, a[i]}, desired: side{j + 1, b[j]}})
+			d.rows = append(d.rows, row{older: side{i + 1, a[i]}, newer: side{j + 1, b[j]}})
 		}
 		for ; i < edit.End || j < edit.ReplEnd; i, j = i+1, j+1 {
 			d.rows = append(d.rows, row{at(a, i, edit.End), at(b, j, edit.ReplEnd), true})
@@ -54,9 +53,9 @@ func Texts(live, desired string) *Diff {
 }
 
 // YAML compares two YAML documents.
-func YAML(live, desired Outline) *Diff {
-	d := Texts(live.Text, desired.Text)
-	d.live, d.desired = live, desired
+func YAML(older, newer Outline) *Diff {
+	d := Texts(older.Text, newer.Text)
+	d.older, d.newer = older, newer
 	return d
 }
 
@@ -93,11 +92,11 @@ func (d *Diff) hunks(context int) [][]row {
 func (d *Diff) path(hunk []row) string {
 	var paths [][]string
 	for _, r := range hunk {
-		if r.changed && r.live.number > 0 {
-			paths = append(paths, d.live.path(r.live.number))
+		if r.changed && r.older.number > 0 {
+			paths = append(paths, d.older.path(r.older.number))
 		}
-		if r.changed && r.desired.number > 0 {
-			paths = append(paths, d.desired.path(r.desired.number))
+		if r.changed && r.newer.number > 0 {
+			paths = append(paths, d.newer.path(r.newer.number))
 		}
 	}
 	common := paths[0]
@@ -119,25 +118,25 @@ type piece struct {
 
 // words finds what changed within a pair of lines. Lines with little in common
 // get no highlights, which would only be noise.
-func words(r row) (live, desired []piece) {
-	wholeLive, wholeDesired := []piece{{text: r.live.text}}, []piece{{text: r.desired.text}}
-	if !r.changed || r.live.number == 0 || r.desired.number == 0 {
-		return wholeLive, wholeDesired
+func words(r row) (older, newer []piece) {
+	wholeOlder, wholeNewer := []piece{{text: r.older.text}}, []piece{{text: r.newer.text}}
+	if !r.changed || r.older.number == 0 || r.newer.number == 0 {
+		return wholeOlder, wholeNewer
 	}
-	a, b := tokens(r.live.text), tokens(r.desired.text)
+	a, b := tokens(r.older.text), tokens(r.newer.text)
 	i, shared := 0, 0
 	end := lcs.Diff{Start: len(a), End: len(a), ReplStart: len(b), ReplEnd: len(b)}
 	for _, edit := range append(lcs.DiffLines(a, b), end) {
 		same := piece{text: strings.Join(a[i:edit.Start], "")}
 		shared += len(strings.TrimSpace(same.text))
-		live = append(live, same, piece{strings.Join(a[edit.Start:edit.End], ""), true})
-		desired = append(desired, same, piece{strings.Join(b[edit.ReplStart:edit.ReplEnd], ""), true})
+		older = append(older, same, piece{strings.Join(a[edit.Start:edit.End], ""), true})
+		newer = append(newer, same, piece{strings.Join(b[edit.ReplStart:edit.ReplEnd], ""), true})
 		i = edit.End
 	}
-	if shorter := min(len(strings.TrimSpace(r.live.text)), len(strings.TrimSpace(r.desired.text))); shared*4 < shorter {
-		return wholeLive, wholeDesired
+	if shorter := min(len(strings.TrimSpace(r.older.text)), len(strings.TrimSpace(r.newer.text))); shared*4 < shorter {
+		return wholeOlder, wholeNewer
 	}
-	return live, desired
+	return older, newer
 }
 
 // tokens splits text into words and single other characters.

@@ -27,9 +27,9 @@ func TestRowsHoldBothTextsAndHunksEveryChange(t *testing.T) {
 		}
 		for _, r := range d.rows {
 			a, b := words(r)
-			join(&gotLive, r.live, a)
-			join(&gotDesired, r.desired, b)
-			if !r.changed && r.live.text != r.desired.text {
+			join(&gotLive, r.older, a)
+			join(&gotDesired, r.newer, b)
+			if !r.changed && r.older.text != r.newer.text {
 				t.Fatalf("%v is not marked as changed", r)
 			}
 		}

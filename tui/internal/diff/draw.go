@@ -1,9 +1,11 @@
 package diff
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
 )
 
@@ -13,8 +15,6 @@ type Layout struct {
 	// Context is the number of unchanged lines around a change.
 	Context    int
 	SideBySide bool
-	// Bare leaves out line numbers and hunk headers.
-	Bare bool
 }
 
 type look struct {
@@ -32,17 +32,10 @@ var (
 // Lines draws the diff, and says at which of the lines each hunk starts.
 func (d *Diff) Lines(layout Layout) (lines []ui.Line, hunkStarts []int) {
 	p := painter{layout: layout, digits: len(strconv.Itoa(len(d.rows)))}
-	for i, hunk := range d.hunks(layout.Context) {
+	for _, hunk := range d.hunks(layout.Context) {
 		hunkStarts = append(hunkStarts, len(lines))
-		if !layout.Bare {
-			path := d.path(hunk)
-			if path == "" {
-				path = "."
-			}
-			lines = append(lines, ui.Cat(ui.Dim.Text("@@ "), ui.Accent.Text(path).TruncatePath(layout.Width-3)))
-		} else if i > 0 {
-			lines = append(lines, ui.Dim.Text("  …"))
-		}
+		path := cmp.Or(d.path(hunk), ".")
+		lines = append(lines, ui.Cat(ui.Dim.Text("@@ "), ui.Accent.Text(path).TruncatePath(layout.Width-3)))
 		if layout.SideBySide {
 			lines = append(lines, p.sideBySide(hunk)...)
 		} else {
@@ -52,22 +45,44 @@ func (d *Diff) Lines(layout Layout) (lines []ui.Line, hunkStarts []int) {
 	return lines, hunkStarts
 }
 
+// Values draws the lines in which two values differ.
+func Values(changed []fielddiff.Line, width int) []ui.Line {
+	var lines []ui.Line
+	p := painter{bare: true}
+	for _, line := range changed {
+		own, other := side{1, line.Text}, side{min(len(line.Other), 1), line.Other}
+		switch line.Sign {
+		case '-':
+			pieces, _ := words(row{own, other, true})
+			lines = append(lines, p.side(own, pieces, removed, width)...)
+		case '+':
+			_, pieces := words(row{other, own, true})
+			lines = append(lines, p.side(own, pieces, added, width)...)
+		default:
+			lines = append(lines, p.side(own, []piece{{text: line.Text}}, unchanged, width)...)
+		}
+	}
+	return lines
+}
+
 type painter struct {
 	layout Layout
 	digits int
+	// bare leaves out the line numbers.
+	bare bool
 }
 
 func (p painter) inline(hunk []row) []ui.Line {
 	var lines, additions []ui.Line
 	for _, r := range hunk {
-		live, desired := words(r)
+		older, newer := words(r)
 		if !r.changed {
 			lines, additions = append(lines, additions...), nil
-			lines = append(lines, p.side(r.live, live, unchanged, p.layout.Width)...)
+			lines = append(lines, p.side(r.older, older, unchanged, p.layout.Width)...)
 			continue
 		}
-		lines = append(lines, p.side(r.live, live, removed, p.layout.Width)...)
-		additions = append(additions, p.side(r.desired, desired, added, p.layout.Width)...)
+		lines = append(lines, p.side(r.older, older, removed, p.layout.Width)...)
+		additions = append(additions, p.side(r.newer, newer, added, p.layout.Width)...)
 	}
 	return append(lines, additions...)
 }
@@ -81,8 +96,8 @@ func (p painter) sideBySide(hunk []row) []ui.Line {
 		if r.changed {
 			leftLook, rightLook = removed, added
 		}
-		live, desired := words(r)
-		left, right := p.side(r.live, live, leftLook, half), p.side(r.desired, desired, rightLook, half)
+		older, newer := words(r)
+		left, right := p.side(r.older, older, leftLook, half), p.side(r.newer, newer, rightLook, half)
 		height := max(len(left), len(right))
 		left, right = append(left, make([]ui.Line, height-len(left))...), append(right, make([]ui.Line, height-len(right))...)
 		for i := range height {
@@ -105,14 +120,14 @@ func (p painter) side(s side, pieces []piece, look look, width int) []ui.Line {
 		text = append(text, part...)
 	}
 	var gutter ui.Line
-	if !p.layout.Bare {
+	if !p.bare {
 		gutter = number(s.number, p.digits)
 	}
 	width -= gutter.Width()
 	lines := text.Wrap(width - len(look.sign))
 	for i, part := range lines {
 		part = ui.Cat(look.role.Text(look.sign), part)
-		if !p.layout.Bare {
+		if !p.bare {
 			part = part.Fit(width)
 		}
 		lines[i], gutter = ui.Cat(gutter, part.On(look.line)), ui.Space(gutter.Width())

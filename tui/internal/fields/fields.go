@@ -10,6 +10,7 @@ import (
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/list"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/repair"
@@ -194,9 +195,9 @@ func (m *Model) View() []ui.Pane {
 	if top.Body = m.list.View(width, listHeight); paneHeight == 0 {
 		return []ui.Pane{top}
 	}
-	body := slices.Concat(show.Field(selected.Change, width, m.env.Now()), show.Values(selected.Change, width))
+	body := slices.Concat(show.Field(selected.Change, width, m.env.Now()), show.Values(selected.Change, fielddiff.Drift, width))
 	if selected.Reason != "" {
 		body = append(ui.Hang(nil, ui.Accent.Text("It is "+selected.Terms()), width), body...)
 	}
-	return []ui.Pane{top, {Title: ui.Dotted(ui.Bad.Text("- live"), ui.Good.Text("+ desired")), Body: ui.Clip(body, paneHeight, "more in the diff")}}
+	return []ui.Pane{top, {Title: ui.Dotted(show.Legend(fielddiff.Drift)), Body: ui.Clip(body, paneHeight, "more in the diff")}}
 }

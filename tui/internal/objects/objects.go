@@ -9,6 +9,7 @@ import (
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/detail"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/fields"
@@ -23,7 +24,7 @@ import (
 
 type keyMap struct {
 	open, yaml, fields, repair, repairAll, undo, all, expand, mark, copy, unmark key.Binding
-	sort                                                                 list.SortKeys
+	sort                                                                         list.SortKeys
 }
 
 // Model is the screen.
@@ -53,7 +54,7 @@ func New(env *screen.Env, cluster string) *Model {
 		repair:    env.RepairKey("r", "repair"),
 		repairAll: env.RepairKey("R", "repair all listed"),
 		undo:      env.UndoKey(),
-		fields: env.FieldsKey(),
+		fields:    env.FieldsKey(),
 		all:       screen.Bind("a", "all/drifted", "a", "ctrl+z"),
 		expand:    screen.Bind("e", "expand/group", "e"),
 		mark:      screen.Bind("space", "mark", "space"),
@@ -262,7 +263,7 @@ func (m *Model) previewPane(r row, height int) ui.Pane {
 		pane.Title = show.ID(r[0].CommonID())
 		pane.Body = []ui.Line{ui.Cat(ui.Strong.Textf(same, len(r)), ui.Plain.Text(strings.Join(names, ", ")))}
 	}
-	pane.Body = append(pane.Body, m.preview.Lines(r[0].Object, m.env.Width, height-len(pane.Body), m.env.Now())...)
+	pane.Body = append(pane.Body, m.preview.Lines(r[0].Object, fielddiff.Of(r[0].Object), m.env.Width, height-len(pane.Body), m.env.Now())...)
 	return pane
 }
 

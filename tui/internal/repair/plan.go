@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/show"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/state"
@@ -168,7 +169,7 @@ func (c canvas) drawWrite(group []state.Item, nameClusters bool) []ui.Line {
 	}
 	for _, change := range item.Changes {
 		body = append(body, show.Field(change, width-2, c.now)...)
-		body = append(body, show.Values(change, width-2)...)
+		body = append(body, show.Values(change, fielddiff.Plan, width-2)...)
 	}
 	return append(append(lines, indent(body)...), nil)
 }

@@ -1,14 +1,9 @@
 package show
 
 import (
-	"encoding/json"
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/diff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/ui"
@@ -39,52 +34,21 @@ func Field(change report.Change, width int, now time.Time) []ui.Line {
 }
 
 // Values draws how a field differs, indented under Field.
-func Values(change report.Change, width int) []ui.Line {
+func Values(change report.Change, direction fielddiff.Direction, width int) []ui.Line {
 	if change.Note != "" {
 		return ui.Hang(ui.Space(2), ui.Plain.Text(change.Note), width)
 	}
-	live, desired := valueTexts(change.Live, change.Desired)
-	lines, _ := diff.Texts(live, desired).Lines(diff.Layout{Width: width - 2, Context: 1, Bare: true})
+	lines := diff.Values(direction.Values(change, 1), width-2)
 	for i, line := range lines {
 		lines[i] = ui.Cat(ui.Space(2), line)
 	}
 	return lines
 }
 
-// valueTexts spells two values so that their difference shows. Strings lose
-// their quotes, unless that would hide it, as between "1" and 1.
-func valueTexts(live, desired any) (string, string) {
-	a, b := Value(live), Value(desired)
-	if strings.TrimSpace(a) != strings.TrimSpace(b) {
-		return a, b
-	}
-	return asJSON(live), asJSON(desired)
-}
-
-// Value spells a JSON value as YAML, and an absent one as nothing.
-func Value(value any) string {
-	switch value := value.(type) {
-	case nil:
-		return ""
-	case string:
-		if strings.TrimSpace(value) == "" {
-			return strconv.Quote(value)
-		}
-		return value
-	}
-	text, err := yaml.Marshal(value)
-	if err != nil {
-		return fmt.Sprint(value)
-	}
-	return strings.TrimSuffix(string(text), "\n")
-}
-
-func asJSON(value any) string {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return fmt.Sprint(value)
-	}
-	return string(text)
+// Legend says what the lines with a minus and with a plus are.
+func Legend(direction fielddiff.Direction) (minus, plus ui.Line) {
+	older, newer := direction.Names()
+	return ui.Bad.Text("- " + older), ui.Good.Text("+ " + newer)
 }
 
 // A Preview draws an object's changes below a list. It remembers the values that
@@ -96,7 +60,7 @@ type Preview struct {
 }
 
 // Lines draws the object's notes and as many of its changes as fit.
-func (p *Preview) Lines(object *report.Object, width, height int, now time.Time) []ui.Line {
+func (p *Preview) Lines(object *report.Object, direction fielddiff.Direction, width, height int, now time.Time) []ui.Line {
 	if p.object != object || p.width != width {
 		*p = Preview{object: object, width: width}
 	}
@@ -107,7 +71,7 @@ func (p *Preview) Lines(object *report.Object, width, height int, now time.Time)
 			break
 		}
 		if i == len(p.values) {
-			p.values = append(p.values, Values(change, width))
+			p.values = append(p.values, Values(change, direction, width))
 		}
 		lines = append(lines, Field(change, width, now)...)
 		lines = append(lines, ui.Clip(p.values[i], share, "enter shows more")...)

@@ -11,6 +11,7 @@ import (
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/detail"
 	"github.com/kubectl-usercluster/kubectl-usercluster/tui/internal/filter"
@@ -134,7 +135,7 @@ func (m *Model) pastLines(object *report.Object, height int) []ui.Line {
 	if len(object.Changes) == 0 && object.Message == "" {
 		return []ui.Line{ui.Dim.Text("It was " + strings.ToLower(string(object.State)) + ".")}
 	}
-	return m.preview.Lines(object, m.env.Width, height, m.env.Now())
+	return m.preview.Lines(object, fielddiff.Past, m.env.Width, height, m.env.Now())
 }
 
 // View implements screen.Screen.
@@ -164,7 +165,7 @@ func (m *Model) View() []ui.Pane {
 	}
 	return []ui.Pane{top, {
 		Title: show.ID(event.Object.ObjectID), Info: ui.Dim.Text("as it was then"),
-		Body: m.preview.Lines(event.Object, width, paneHeight, m.env.Now()),
+		Body: m.preview.Lines(event.Object, fielddiff.Of(event.Object), width, paneHeight, m.env.Now()),
 	}}
 }
 

@@ -176,7 +176,7 @@ spec:
 }
 
 func TestMasksAreRefused(t *testing.T) {
-	for _, value := range []string{"***", "*** (before)", "*** (after)", plan.Placeholder, "postgres://app:***@db/x", "a: 1\ntoken: *** (after)\n"} {
+	for _, value := range []string{"***", "*** (before)", "*** (after)", "*** (live)", "*** (desired)", plan.Placeholder, "postgres://app:***@db/x", "a: 1\ntoken: *** (after)\n"} {
 		encoded := plan.EncodeSecretData(map[string][]byte{"k": []byte(value)})["k"]
 		for _, text := range []string{
 			fmt.Sprintf("%sdata:\n  k: %q\n", secretHead, value),

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/fielddiff"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -111,6 +112,7 @@ func isMasked(value string) bool {
 	}
 	return strings.TrimSpace(value) == report.Masked ||
 		strings.Contains(value, report.MaskedBefore) || strings.Contains(value, report.MaskedAfter) ||
+		strings.Contains(value, fielddiff.MaskedLive) || strings.Contains(value, fielddiff.MaskedDesired) ||
 		strings.Contains(value, ":"+report.Masked+"@") || strings.Contains(value, "://"+report.Masked+"@") ||
 		strings.Contains(value, "://") && strings.Contains(value, "="+report.Masked)
 }
