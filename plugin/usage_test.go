@@ -26,7 +26,7 @@ func TestMistakesExitWithTwo(t *testing.T) {
 		"diff -o table":                          `invalid value "table" for --output`,
 		"diff -o jsonpath={":                     "unclosed action",
 		"diff -o go-template":                    "no template given",
-		"diff --fail-on drift,typo":              "want drift, warning, critical, skipped or none",
+		"diff --fail-on drift,typo":              "want drift, new, warning, critical, skipped or none",
 		"diff --timeout 0":                       "must be above zero",
 		"diff -v loud":                           "want a number",
 		"diff shop --all":                        "--all cannot be used with",

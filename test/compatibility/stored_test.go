@@ -120,7 +120,7 @@ func (r release) wantNothingLost(t *testing.T, file, output string) {
 }
 
 // freeText are the fields whose words may change, or that hold the time of a run.
-var freeText = []string{"message", "reason", "effect", "time"}
+var freeText = []string{"message", "reason", "effect", "time", "repairID"}
 
 // lost lists what released JSON has and current JSON has not. Objects may have gained fields.
 func lost(path string, released, current any) []string {
