@@ -115,6 +115,7 @@ func (t Text) junitSuite(title string, cluster *report.Cluster, alike map[string
 	for _, f := range findingsOf(cluster, true) {
 		add(t.junitCase(f, alike), f.source())
 	}
+	var warnings strings.Builder
 	for _, warning := range cluster.Warnings {
 		n := notice{Warning: warning}
 		_, word := n.label()
@@ -125,8 +126,9 @@ func (t Text) junitSuite(title string, cluster *report.Cluster, alike map[string
 			}
 			add(junitCase{Name: Escape(name), Failure: &junitOutcome{Escape(warning.Message), word, EscapeText(n.text(""))}}, warning.Reconciler)
 		}
-		suite.Warnings += word + ": " + Escape(n.text("")) + "\n"
+		warnings.WriteString(word + ": " + Escape(n.text("")) + "\n")
 	}
+	suite.Warnings = warnings.String()
 	return suite
 }
 
