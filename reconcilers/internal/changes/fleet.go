@@ -35,7 +35,7 @@ type Fleet struct {
 
 func rulesOn(in *inputs.Inputs, cluster *plan.Cluster) Rules {
 	judge := in.Engine.JudgeFor(cluster)
-	return Rules{Ignore: judge.Ignore, Roles: judge.Roles}
+	return Rules{Ignore: filter.NewIndex(judge.Ignore), Roles: judge.Roles}
 }
 
 func scopeOf(options inputs.Options) snapshot.Scope {

@@ -20,16 +20,16 @@ import (
 
 // Rules are the user's choices of what counts.
 type Rules struct {
-	Ignore filter.Ignores
+	Ignore filter.Index[filter.Ignore]
 	Roles  owners.Roles
 }
 
 func (r Rules) leavesOut(ref plan.Ref) bool {
-	return r.Ignore.Whole(&plan.Object{Ref: ref, Policy: plan.Record}) != nil
+	return filter.Ignores(r.Ignore.For(ref)).Whole(&plan.Object{Ref: ref, Policy: plan.Record}) != nil
 }
 
 func (r Rules) ignoredIn(ref plan.Ref) fieldpath.Set {
-	return r.Ignore.Paths(&plan.Object{Ref: ref, Policy: plan.Record})
+	return filter.Ignores(r.Ignore.For(ref)).Paths(&plan.Object{Ref: ref, Policy: plan.Record})
 }
 
 // A key names an object in any version of its API.

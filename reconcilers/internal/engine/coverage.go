@@ -22,7 +22,7 @@ func (p *pass) closestRevision(ctx context.Context, o *desired, d judge.Decision
 		}
 		c := d.Case
 		c.Given = form
-		if other := p.supply(ctx, o, c, p.Judge.Decide); len(other.Changes) < len(d.Changes) {
+		if other := p.supply(ctx, o, c, p.judgeOf(o.Ref).Decide); len(other.Changes) < len(d.Changes) {
 			d = other
 		}
 	}

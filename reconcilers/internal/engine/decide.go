@@ -105,7 +105,7 @@ func (p *pass) confirm(ctx context.Context, o *desired, d judge.Decision) judge.
 	}
 	return p.supply(ctx, o, d.Case, func(c judge.Case) judge.Decision {
 		d.Case = c
-		return p.Judge.Recreation(d, immutable)
+		return p.judgeOf(o.Ref).Recreation(d, immutable)
 	})
 }
 

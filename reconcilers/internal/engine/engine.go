@@ -119,6 +119,7 @@ func (e *Engine) Run(ctx context.Context, destination Destination, request Reque
 	}
 	p.Judge.Ignore = slices.Concat(p.Judge.Ignore, request.Ignore)
 	p.takeAccepted()
+	p.rules = indexRules(p.Judge, p.accepted)
 
 	var outcome Outcome
 	if err := parallel.Recover(func() error { outcome = p.run(ctx); return nil }); err != nil {
@@ -147,8 +148,9 @@ type pass struct {
 	*Engine
 	Request
 	*connection
-	// Judge is the engine's, as it is for this cluster.
+	// Judge is the engine's, as it is for this cluster. judgeOf narrows it to one object.
 	Judge judge.Judge
+	rules ruleIndex
 	// accepted holds the cluster's accepted entries, which are in force or expired as of started.
 	accepted filter.Acceptances
 	started  time.Time

@@ -45,11 +45,12 @@ func (p *pass) takeAccepted() {
 
 // excuses judges an object again without the user's rules, to see what they have hidden.
 func (p *pass) excuses(ctx context.Context, o *desired, d judge.Decision) (excuses []excuse) {
-	met := p.Judge.Accepted.MetBy(o.Object, d.Live)
-	if d.Live == nil || d.Err != nil || len(met) == 0 && len(p.Judge.Ignore.Paths(o.Object)) == 0 {
+	ruled := p.judgeOf(o.Ref)
+	met := ruled.Accepted.MetBy(o.Object, d.Live)
+	if d.Live == nil || d.Err != nil || len(met) == 0 && len(ruled.Ignore.Paths(o.Object)) == 0 {
 		return nil
 	}
-	unruled := p.Judge
+	unruled := ruled
 	unruled.Ignore, unruled.Accepted = nil, nil
 	// This only informs, so a read that fails here does not fail the object.
 	all := p.supply(ctx, o, d.Case, unruled.Decide)
@@ -58,11 +59,11 @@ func (p *pass) excuses(ctx context.Context, o *desired, d judge.Decision) (excus
 		stillDrift[change.Path.String()] = true
 	}
 	rest := slices.DeleteFunc(all.Changes, func(change compare.Difference) bool { return stillDrift[change.Path.String()] })
-	for i, rule := range slices.Concat(p.Judge.Ignore, met.Rules()) {
+	for i, rule := range slices.Concat(ruled.Ignore, met.Rules()) {
 		paths := filter.Ignores{rule}.Paths(o.Object)
 		e := excuse{rule: rule, unruled: &result{desired: o, Decision: all}}
-		if i >= len(p.Judge.Ignore) {
-			e.entry = met[i-len(p.Judge.Ignore)].Entry
+		if i >= len(ruled.Ignore) {
+			e.entry = met[i-len(ruled.Ignore)].Entry
 		}
 		e.unruled.Changes, rest = split(rest, func(change compare.Difference) bool { return paths.Overlaps(change.Path) })
 		e.unruled.Unrepairable, all.Unrepairable = split(all.Unrepairable, func(drift judge.Unrepairable) bool {
@@ -115,6 +116,7 @@ func (p *pass) reviewAccepted(n *notes, runs []*reconcilerRun) (next time.Durati
 			used[e.entry] = true
 		}
 	}
+	named := p.namedByAccepted(runs)
 	sawAll := p.Focus == nil && len(p.Objects) == 0 && len(n.errors)+len(n.skipped) == 0
 	for _, a := range p.accepted {
 		field := a.Entry.Field
@@ -130,26 +132,34 @@ func (p *pass) reviewAccepted(n *notes, runs []*reconcilerRun) (next time.Durati
 		if next = min(left, cmp.Or(next, left)); used[a.Entry] {
 			continue
 		}
-		if why := whyUnused(a, runs, sawAll); why != "" {
+		if why := whyUnused(named[a.Entry], sawAll); why != "" {
 			warn(report.WarningAcceptedUnused, report.LevelInfo, "matches nothing: "+why)
 		}
 	}
 	return next
 }
 
-// whyUnused is empty if the pass has not looked at the entry's object.
-func whyUnused(a filter.Acceptance, runs []*reconcilerRun, sawAll bool) string {
+// namedByAccepted returns the first object that each entry names.
+func (p *pass) namedByAccepted(runs []*reconcilerRun) map[*config.Accepted]*desired {
+	named := map[*config.Accepted]*desired{}
 	for o := range allObjects(runs) {
-		switch {
-		case !a.AppliesTo(o.Object):
-		case !o.selected || o.run.reported(o).err() != nil:
-			return ""
-		default:
-			return "the field has another value now, or would be no drift anyway"
+		for _, a := range p.acceptedFor(o.Ref) {
+			if named[a.Entry] == nil && a.AppliesTo(o.Object) {
+				named[a.Entry] = o
+			}
 		}
 	}
-	if sawAll {
+	return named
+}
+
+// whyUnused is empty if the pass has not looked at an entry's object, which is nil if no source has it.
+func whyUnused(o *desired, sawAll bool) string {
+	switch {
+	case o == nil && sawAll:
 		return "no source has such an object, or it has no drift"
+	case o == nil || !o.selected || o.run.reported(o).err() != nil:
+		return ""
+	default:
+		return "the field has another value now, or would be no drift anyway"
 	}
-	return ""
 }

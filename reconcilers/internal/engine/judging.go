@@ -35,19 +35,19 @@ func (o *desired) auditedCase(live *plan.Live) judge.Case {
 func (p *pass) judge(ctx context.Context, o *desired, live *plan.Live) judge.Decision {
 	c := o.auditedCase(live)
 	if existsAndSuffices := o.Intent == plan.Create && live != nil; existsAndSuffices || o.Intent == plan.Absent {
-		return p.Judge.Decide(c)
+		return p.judgeOf(o.Ref).Decide(c)
 	}
-	d := p.ask(ctx, o, c, p.Judge.Decide)
+	d := p.ask(ctx, o, c, p.judgeOf(o.Ref).Decide)
 	if unknown, ok := errors.AsType[*plan.Unknown](d.Err); ok {
 		c.Unknown = unknown
-		return p.supply(ctx, o, c, p.Judge.Decide)
+		return p.supply(ctx, o, c, p.judgeOf(o.Ref).Decide)
 	}
 	return p.closestRevision(ctx, o, d)
 }
 
 // compare works out an object's target, and decides nothing.
 func (p *pass) compare(ctx context.Context, o *desired, live *plan.Live) judge.Decision {
-	return p.ask(ctx, o, o.caseOf(live), p.Judge.Compare)
+	return p.ask(ctx, o, o.caseOf(live), p.judgeOf(o.Ref).Compare)
 }
 
 // ask adds the desired body to a case, and puts a question about it to the judge.

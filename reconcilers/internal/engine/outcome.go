@@ -81,7 +81,7 @@ func (p *pass) outcome(runs []*reconcilerRun, warnings []report.Warning) Outcome
 			}
 		}
 	}
-	ignored := n.noteIgnores(p.Judge.Ignore, runs)
+	ignored := p.noteIgnores(&n, runs)
 	if expiry := p.reviewAccepted(&n, runs); expiry > 0 {
 		outcome.Recheck = min(expiry, cmp.Or(outcome.Recheck, expiry))
 	}

@@ -90,7 +90,7 @@ func (r *reader) WantedBy(ref plan.Ref) string {
 }
 
 func (r *reader) Selects(ref plan.Ref) bool {
-	return filter.Selects(r.pass.Objects, ref) && r.pass.Judge.Ignore.Whole(&plan.Object{Ref: ref}) == nil
+	return filter.Selects(r.pass.Objects, ref) && r.pass.judgeOf(ref).Ignore.Whole(&plan.Object{Ref: ref}) == nil
 }
 
 func (r *reader) SelectsKind(kind plan.Kind) bool {

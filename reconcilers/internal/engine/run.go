@@ -150,7 +150,7 @@ func (p *pass) place(run *reconcilerRun, d *placedPlan, stage plan.Stage) []*des
 	objects := make([]*desired, len(stage.Objects))
 	for i := range stage.Objects {
 		object := &stage.Objects[i]
-		ignoredBy := p.Judge.Ignore.Whole(object)
+		ignoredBy := p.judgeOf(object.Ref).Ignore.Whole(object)
 		selected := ignoredBy == nil && p.picks(object)
 		objects[i] = &desired{Object: object, run: run, plan: d, server: p.servers[object.Server], selected: selected, ignoredBy: ignoredBy}
 		run.objects[objects[i].identity()] = objects[i]

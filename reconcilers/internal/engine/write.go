@@ -24,7 +24,7 @@ func (r *repair) writeOne(ctx context.Context, pending *result) *result {
 		switch {
 		case done.isRepaired() && done.Action == report.ActionCreate:
 			// What the object still lacks shows only now that it exists.
-			done.Findings = r.Judge.Audit(o.auditedCase(done.current()))
+			done.Findings = r.judgeOf(o.Ref).Audit(o.auditedCase(done.current()))
 			return done
 		case !errors.Is(err, apply.ErrStale) || attempt == maxConflicts:
 			return done

@@ -61,12 +61,17 @@ func (in *Inputs) addSources(given []config.Source, options Options) error {
 
 // addRules takes the ignore rules and the accepted entries of the config file. It needs the sources, to know their kinds.
 func (in *Inputs) addRules(options Options) error {
+	// The search for a kind goes through all manifests, and thousands of rules may name the same one.
+	searches := map[filter.Objects]error{}
 	checkKind := func(objects filter.Objects) error {
 		if len(in.records) > 0 || in.mayFallBack() || options.WholeClusters || len(in.config.Sources) > 0 && options.overridesSources() {
 			// The rule may be for a kind that only a cluster knows, or that only the file's own sources have.
 			return objects.CheckSpelling()
 		}
-		return in.checkKind(objects)
+		if _, done := searches[objects]; !done {
+			searches[objects] = in.checkKind(objects)
+		}
+		return searches[objects]
 	}
 	var errs []error
 	for _, given := range in.config.Ignore {

@@ -41,10 +41,6 @@ func readAcceptance(given config.Accepted) (Acceptance, error) {
 	if path := given.Field.Paths[0]; err == nil && !rule.paths[0].IsStable() {
 		err = fmt.Errorf("%s: the path must name one field, with no * and no position; a list without keys is accepted whole", path.Position)
 	}
-	if !glob.Is(rule.nameGlob) && !strings.Contains(rule.nameGlob, `\`) {
-		// A file may have thousands of entries, and a plain name is the quickest to compare.
-		rule.name, rule.nameGlob = rule.nameGlob, ""
-	}
 	rule.label = "the accepted entry at " + given.Field.Position
 	return Acceptance{rule, &given}, err
 }
@@ -69,7 +65,7 @@ func (a Acceptance) HasExpired(now time.Time) bool { return !now.Before(a.Entry.
 // MetBy returns the entries whose values a live object has.
 func (all Acceptances) MetBy(object *plan.Object, live *plan.Live) (met Acceptances) {
 	for i := range all {
-		if a := &all[i]; live != nil && (a.name == "" || a.name == object.Name) && a.AppliesTo(object) && a.isMetBy(object.Kind, live) {
+		if a := &all[i]; live != nil && a.AppliesTo(object) && a.isMetBy(object.Kind, live) {
 			met = append(met, *a)
 		}
 	}

@@ -50,6 +50,9 @@ func (r Ignore) AppliesTo(object *plan.Object) bool {
 	return object.Policy.AllowsIgnoring() && r.Matches(object.Ref) && matchesGlob(r.namespace, object.Namespace) && matchesGlob(r.nameGlob, object.Name)
 }
 
+// IsWhole reports whether the rule is for whole objects, and not for some of their fields.
+func (r Ignore) IsWhole() bool { return len(r.paths) == 0 }
+
 // Ignores are all the rules of a run.
 type Ignores []Ignore
 
@@ -73,7 +76,7 @@ func (rules Ignores) Paths(object *plan.Object) fieldpath.Set {
 // Whole returns the first rule that leaves all of an object to somebody else; nil if none does.
 func (rules Ignores) Whole(object *plan.Object) *Ignore {
 	for i, rule := range rules {
-		if len(rule.paths) == 0 && rule.AppliesTo(object) {
+		if rule.IsWhole() && rule.AppliesTo(object) {
 			return &rules[i]
 		}
 	}
