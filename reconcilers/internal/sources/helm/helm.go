@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
@@ -35,8 +36,11 @@ func (h *Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan
 
 func (h *Reconciler) plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) []plan.Plan {
 	view := read.On(plan.User)
-	stock := takeStock(ctx, view, h.Pick)
 	book := openRulebook(ctx, cluster, read)
+	var preloading parallel.WaitGroup
+	preloading.Go(func() { book.preload(ctx) })
+	stock := takeStock(ctx, view, h.Pick)
+	preloading.Wait()
 	var drafts []*draft
 	for _, r := range stock.releases {
 		if r.picked {
@@ -159,16 +163,28 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 // verify finds out whether Helm has begun another operation, which it records
 // before it touches any object.
 func (r *release) verify(ctx context.Context, fresh plan.Reader) error {
-	now := storage{r.stored.Namespace, []string{r.name}}.list(ctx, fresh.On(plan.User), r.stored.Kind)
-	if len(now.gaps) > 0 {
-		return fmt.Errorf("looking at the release again: %w", now.gaps[0])
+	type place struct {
+		driver    plan.Kind
+		namespace string
 	}
-	for _, h := range now.heads {
-		if h.stored == r.stored && h.resourceVersion == r.resourceVersion {
-			return nil
-		}
+	type listed place
+	where, view := place{r.stored.Kind, r.stored.Namespace}, fresh.On(plan.User)
+	// The server reads all of a namespace's records whatever the selector. So when a
+	// second release there is verified with the same reader, one list serves all the rest.
+	var now versions
+	if plan.Recall(fresh, where, func() *atomic.Bool { return &atomic.Bool{} }).Swap(true) {
+		now = plan.Recall(fresh, listed(where), func() versions { return storage{namespace: where.namespace}.versions(ctx, view, where.driver) })
+	} else {
+		now = storage{where.namespace, []string{r.name}}.versions(ctx, view, where.driver)
 	}
-	return plan.ErrOutdated
+	switch version, isHead := now.ofHeads[r.stored]; {
+	case now.err != nil:
+		return fmt.Errorf("looking at the release again: %w", now.err)
+	case !isHead || version != r.resourceVersion:
+		return plan.ErrOutdated
+	default:
+		return nil
+	}
 }
 
 func mayHaveHelmBuiltIn(writer *owners.Manager) bool {

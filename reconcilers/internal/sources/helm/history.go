@@ -33,6 +33,8 @@ type History struct {
 	Namespace, Name string
 	// Records has the oldest first, and is never empty.
 	Records []Record
+	// all bounds what is read of the histories that were listed together.
+	all *budget
 }
 
 // A Record is one stored revision, as its metadata describes it.
@@ -62,9 +64,9 @@ type Revision struct {
 // Histories lists the releases of a namespace, or of all if it is empty. After an error there may be more.
 func Histories(ctx context.Context, view plan.View, namespace string) ([]History, error) {
 	found := storage{namespace: namespace}.search(ctx, view)
-	histories := make([]History, len(found.heads))
+	histories, all := make([]History, len(found.heads)), &budget{}
 	for i, h := range found.heads {
-		histories[i] = History{Namespace: h.stored.Namespace, Name: h.name}
+		histories[i] = History{Namespace: h.stored.Namespace, Name: h.name, all: all}
 		for _, earlier := range slices.Backward(h.earlier) {
 			histories[i].Records = append(histories[i].Records, Record{earlier.number, earlier.created, earlier.status, earlier.stored})
 		}
@@ -116,7 +118,8 @@ func (h History) read(ctx context.Context, view plan.View, number int) (*Revisio
 	if err != nil {
 		return nil, err
 	}
-	content, err := decodeRecord(stored)
+	i := slices.IndexFunc(h.Records, func(r Record) bool { return r.Number == number })
+	content, err := h.all.decode(h.Records[i].stored, stored)
 	if err != nil {
 		return nil, err
 	}

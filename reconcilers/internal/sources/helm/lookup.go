@@ -17,7 +17,7 @@ func ObjectsOf(ctx context.Context, view plan.View, marks deployers.Release) (ma
 	if i < 0 {
 		return nil, errors.Join(found.gaps...)
 	}
-	r := &release{head: found.heads[i], record: &record{Namespace: marks.Namespace, Name: marks.Name}}
+	r := &release{head: found.heads[i], record: &record{Namespace: marks.Namespace, Name: marks.Name}, history: &budget{}}
 	revisions, err := r.placeEarlier(ctx, view, []revision{{stored: r.stored}})
 	bodies := map[plan.Ref]plan.Body{}
 	for _, o := range slices.Concat(revisions...) {

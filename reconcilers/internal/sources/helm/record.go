@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -75,10 +76,25 @@ func (r *record) chart() string {
 	return strings.Trim(r.Chart.Metadata.Name+"-"+r.Chart.Metadata.Version, "-")
 }
 
-var gzipMagic = []byte{0x1f, 0x8b, 0x08}
+// size is about how much memory the record holds on to.
+func (r *record) size() int {
+	// overhead keeps many empty items from being free.
+	const overhead = 128
+	size := len(r.Name) + len(r.Namespace) + len(r.Info.Status) + len(r.Manifest) + len(r.Values) + len(r.ApplyMethod) + len(r.chart())
+	for _, h := range r.Hooks {
+		size += overhead + len(h.Manifest)
+	}
+	for _, file := range r.Chart.Files {
+		size += overhead + len(file.Data)
+	}
+	for key, value := range r.Chart.Metadata.Annotations {
+		size += overhead + len(key) + len(value)
+	}
+	return size
+}
 
-// recordJSON unpacks the record in a Secret or a ConfigMap.
-func recordJSON(stored *plan.Live) ([]byte, error) {
+// payloadOf returns the record in a Secret or a ConfigMap, which is JSON or gzipped JSON.
+func payloadOf(stored *plan.Live) ([]byte, error) {
 	encoded := []byte(stored.Text("data", "release"))
 	if stored.GetKind() == plan.Secret.Name {
 		encoded = stored.SecretData()["release"]
@@ -90,10 +106,29 @@ func recordJSON(stored *plan.Live) ([]byte, error) {
 	if err != nil {
 		return nil, errors.New("it is not valid base64")
 	}
-	if bytes.HasPrefix(data, gzipMagic) {
-		return unpack(data)
-	}
 	return data, nil
+}
+
+func isPacked(payload []byte) bool { return bytes.HasPrefix(payload, []byte{0x1f, 0x8b, 0x08}) }
+
+// unpackedSize tells, without unpacking, the most that recordJSON would return.
+func unpackedSize(stored *plan.Live) int {
+	// recordJSON reports these errors.
+	payload, _ := payloadOf(stored)
+	if !isPacked(payload) {
+		return len(payload)
+	}
+	size, _ := declaredSize(payload)
+	return size
+}
+
+// recordJSON unpacks the record in a Secret or a ConfigMap.
+func recordJSON(stored *plan.Live) ([]byte, error) {
+	payload, err := payloadOf(stored)
+	if isPacked(payload) {
+		return unpack(payload)
+	}
+	return payload, err
 }
 
 // decodeRecord reads a Secret or a ConfigMap. Its errors are our own words,
@@ -128,17 +163,42 @@ func decodeManifest(manifest string) (named, generated []*objects.Object, err er
 	return slices.DeleteFunc(all, isGenerated), generated, problems.Err()
 }
 
-func unpack(packed []byte) ([]byte, error) {
-	var data []byte
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
-	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(reader, maxRecordSize+1))
+var errNoGzip = errors.New("it is not valid gzip")
+
+// declaredSize reads the unpacked size from the last four bytes, where gzip has it.
+func declaredSize(packed []byte) (int, error) {
+	// maxRatio is the best that gzip can do.
+	const trailer, maxRatio = 4, 1032
+	if len(packed) < trailer {
+		return 0, errNoGzip
 	}
-	switch {
-	case err != nil:
-		return nil, errors.New("it is not valid gzip")
-	case len(data) > maxRecordSize:
-		return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", maxRecordSize>>20)
+	switch size := int64(binary.LittleEndian.Uint32(packed[len(packed)-trailer:])); {
+	case size > int64(len(packed))*maxRatio:
+		return 0, errNoGzip
+	case size > maxRecordSize:
+		return 0, fmt.Errorf("it unpacks to more than the limit of %d MiB", maxRecordSize>>20)
+	default:
+		return int(size), nil
+	}
+}
+
+// unpack reads no more than the declared size, so that a false one gains nothing.
+func unpack(packed []byte) ([]byte, error) {
+	size, err := declaredSize(packed)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, errNoGzip
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(reader, data); err != nil {
+		return nil, errNoGzip
+	}
+	// The checksum is verified only at the end.
+	if _, err := io.CopyN(io.Discard, reader, 1); !errors.Is(err, io.EOF) {
+		return nil, errNoGzip
 	}
 	return data, nil
 }

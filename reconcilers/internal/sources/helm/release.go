@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type release struct {
 	// generated have no name in the record.
 	generated []*objects.Object
 	err       error
+	// history bounds the earlier revisions that are read, of all the cluster's releases together.
+	history *budget
 }
 
 // isDue reports whether the release's objects are to be checked.
@@ -57,15 +60,13 @@ func takeStock(ctx context.Context, view plan.View, pick plan.Pick) *stock {
 			asked.names = append(asked.names, path.Base(name))
 		}
 	}
-	// For each list from etcd, the server decodes every old revision. Where all releases
-	// are wanted, their records therefore come from its cache while their labels are listed.
+	// For each list from etcd, the server decodes every old revision. The records
+	// therefore come from its cache while their labels are listed, which saves a round trip too.
 	var early []*plan.Live
 	var fetching parallel.WaitGroup
-	if pick.Others {
-		query := asked.query(plan.Secret, deployed)
-		query.MayBeStale = true
-		fetching.Go(func() { early, _ = view.List(plan.Guessing(ctx), query) })
-	}
+	query := asked.query(plan.Secret, deployed)
+	query.MayBeStale = true
+	fetching.Go(func() { early, _ = view.List(plan.Guessing(ctx), query) })
 	found := asked.search(ctx, view)
 	fetching.Wait()
 	s := &stock{gaps: found.gaps, seesAll: len(found.gaps) == 0}
@@ -77,9 +78,9 @@ func takeStock(ctx context.Context, view plan.View, pick plan.Pick) *stock {
 		heads = append(heads, slices.DeleteFunc(everywhere.heads, func(h head) bool { return h.stored.Namespace == pick.Namespace })...)
 	}
 
-	namesakes, due := map[string]int{}, map[string]bool{}
+	namesakes, due, history := map[string]int{}, map[string]bool{}, &budget{}
 	for _, h := range heads {
-		r := &release{head: h, picked: pick.Takes(h.stored.Namespace, h.name)}
+		r := &release{head: h, picked: pick.Takes(h.stored.Namespace, h.name), history: history}
 		if r.revision == 0 {
 			r.err = fmt.Errorf("%s is no valid record: its label \"version\" is not a number", r.stored)
 		}
@@ -91,6 +92,10 @@ func takeStock(ctx context.Context, view plan.View, pick plan.Pick) *stock {
 		mayBeRival := due[r.name] && namesakes[r.name] > 1 && r.status != uninstalled && r.err == nil
 		return !r.isDue() && !mayBeRival
 	}))
+	// Otherwise, whoever fills the budget could hide a rival of a forged record.
+	if slices.ContainsFunc(s.releases, func(r *release) bool { return namesakes[r.name] > 1 && errors.Is(r.err, errOverBudget) }) {
+		s.seesAll = false
+	}
 	return s
 }
 
@@ -105,23 +110,35 @@ func namesOf(heads []head) []string {
 // load reads the releases' records, and keeps each failure to its own release.
 func load(ctx context.Context, view plan.View, early []*plan.Live, releases []*release) {
 	batch := fetchDeployed(ctx, view, early, releases)
-	stored := make([]*plan.Live, len(releases))
+	type fetched struct {
+		*release
+		live *plan.Live
+		size int
+	}
+	records := make([]fetched, len(releases))
 	parallel.Each(len(releases), maxRequests, func(i int) {
-		r := releases[i]
-		if stored[i] = batch[r.stored]; stored[i] == nil {
-			stored[i], r.err = view.Get(ctx, r.stored.Kind, r.stored.Namespace, r.stored.Name)
+		r := fetched{release: releases[i], live: batch[releases[i].stored]}
+		if r.live == nil {
+			r.live, r.err = view.Get(ctx, r.stored.Kind, r.stored.Namespace, r.stored.Name)
 		}
+		if r.live != nil {
+			r.size = unpackedSize(r.live)
+		}
+		records[i] = r
 	})
-	parallel.Each(len(releases), min(runtime.GOMAXPROCS(0), maxUnpacking), func(i int) {
-		switch r := releases[i]; {
+	// The smallest come first, so that the releases which pass the limits are the ones that fail.
+	slices.SortStableFunc(records, func(a, b fetched) int { return cmp.Compare(a.size, b.size) })
+	all := &budget{}
+	parallel.Each(len(records), min(runtime.GOMAXPROCS(0), maxUnpacking), func(i int) {
+		switch r := records[i]; {
 		case r.err != nil:
 		case ctx.Err() != nil:
 			r.err = context.Cause(ctx)
-		case stored[i] == nil:
+		case r.live == nil:
 			r.status = uninstalled
 		default:
-			if err := r.decode(stored[i]); err != nil {
-				r.err = fmt.Errorf("%s is no valid record: %w", r.stored, err)
+			if err := r.decode(r.live, all); err != nil {
+				r.err = recordError(r.stored, err)
 			}
 		}
 	})
@@ -161,8 +178,8 @@ func fetchDeployed(ctx context.Context, view plan.View, early []*plan.Live, rele
 	return batch
 }
 
-func (r *release) decode(stored *plan.Live) (err error) {
-	if r.record, err = decodeRecord(stored); err != nil {
+func (r *release) decode(stored *plan.Live, all *budget) (err error) {
+	if r.record, err = all.decode(r.stored, stored); err != nil {
 		return err
 	}
 	manifest := r.record.Manifest

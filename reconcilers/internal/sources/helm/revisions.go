@@ -28,8 +28,8 @@ func (r *release) readEarlier(ctx context.Context, view plan.View, revisions []r
 		if failures[i] = err; stored == nil {
 			return
 		}
-		if records[i], err = decodeRecord(stored); err != nil {
-			failures[i] = fmt.Errorf("%s is no valid record: %w", ref, err)
+		if records[i], err = r.history.decode(ref, stored); err != nil {
+			failures[i] = recordError(ref, err)
 		}
 	})
 	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
@@ -133,6 +134,12 @@ func openRulebook(ctx context.Context, cluster *plan.Cluster, read plan.Reader) 
 	})
 	b.profiles = sync.OnceValues(func() ([]sveltosProfile, error) { return b.listProfiles(ctx) })
 	return b
+}
+
+// preload asks which controllers the cluster has, which need not wait for its releases. Any error comes again.
+func (b *rulebook) preload(ctx context.Context) {
+	groups := []string{fluxGroup, sveltosGroup}
+	parallel.Each(len(groups), len(groups), func(i int) { _, _ = b.read.On(plan.User).Versions(plan.Guessing(ctx), groups[i]) })
 }
 
 func (b *rulebook) rulesOf(ctx context.Context, r *release) *rules {

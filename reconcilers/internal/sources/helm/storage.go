@@ -3,6 +3,7 @@ package helm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -103,6 +104,21 @@ func (s storage) list(ctx context.Context, view plan.View, among ...plan.Kind) l
 	}
 	listings.Wait()
 	return join(parts)
+}
+
+// versions are the resourceVersions of the highest revisions in a storage.
+type versions struct {
+	ofHeads map[plan.Ref]string
+	err     error
+}
+
+func (s storage) versions(ctx context.Context, view plan.View, driver plan.Kind) versions {
+	found := s.list(ctx, view, driver)
+	now := versions{make(map[plan.Ref]string, len(found.heads)), errors.Join(found.gaps...)}
+	for _, h := range found.heads {
+		now.ofHeads[h.stored] = h.resourceVersion
+	}
+	return now
 }
 
 func join(parts []listing) listing {

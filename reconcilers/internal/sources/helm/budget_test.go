@@ -1,0 +1,62 @@
+package helm
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+)
+
+func packedRecord(t *testing.T, manifest string) []byte {
+	t.Helper()
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, err := fmt.Fprintf(writer, `{"name": "app", "namespace": "default", "manifest": %q}`, manifest)
+	if err = errors.Join(err, writer.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return packed.Bytes()
+}
+
+func storedRecord(payload []byte) *plan.Live {
+	return plan.NewLive(plan.Body{"kind": "ConfigMap", "data": plan.Body{"release": base64.StdEncoding.EncodeToString(payload)}})
+}
+
+func TestRecordsAreHeldToTheirTotals(t *testing.T) {
+	stored := storedRecord(packedRecord(t, strings.Repeat("#", 1000)))
+	first, second := plan.ConfigMap.On(plan.User, "default", "first"), plan.ConfigMap.On(plan.User, "default", "second")
+	for want, all := range map[string]*budget{"limit of 128 MiB": {kept: maxAllKept - 1500}, "limit of 1024 MiB": {unpacked: maxAllUnpacked - 1500}} {
+		// A record that is read again costs nothing more, even after a refusal.
+		for _, ref := range []plan.Ref{first, first, second, first} {
+			if _, err := all.decode(ref, stored); (ref == second) != (err != nil) || err != nil && !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: got %v, and only the second should pass the %s", ref, err, want)
+			}
+		}
+		if _, err := all.decode(second, storedRecord([]byte("no JSON"))); !errors.Is(err, errOverBudget) {
+			t.Errorf("past the %s, a record is still decoded: %v", want, err)
+		}
+	}
+}
+
+func TestARecordWithAFalseSizeOrChecksumIsRefused(t *testing.T) {
+	packed := packedRecord(t, strings.Repeat("#", 1000))
+	withSize := func(size uint32) []byte {
+		return binary.LittleEndian.AppendUint32(slices.Clone(packed[:len(packed)-4]), size)
+	}
+	damaged := slices.Clone(packed)
+	damaged[len(damaged)-5]++
+	for name, payload := range map[string][]byte{
+		"none": withSize(0), "smaller": withSize(10), "larger": withSize(2000), "impossible": withSize(1 << 31), "checksum": damaged, "cut": packed[:3],
+	} {
+		if _, err := decodeRecord(storedRecord(payload)); !errors.Is(err, errNoGzip) {
+			t.Errorf("%s: got %v, want %v", name, err, errNoGzip)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package records_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
+)
+
+func listsRecords(r testenv.Request) bool {
+	return strings.HasSuffix(r.Path, "/secrets") && strings.Contains(r.Query.Get("labelSelector"), "owner=helm")
+}
+
+func TestDriftedReleasesShareTheListsOfTheirRecords(t *testing.T) {
+	s := newScene(t, "helm")
+	var want []string
+	for i := range 30 {
+		name := fmt.Sprint("app-", i)
+		s.store(record{name: name, manifest: configMap(name, "")})
+		want = append(want, "Missing ConfigMap "+name)
+	}
+	s.wantFindings(s.diff(), want...)
+	if lists := slices.DeleteFunc(s.proxy.Requests(), func(r testenv.Request) bool { return !listsRecords(r) }); len(lists) > 6 {
+		t.Errorf("%d lists of records for %d releases: %v", len(lists), len(want), lists)
+	}
+}
+
+func TestAnUpgradeDuringACheckIsSeenAmongManyDriftedReleases(t *testing.T) {
+	s := newScene(t, "helm")
+	var want []string
+	for i := range 5 {
+		name := fmt.Sprint("app-", i)
+		s.store(record{name: name, manifest: configMap(name, "")})
+		want = append(want, "Missing ConfigMap "+name)
+	}
+	readsObjects := func(r testenv.Request) bool {
+		return strings.Contains(r.Path, "/configmaps") && !strings.Contains(r.Query.Get("labelSelector"), "owner=helm")
+	}
+	upgrade := sync.OnceFunc(func() { s.store(record{name: "app-4", revision: 2, manifest: configMap("next", "")}) })
+	s.proxy.Intercept(testenv.Before(func(testenv.Request) { upgrade() }).When(readsObjects))
+	s.wantFindings(s.diff(), append(want[:4], "Missing ConfigMap next")...)
+}
+
+func TestOnlyTheLargestReleasesFailPastTheTotalLimit(t *testing.T) {
+	s := newScene(t, "helm")
+	s.deploy("helm", record{name: "small", manifest: configMap("small", "mode: wanted")})
+	s.edit("ConfigMap", "small", "data: {mode: edited}")
+	hooks := []any{map[string]string{"manifest": strings.Repeat("#", 50<<20)}}
+	for i := range 4 {
+		s.store(record{name: fmt.Sprint("large-", i), hooks: hooks})
+	}
+	got := s.diff()
+	if failed := got.Clusters[0].Errors; len(failed) != 2 {
+		t.Errorf("want two of the large releases to fail: %s", asJSON(failed))
+	}
+	wantText(t, got, "limit of 128 MiB", `"Modified"`)
+}
+
+// together holds back the answers to some requests until all have been sent. If one waits for another, the check runs out of time.
+func together(requests ...func(testenv.Request) bool) testenv.Hook {
+	var pending sync.WaitGroup
+	arrivals := make([]func(), len(requests))
+	for i := range arrivals {
+		pending.Add(1)
+		arrivals[i] = sync.OnceFunc(pending.Done)
+	}
+	all := make(chan struct{})
+	go func() {
+		pending.Wait()
+		close(all)
+	}()
+	return func(ctx context.Context, _ http.ResponseWriter, r testenv.Request) bool {
+		if i := slices.IndexFunc(requests, func(matches func(testenv.Request) bool) bool { return matches(r) }); i >= 0 {
+			arrivals[i]()
+			select {
+			case <-all:
+			case <-ctx.Done():
+			}
+		}
+		return false
+	}
+}
+
+func TestAReleasesRecordAndControllersAreAskedForAtOnce(t *testing.T) {
+	s := newScene(t, "helm/app")
+	s.deploy("helm", record{name: "app", manifest: configMap("app", "mode: wanted")})
+	s.proxy.Intercept(together(
+		func(r testenv.Request) bool { return listsRecords(r) && r.Query.Has("resourceVersion") },
+		listsRecords,
+		func(r testenv.Request) bool { return r.Path == "/apis/helm.toolkit.fluxcd.io" },
+		func(r testenv.Request) bool { return r.Path == "/apis/config.projectsveltos.io" },
+	))
+	s.wantFindings(s.diff())
+}
