@@ -11,9 +11,13 @@ import (
 	certificates "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/hive"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
+
+// maxRequests bounds the goroutines that wait for the hub.
+const maxRequests = 32
 
 // A step is one thing that Hive does to one object: it writes a resource or
 // the copy of a Secret, or it sends a patch.
@@ -51,16 +55,24 @@ func (s step) String() string { return s.place + " of " + s.set.ref.String() }
 // renderAll returns the steps of each set for one cluster. It reads all their Secrets at once.
 func renderAll(ctx context.Context, read plan.Reader, sets []*set, labels map[string]string) [][]step {
 	rendered := make([][]step, len(sets))
-	var reading parallel.WaitGroup
+	var copies []*step
+	var own []plan.Ref
 	for i, s := range sets {
 		rendered[i] = s.render(labels)
 		for k := range rendered[i] {
 			if at := &rendered[i][k]; at.source != nil {
-				reading.Go(func() { at.copySecret(ctx, read) })
+				copies = append(copies, at)
+				// The Secrets of a SelectorSyncSet are read once for all clusters.
+				if s.selector == nil {
+					own = append(own, *at.source)
+				}
 			}
 		}
 	}
-	reading.Wait()
+	if len(own) > kinds.Of(plan.Secret).Listing().Few {
+		read.Preload(ctx, own...)
+	}
+	parallel.Each(len(copies), maxRequests, func(i int) { copies[i].copySecret(ctx, read) })
 	return rendered
 }
 
