@@ -182,9 +182,9 @@ func TestAKindThatCannotBeListedIsUncheckedUnlessItIsLeftOut(t *testing.T) {
 func TestOnlyAnAPIThatStoresNothingMayBeDown(t *testing.T) {
 	for group, failures := range map[string]int{"metrics.k8s.io": 0, "widgets.example.com": 1} {
 		s := newScene(t, "all")
-		entry := fmt.Sprintf(`"groups":[{"name":%q,"versions":[{"groupVersion":"%[1]s/v1"}],"preferredVersion":{"groupVersion":"%[1]s/v1"}},`, group)
+		entry := fmt.Sprintf(`"items":[{"metadata":{"name":%q},"versions":[{"version":"v1","freshness":"Stale"}]},`, group)
 		announce := testenv.Rewrite(func(_ testenv.Request, body []byte) []byte {
-			return []byte(strings.Replace(string(body), `"groups":[`, entry, 1))
+			return []byte(strings.Replace(string(body), `"items":[`, entry, 1))
 		}).When(func(r testenv.Request) bool { return r.Path == "/apis" })
 		fail := testenv.Refuse(http.StatusServiceUnavailable).When(func(r testenv.Request) bool { return r.Path == "/apis/"+group+"/v1" })
 		s.proxy.Intercept(func(ctx context.Context, w http.ResponseWriter, r testenv.Request) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,37 +14,45 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-// Catalog asks about each API version by itself, so that one that does not
-// answer is a gap and no failure.
+// acceptAggregated asks for the groups together with their resources. A server before Kubernetes 1.30 sends only the groups.
+const acceptAggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
+
+// A servedVersion is one API version with what it serves.
+type servedVersion struct {
+	name string
+	// resources count only if described is set.
+	resources []metav1.APIResource
+	described bool
+	err       error
+}
+
+// Catalog asks by itself about each API version that the server cannot describe for
+// sure, so that one that does not answer is a gap and no failure.
 func (c *Client) Catalog(ctx context.Context) (plan.Catalog, error) {
-	var list metav1.APIGroupList
-	if err := c.describe(ctx, "/apis", subject{}, &list, func() bool { return list.Kind == "APIGroupList" }); err != nil {
-		return plan.Catalog{}, err
+	var asking parallel.WaitGroup
+	ask := func(version *servedVersion) {
+		asking.Go(func() { version.resources, version.err = c.resources(ctx, version.name) })
 	}
-	versions := []string{"v1"}
-	for _, group := range list.Groups {
-		versions = append(versions, group.PreferredVersion.GroupVersion)
-		for _, version := range group.Versions {
-			if version != group.PreferredVersion {
-				versions = append(versions, version.GroupVersion)
-			}
+	core := &servedVersion{name: "v1"}
+	ask(core)
+	versions, err := c.servedVersions(ctx)
+	for _, version := range versions {
+		if !version.described {
+			ask(version)
 		}
 	}
-	resources, failures := make([][]metav1.APIResource, len(versions)), make([]error, len(versions))
-	var asking parallel.WaitGroup
-	for i, version := range versions {
-		asking.Go(func() { resources[i], failures[i] = c.resources(ctx, version) })
+	if asking.Wait(); err != nil {
+		return plan.Catalog{}, err
 	}
-	asking.Wait()
 
 	var catalog plan.Catalog
 	known := sets.New[runtimeschema.GroupResource]()
-	for i, version := range versions {
-		if failures[i] != nil {
-			catalog.Gaps = append(catalog.Gaps, &plan.DiscoveryError{APIVersion: version, Err: failures[i]})
+	for _, version := range slices.Insert(versions, 0, core) {
+		if version.err != nil {
+			catalog.Gaps = append(catalog.Gaps, &plan.DiscoveryError{APIVersion: version.name, Err: version.err})
 		}
-		for _, resource := range resources[i] {
-			kind := plan.Kind{APIVersion: version, Name: resource.Kind, Resource: resource.Name, Namespaced: resource.Namespaced}
+		for _, resource := range version.resources {
+			kind := plan.Kind{APIVersion: version.name, Name: resource.Kind, Resource: resource.Name, Namespaced: resource.Namespaced}
 			name := runtimeschema.GroupResource{Group: kind.Group(), Resource: kind.Resource}
 			if isStored(resource) && !known.Has(name) {
 				known.Insert(name)
@@ -52,6 +61,45 @@ func (c *Client) Catalog(ctx context.Context) (plan.Catalog, error) {
 		}
 	}
 	return catalog, nil
+}
+
+// servedVersions lists the versions of all groups but the core one, the preferred one of each first.
+func (c *Client) servedVersions(ctx context.Context) (versions []*servedVersion, _ error) {
+	var list struct {
+		Kind   string                             `json:"kind"`
+		Groups []metav1.APIGroup                  `json:"groups"`
+		Items  []apidiscoveryv2.APIGroupDiscovery `json:"items"`
+	}
+	isAnswer := func() bool { return list.Kind == "APIGroupList" || list.Kind == "APIGroupDiscoveryList" }
+	if err := c.describe(ctx, request{path: "/apis", accept: acceptAggregated}, &list, isAnswer); err != nil {
+		return nil, err
+	}
+	for _, group := range list.Groups {
+		versions = append(versions, &servedVersion{name: group.PreferredVersion.GroupVersion})
+		for _, version := range group.Versions {
+			if version != group.PreferredVersion {
+				versions = append(versions, &servedVersion{name: version.GroupVersion})
+			}
+		}
+	}
+	for _, group := range list.Items {
+		for _, version := range group.Versions {
+			versions = append(versions, describedVersion(group.Name, version))
+		}
+	}
+	return versions, nil
+}
+
+func describedVersion(group string, given apidiscoveryv2.APIVersionDiscovery) *servedVersion {
+	version := &servedVersion{name: group + "/" + given.Version, described: given.Freshness == apidiscoveryv2.DiscoveryFreshnessCurrent}
+	for _, resource := range given.Resources {
+		if resource.ResponseKind != nil {
+			version.resources = append(version.resources, metav1.APIResource{
+				Name: resource.Resource, Kind: resource.ResponseKind.Kind, Namespaced: resource.Scope == apidiscoveryv2.ScopeNamespace, Verbs: resource.Verbs,
+			})
+		}
+	}
+	return version
 }
 
 // isStored tells objects from subresources, reviews and metrics.

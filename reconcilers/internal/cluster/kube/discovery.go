@@ -40,7 +40,7 @@ func (c *Client) Kinds(ctx context.Context, apiVersion string) ([]plan.Kind, err
 // resources includes subresources, as in "pods/status".
 func (c *Client) resources(ctx context.Context, apiVersion string) ([]metav1.APIResource, error) {
 	var list metav1.APIResourceList
-	err := c.describe(ctx, groupVersionPath(apiVersion), subject{api: apiVersion}, &list, func() bool { return list.GroupVersion == apiVersion })
+	err := c.describe(ctx, request{path: groupVersionPath(apiVersion), about: subject{api: apiVersion}}, &list, func() bool { return list.GroupVersion == apiVersion })
 	return list.APIResources, err
 }
 
@@ -50,7 +50,8 @@ func (c *Client) Versions(ctx context.Context, group string) ([]string, error) {
 		return []string{"v1"}, nil
 	}
 	var served metav1.APIGroup
-	if err := c.describe(ctx, "/apis/"+url.PathEscape(group), subject{api: group}, &served, func() bool { return served.Name == group }); err != nil {
+	r := request{path: "/apis/" + url.PathEscape(group), about: subject{api: group}}
+	if err := c.describe(ctx, r, &served, func() bool { return served.Name == group }); err != nil {
 		return nil, err
 	}
 	var versions []string
@@ -80,13 +81,14 @@ func (c *Client) OpenAPI(ctx context.Context, apiVersion string) (*schema.Docume
 
 // describe leaves into alone if the path is not served. Any JSON object decodes
 // to an empty description, so isAnswer must find in it what was asked about.
-func (c *Client) describe(ctx context.Context, path string, about subject, into any, isAnswer func() bool) error {
-	body, err := c.do(ctx, request{method: http.MethodGet, path: path, about: about})
+func (c *Client) describe(ctx context.Context, r request, into any, isAnswer func() bool) error {
+	r.method = http.MethodGet
+	body, err := c.do(ctx, r)
 	switch unserved := errors.Is(err, plan.ErrNoAPI); {
-	case unserved && about.api != "":
+	case unserved && r.about.api != "":
 		return nil
 	case unserved, err == nil && (json.Unmarshal(body, into) != nil || !isAnswer()):
-		return notFromServer("it does not describe " + path)
+		return notFromServer("it does not describe " + r.path)
 	default:
 		return err
 	}
@@ -101,7 +103,7 @@ func (c *Client) lacks(ctx context.Context, about subject) (bool, error) {
 		return !slices.ContainsFunc(resources, func(resource metav1.APIResource) bool { return resource.Name == name }), err
 	}
 	var list metav1.APIGroupList
-	if err := c.describe(ctx, "/apis", subject{}, &list, func() bool { return list.Kind == "APIGroupList" }); err != nil {
+	if err := c.describe(ctx, request{path: "/apis"}, &list, func() bool { return list.Kind == "APIGroupList" }); err != nil {
 		return false, err
 	}
 	served := sets.New("v1")

@@ -20,8 +20,9 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
-// maxLists bounds the pages that are in memory at once.
-const maxLists = 12
+// maxLists bounds the pages that are in memory at once. Most kinds have few objects or
+// none, so the time of a scan is that of its round trips, and this many take only one.
+const maxLists = 48
 
 // Interval is the Recheck of a plan that is made from a scan.
 const Interval = plan.ScanInterval
