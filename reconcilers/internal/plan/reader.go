@@ -57,8 +57,13 @@ func Guessing(ctx context.Context) context.Context { return context.WithValue(ct
 // IsGuessing reports whether ctx comes from Guessing.
 func IsGuessing(ctx context.Context) bool { return ctx.Value(guessKey{}) != nil }
 
-// Naming picks the objects that have Name in a list of strings, such as "spec.clusters".
-type Naming struct{ Field, Name string }
+// Naming picks the objects that have Name at a field. The path may end in a list or
+// pass through one, as "spec.clusters" and "metadata.ownerReferences.name" do.
+type Naming struct {
+	Field, Name string
+	// Key, if set, is a last step that may hold dots, such as a label's key.
+	Key string
+}
 
 // A Query selects objects of one kind.
 type Query struct {
@@ -72,7 +77,7 @@ type Query struct {
 	// Except, if set, leaves out some objects, so that their changes are of no
 	// concern to the plan. Queries are compared, so use the same one each time.
 	Except *Names
-	// Naming, if set, keeps only the objects that list a name. All are still
+	// Naming, if set, keeps only the objects that have a name. All are still
 	// read and watched, but a large fleet is spared a search for each cluster.
 	Naming Naming
 	// MetadataOnly spares the transfer of the objects' bodies.

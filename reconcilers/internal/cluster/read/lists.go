@@ -6,25 +6,45 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
+// A listing is the answer to a query.
+type listing struct {
+	objects []*plan.Live
+	// indexes holds, for each plan.Naming without its Name, a function that returns the objects by name.
+	indexes sync.Map
+}
+
 // List returns the matching objects, sorted by namespace and name.
 func (s *Server) List(ctx context.Context, query plan.Query) ([]*plan.Live, error) {
-	if query.Naming.Field != "" {
-		return s.listNaming(ctx, query)
+	naming, limit := query.Naming, cmp.Or(query.Limit, math.MaxInt)
+	if naming.Field != "" {
+		query.Naming, query.Limit = plan.Naming{}, 0
 	}
-	return s.lists.get(ctx, query, func() ([]*plan.Live, error) {
+	listed, err := s.list(ctx, query)
+	if err != nil {
+		return nil, err
+	} else if naming.Field == "" {
+		return listed.objects, nil
+	}
+	objects := listed.naming(naming)
+	return objects[:min(limit, len(objects))], nil
+}
+
+func (s *Server) list(ctx context.Context, query plan.Query) (*listing, error) {
+	return s.lists.get(ctx, query, func() (*listing, error) {
 		if shared := s.sharing(query); shared != nil {
-			return shared.List(ctx, query)
+			return shared.list(ctx, query)
 		}
 		objects, err := s.listAll(ctx, query)
 		if !query.MetadataOnly && !query.MayBeStale {
 			s.remember(query.Kind, objects)
 		}
-		return objects, err
+		return &listing{objects: objects}, err
 	})
 }
 
@@ -46,37 +66,44 @@ func (s *Server) sharing(query plan.Query) *Server {
 	return shared
 }
 
-// listNaming answers from an index of the whole list, which the clusters of a check share too.
-func (s *Server) listNaming(ctx context.Context, query plan.Query) ([]*plan.Live, error) {
-	name := query.Naming.Name
-	query.Naming.Name = ""
-	server := cmp.Or(s.sharing(query), s)
-	index, err := server.indexes.get(ctx, query, func() (map[string][]*plan.Live, error) {
-		whole := query
-		whole.Naming = plan.Naming{}
-		objects, err := server.List(ctx, whole)
-		return indexBy(strings.Split(query.Naming.Field, "."), objects), err
-	})
-	return index[name], err
+// naming answers from an index, which the clusters of a check share as they do the list.
+func (l *listing) naming(naming plan.Naming) []*plan.Live {
+	where := plan.Naming{Field: naming.Field, Key: naming.Key}
+	index, _ := l.indexes.LoadOrStore(where, sync.OnceValue(func() map[string][]*plan.Live { return indexBy(where, l.objects) }))
+	return index.(func() map[string][]*plan.Live)()[naming.Name]
 }
 
-func indexBy(field []string, objects []*plan.Live) map[string][]*plan.Live {
+func indexBy(where plan.Naming, objects []*plan.Live) map[string][]*plan.Live {
+	path := strings.Split(where.Field, ".")
+	if where.Key != "" {
+		path = append(path, where.Key)
+	}
 	index := map[string][]*plan.Live{}
 	for _, object := range objects {
-		items, _ := object.Field(field...).([]any)
-		for _, item := range items {
-			if name, ok := item.(string); ok && (len(index[name]) == 0 || index[name][len(index[name])-1] != object) {
-				index[name] = append(index[name], object)
-			}
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(stringsAt(object.Object, path)))) {
+			index[name] = append(index[name], object)
 		}
 	}
 	return index
 }
 
-// forgetLists drops the lists that a change may have outdated.
-func (s *Server) forgetLists(matches func(plan.Query) bool) {
-	s.lists.forget(matches)
-	s.indexes.forget(matches)
+// stringsAt follows a path through every item of the lists on its way.
+func stringsAt(value any, path []string) (found []string) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			found = append(found, stringsAt(item, path)...)
+		}
+	case map[string]any:
+		if len(path) > 0 {
+			return stringsAt(value[path[0]], path[1:])
+		}
+	case string:
+		if len(path) == 0 {
+			return []string{value}
+		}
+	}
+	return found
 }
 
 func (s *Server) listAll(ctx context.Context, query plan.Query) ([]*plan.Live, error) {

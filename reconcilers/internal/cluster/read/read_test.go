@@ -155,3 +155,38 @@ func TestClustersShareTheListsThatSeveralAskFor(t *testing.T) {
 		t.Errorf("got %v, want the first cluster's list, and one for the others", requests)
 	}
 }
+
+func TestAnyNumberOfNamingsCostOneList(t *testing.T) {
+	cluster := testenv.Server(t, "main")
+	namespace := cluster.Namespace(t)
+	for name, metadata := range map[string]string{
+		"a": "labels: {example.com/team: red}",
+		"b": "labels: {example.com/team: red}, ownerReferences: [{apiVersion: v1, kind: Pod, name: one, uid: '1'}, {apiVersion: v1, kind: Pod, name: two, uid: '2'}]",
+		"c": "labels: {example.com/team: blue}",
+	} {
+		cluster.Create(t, "test", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: %s, %s}}", name, namespace, metadata))
+	}
+	proxy := testenv.NewProxy(t, cluster.Config())
+	pool := poolFor(t, proxy.Config())
+	server := serverIn(t, pool, serverIn(t, pool, nil).session)
+	red := plan.Naming{Field: "metadata.labels", Key: "example.com/team", Name: "red"}
+	for want, query := range map[string]plan.Query{
+		"ab": {Naming: red},
+		"a":  {Naming: red, Limit: 1},
+		"b":  {Naming: plan.Naming{Field: "metadata.ownerReferences.name", Name: "two"}},
+		"c":  {Naming: plan.Naming{Field: "metadata.name", Name: "c"}},
+	} {
+		query.Kind, query.Namespace = plan.ConfigMap, namespace
+		objects, err := server.List(t.Context(), query)
+		var got []string
+		for _, object := range objects {
+			got = append(got, object.GetName())
+		}
+		if strings.Join(got, "") != want || err != nil {
+			t.Errorf("%+v gives %q, want %q: %v", query.Naming, got, want, err)
+		}
+	}
+	if requests := proxy.Requests(); len(requests) != 1 {
+		t.Errorf("got %v, want one list", requests)
+	}
+}

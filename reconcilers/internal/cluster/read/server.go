@@ -34,8 +34,7 @@ type Server struct {
 
 	client   memo[struct{}, *kube.Client]
 	objects  memo[objectKey, *plan.Live]
-	lists    memo[plan.Query, []*plan.Live]
-	indexes  memo[plan.Query, map[string][]*plan.Live]
+	lists    memo[plan.Query, *listing]
 	kinds    memo[string, []plan.Kind]
 	versions memo[string, []string]
 	identity memo[struct{}, plan.Identity]
@@ -81,7 +80,7 @@ func (s *Server) fetch(ctx context.Context, kind plan.Kind, name kube.Name) (*pl
 // Wrote records what a write left: an object, or nil after a deletion.
 func (s *Server) Wrote(kind plan.Kind, name kube.Name, object *plan.Live) {
 	s.objects.set(objectKey{kind, name}, object, nil)
-	s.forgetLists(func(query plan.Query) bool { return query.Kind == kind })
+	s.lists.forget(func(query plan.Query) bool { return query.Kind == kind })
 }
 
 // remember lets Get answer from a list, so that a plan which wants what it has listed does not read it twice.

@@ -55,7 +55,7 @@ func (s *Session) Forget() {
 	defer s.mu.Unlock()
 	for _, server := range s.servers {
 		server.objects.forget(func(objectKey) bool { return true })
-		server.forgetLists(func(plan.Query) bool { return true })
+		server.lists.forget(func(plan.Query) bool { return true })
 	}
 }
 

@@ -1,6 +1,7 @@
 package crit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/providers/capi"
 )
+
+const poolKindName = "MachinePool"
 
 // A node is a CritConfig and the Machine or MachinePool that it is for.
 type node struct {
@@ -47,8 +50,8 @@ func keyOf(ref metav1.OwnerReference) ownerKey {
 	return ownerKey{schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), ref.Name}
 }
 
-func newOwner(live *plan.Live, pool bool) owner {
-	machine := live
+func newOwner(kind plan.Kind, live *plan.Live) owner {
+	machine, pool := live, kind.Name == poolKindName
 	if pool {
 		template, _ := live.Field("spec", "template").(plan.Body)
 		machine = plan.NewLive(template)
@@ -101,22 +104,27 @@ func readMembers(ctx context.Context, management plan.View, api capi.Version, c 
 	if err != nil || !slices.Contains(served, "v1alpha2") {
 		return m, err
 	}
-	configs, err := listIfServed(ctx, management, configKind, c.Namespace)
-	if len(configs) == 0 {
-		return m, err
+	in := &namespace{view: management, name: c.Namespace}
+	if !in.hasConfigs(ctx, "metadata.namespace", c.Namespace) {
+		return m, in.err
 	}
-	owners, err := readOwners(ctx, management, api, c.Namespace, configs)
-	if err != nil {
-		return m, err
+	in.ownerKinds = []plan.Kind{api.Machines()}
+	if in.hasConfigs(ctx, "metadata.ownerReferences.kind", poolKindName) {
+		in.ownerKinds = append(in.ownerKinds, api.Pools())
 	}
+	configs := in.find(ctx, configKind, plan.Naming{Field: "metadata.labels", Key: clusterNameLabel, Name: c.Name})
 	named := map[string]bool{}
-	for _, o := range owners {
-		if o.cluster == c.Name {
+	for _, kind := range in.ownerKinds {
+		for _, live := range in.find(ctx, kind, plan.Naming{Field: "spec.clusterName", Name: c.Name}) {
+			o := newOwner(kind, live)
 			m.owners, named[o.config] = append(m.owners, o), true
+			configs = append(configs, in.find(ctx, configKind, plan.Naming{Field: "metadata.name", Name: o.config})...)
+			configs = append(configs, in.find(ctx, configKind, plan.Naming{Field: "metadata.ownerReferences.name", Name: live.GetName()})...)
 		}
 	}
-	for _, live := range configs {
-		switch o, owned := ownerOf(live, owners); {
+	slices.SortFunc(configs, func(a, b *plan.Live) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	for _, live := range slices.CompactFunc(configs, func(a, b *plan.Live) bool { return a.GetName() == b.GetName() }) {
+		switch o, owned := in.ownerOf(ctx, live); {
 		case owned && o.cluster == c.Name:
 			n := &node{owner: o}
 			if err := live.Decode(&n.config); err != nil {
@@ -128,46 +136,50 @@ func readMembers(ctx context.Context, management plan.View, api capi.Version, c 
 			m.orphanReady = m.orphanReady || live.Field("status", "ready") == true
 		}
 	}
-	return m, nil
+	return m, in.err
 }
 
-func readOwners(ctx context.Context, management plan.View, api capi.Version, namespace string, configs []*plan.Live) (map[ownerKey]owner, error) {
-	kinds := []plan.Kind{api.Machines()}
-	if slices.ContainsFunc(configs, ownedByPool) {
-		kinds = append(kinds, api.Pools())
+// A namespace looks objects up in the indexes of its lists, since a whole fleet may share it.
+type namespace struct {
+	view       plan.View
+	name       string
+	ownerKinds []plan.Kind
+	// err is the first failure, after which nothing is found. A kind that is not served is none.
+	err error
+}
+
+func (n *namespace) list(ctx context.Context, query plan.Query) []*plan.Live {
+	if n.err != nil {
+		return nil
 	}
-	owners := map[ownerKey]owner{}
-	for _, kind := range kinds {
-		objects, err := listIfServed(ctx, management, kind, namespace)
-		if err != nil {
-			return nil, err
-		}
-		for _, live := range objects {
-			owners[ownerKey{groupKind(kind), live.GetName()}] = newOwner(live, kind == api.Pools())
-		}
+	query.Namespace = n.name
+	objects, err := n.view.List(ctx, query)
+	if !errors.Is(err, plan.ErrNoAPI) {
+		n.err = err
 	}
-	return owners, nil
+	return objects
 }
 
-func ownedByPool(config *plan.Live) bool {
-	return slices.ContainsFunc(config.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.Kind == "MachinePool" })
+func (n *namespace) find(ctx context.Context, kind plan.Kind, naming plan.Naming) []*plan.Live {
+	return n.list(ctx, plan.Query{Kind: kind, Naming: naming})
 }
 
-func ownerOf(config *plan.Live, owners map[ownerKey]owner) (owner, bool) {
+func (n *namespace) hasConfigs(ctx context.Context, field, value string) bool {
+	return len(n.list(ctx, plan.Query{Kind: configKind, Naming: plan.Naming{Field: field, Name: value}, Limit: 1})) > 0
+}
+
+func (n *namespace) ownerOf(ctx context.Context, config *plan.Live) (owner, bool) {
 	for _, ref := range config.GetOwnerReferences() {
-		if o, ok := owners[keyOf(ref)]; ok {
-			return o, true
+		for _, kind := range n.ownerKinds {
+			if groupKind(kind) != keyOf(ref).kind {
+				continue
+			}
+			if found := n.find(ctx, kind, plan.Naming{Field: "metadata.name", Name: ref.Name}); len(found) > 0 {
+				return newOwner(kind, found[0]), true
+			}
 		}
 	}
 	return owner{}, false
-}
-
-func listIfServed(ctx context.Context, view plan.View, kind plan.Kind, namespace string) ([]*plan.Live, error) {
-	objects, err := view.List(ctx, plan.Query{Kind: kind, Namespace: namespace})
-	if errors.Is(err, plan.ErrNoAPI) {
-		return nil, nil
-	}
-	return objects, err
 }
 
 // dataName is the name that the bootstrap Secret has or will have.
