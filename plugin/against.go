@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -69,6 +70,8 @@ func (a *againstFlags) parse(cmd *cobra.Command, fleet *fleetFlags) error {
 			return usageErrorf("--%s cannot be used with --since", name)
 		}
 	}
+	// A chart may put some of its objects into other namespaces than its release's.
+	fleet.namespaceIsDefault = strings.HasPrefix(a.base, "helm/") && fleet.manifests.DefaultNamespace == ""
 	switch name, unfit := given(cmd, "watch", "baseline", "from", "hand-made"); {
 	case !cmd.Flags().Changed("base"):
 		return nil

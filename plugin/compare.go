@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/glob"
 	"github.com/kubectl-usercluster/kubectl-usercluster/plugin/internal/printers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -41,7 +42,7 @@ values, and objects with generated names are paired. Secret values are masked.
 Snapshots alone need no server.
 
 The exit code is 0 if nothing differs, 1 if something does, and 2 if anything
-could not be read.`,
+could not be read, or if only the secret values that a snapshot lacks could tell.`,
 		Example: `
 			# Why does it work in staging?
 			kubectl usercluster compare staging prod -n shop
@@ -104,7 +105,12 @@ func (m *compareCommand) run(cmd *cobra.Command, args []string) error {
 	if err := m.output.comparison(ctx, result); err != nil {
 		return err
 	}
-	return diffOutcome(&report.Report{Summary: report.Summary{Errors: len(result.Errors), Drifted: result.Summary.Different}, Warnings: result.Warnings}, m.failOn)
+	outcome := diffOutcome(&report.Report{Summary: report.Summary{Errors: len(result.Errors), Drifted: result.Summary.Different}, Warnings: result.Warnings}, m.failOn)
+	if outcome == nil && result.Summary.Unknown > 0 && slices.Contains(m.failOn, failOnDrift) {
+		// Nothing is known to differ, but not everything could be compared.
+		return exitFailure
+	}
+	return outcome
 }
 
 func parseNamespacePairs(pairs []string) (map[string]string, error) {
@@ -134,7 +140,10 @@ func (m *compareCommand) open(ctx context.Context, args []string) (sides []recon
 	var clusters []string
 	for _, arg := range args {
 		info, noFile := os.Stat(arg)
-		switch isFile, isContext := noFile == nil && !info.IsDir(), kubeconfig.Contexts[arg] != nil; {
+		// What is wrong with the config file is said when it is loaded.
+		long, _ := f.withoutShortNames([]string{arg})
+		isContext := kubeconfig.Contexts[arg] != nil || !glob.Is(arg) && len(long) > 0 && long[0] != arg
+		switch isFile := noFile == nil && !info.IsDir(); {
 		case arg == "":
 			return sides, usageErrorf("a cluster's name is empty")
 		case isFile && isContext:

@@ -31,6 +31,8 @@ type fleetFlags struct {
 	allContexts bool
 	// allNamespaces says what is the default anyway.
 	allNamespaces bool
+	// namespaceIsDefault lets manifests name other namespaces than that of --namespace.
+	namespaceIsDefault bool
 }
 
 // newFleetFlags declares the flags that find clusters.
@@ -165,7 +167,7 @@ func (f *fleetFlags) validate(cmd *cobra.Command, names []string) error {
 	if slices.Contains(f.manifests.Kustomizations, "") {
 		return usageErrorf("--kustomize is empty")
 	}
-	return nil
+	return refuseReportOverInput(cmd, slices.Concat(f.manifests.Files, []string{f.options.Config, *f.connection.KubeConfig}))
 }
 
 // A session is an open fleet, and how it was reached.
@@ -180,7 +182,11 @@ type session struct {
 
 // open finds the clusters that the flags and the names select.
 func (f *fleetFlags) open(ctx context.Context, names []string) (*session, error) {
-	contexts, err := f.connection.contexts(f.contexts, f.allContexts)
+	wanted, err := f.withoutShortNames(f.contexts)
+	if err != nil {
+		return nil, err
+	}
+	contexts, err := f.connection.contexts(wanted, f.allContexts)
 	if err != nil {
 		return nil, err
 	}
@@ -188,6 +194,9 @@ func (f *fleetFlags) open(ctx context.Context, names []string) (*session, error)
 	options.Names, options.Namespace = names, *f.connection.Namespace
 	if f.usesManifests() || options.Config != "" {
 		manifests.Stdin, manifests.Namespace = interruptible{ctx, f.console.In}, *f.connection.Namespace
+		if f.namespaceIsDefault {
+			manifests.DefaultNamespace, manifests.Namespace = manifests.Namespace, ""
+		}
 		options.Manifests = &manifests
 	}
 	if options.KnownContexts, err = f.connection.contextNames(); err != nil {

@@ -59,6 +59,25 @@ func (f reportFiles) check() error {
 	return nil
 }
 
+// refuseReportOverInput keeps a report from replacing a snapshot, or another file that the command reads.
+func refuseReportOverInput(cmd *cobra.Command, inputs []string) error {
+	// Not every command has these flags.
+	reports, _ := cmd.Flags().GetStringArray("report")
+	since, _ := cmd.Flags().GetString("since")
+	for _, value := range reports {
+		_, path, _ := strings.Cut(value, "=")
+		target, err := os.Stat(path)
+		isTarget := func(input string) bool {
+			info, err := os.Stat(input)
+			return err == nil && os.SameFile(info, target)
+		}
+		if err == nil && slices.ContainsFunc(slices.Concat(inputs, cmd.Flags().Args(), []string{since}), isTarget) {
+			return usageErrorf("--report %s would replace a file that the command reads", value)
+		}
+	}
+	return nil
+}
+
 func (f reportFiles) has(format string) bool {
 	return slices.ContainsFunc(f, func(value string) bool { return strings.HasPrefix(value, format+"=") })
 }

@@ -3,6 +3,7 @@ package reconcilers
 import (
 	"context"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/writeback"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -32,6 +33,11 @@ func (f *Fleet) Accept(ctx context.Context, pick Pick, terms Terms) ([]string, e
 // Export returns any live object as a clean manifest, with its secrets masked.
 func (f *Fleet) Export(ctx context.Context, cluster string, id report.ObjectID) (string, error) {
 	return f.files().Export(ctx, cluster, id)
+}
+
+// ShortNames returns the name by which each kubeconfig context goes under a config file.
+func ShortNames(configFile string, contexts []string) (map[string]string, error) {
+	return inputs.ShortNames(configFile, contexts)
 }
 
 func (f *Fleet) files() writeback.Fleet {

@@ -130,3 +130,30 @@ func TestAReleaseIsTheBaseOfHelmTemplate(t *testing.T) {
 		t.Errorf("exit code %d", got.code)
 	}
 }
+
+func TestAPreviewFollowsAMovedDirectory(t *testing.T) {
+	s, repo := newScene(t), newRepository(t)
+	stays, goes := object("ConfigMap", "stays", "data: {a: b}"), object("ConfigMap", "goes", "data: {c: d}")
+	repo.write("apps/old/stays.yaml", stays)
+	repo.write("apps/old/goes.yaml", goes)
+	repo.commit()
+	s.create(s.staging, "deployer", stays+goes)
+	must(t, os.RemoveAll(filepath.Join(repo.dir, "apps", "old")))
+	repo.write("new/stays.yaml", stays)
+	base := []string{"-f", filepath.Join(repo.dir, "new"), "--base", "main"}
+	wantText(t, s.run(0, append([]string{"diff"}, base...)...), "is not in main", "none as deleted")
+	repo.git("add", "--all")
+	s.wantChanges(base, "Deleted ConfigMap goes")
+}
+
+func TestAChartMayReachIntoAnotherNamespace(t *testing.T) {
+	s := newScene(t)
+	other := s.namespace + "-other"
+	s.createNamespace(s.staging, other)
+	s.createNamespace(s.prod, other)
+	app := testenv.Chart(t, map[string]string{"templates/all.yaml": object("ConfigMap", "here", "data: {a: b}") +
+		object("ConfigMap", "there, namespace: "+other, "data: {level: {{ .Values.level }} }")})
+	s.helm(testenv.Helm3, s.staging, "install", "shop", app, "--set", "level=info")
+	got := s.try(s.helm(testenv.Helm3, s.staging, "template", "shop", app, "--set", "level=debug"), "diff", "-f", "-", "--base", "helm/shop", "-n", s.namespace, "-o", "json")
+	s.wantLines(got, 1, changesIn(decode[report.Report](t, got)), []string{"Modified ConfigMap there .data.level: info -> debug"})
+}

@@ -50,6 +50,7 @@ func TestCompareShowsOnlyWhatMatters(t *testing.T) {
 	offline.wantDifferences([]string{first, second, "--object", "secret,cm/extra"},
 		"ConfigMap extra: saved.json.gz=present prod.json.gz=<nil>", "Secret db .data.password: unknown", "Secret db .data.user: unknown")
 	s.wantDifferences([]string{"staging", second, "--object", "secret"}, "Secret db .data.password: unknown", "Secret db .data.user: unknown")
+	offline.wantDifferences([]string{first, second, "--object", "secret", "--ignore", "Secret:.data"})
 
 	// Of one cluster at two times, more is known.
 	s.wantDifferences([]string{first, s.snapshot()})
@@ -191,4 +192,21 @@ func TestReleasesAreComparedByChartAndValues(t *testing.T) {
 	if len(c.Objects) != 2 {
 		t.Errorf("want the release and the Service, got %q", differencesIn(c))
 	}
+}
+
+func TestWhatComesWithAVersionIsLeftOut(t *testing.T) {
+	s := newScene(t)
+	role := func(name, verbs string) string {
+		return "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: " + name + "}, rules: [{apiGroups: [''], resources: [pods], verbs: [" + verbs + "]}]}\n"
+	}
+	s.create(s.staging, "kube-apiserver", role("newer", "get")+role("edited", "get"))
+	s.create(s.prod, "kube-apiserver", role("edited", "get"))
+	s.wantDifferences(stagingAndProd, "Role newer: staging=present prod=<nil>")
+
+	s.create(s.staging, "kube-apiserver", role("grown", "get, watch"))
+	s.create(s.prod, "kube-apiserver", role("grown", "get"))
+	wantText(t, s.run(0, "compare", "staging", "prod"), "version of Kubernetes", "objects: 2")
+
+	s.edit("Role", "edited", "[{op: replace, path: /rules/0/verbs/0, value: delete}]")
+	wantText(t, s.run(1, "compare", "staging", "prod"), "/edited", "1 different")
 }

@@ -191,6 +191,8 @@ func (s *scene) wantDifferences(args []string, want ...string) {
 	code := 0
 	if slices.ContainsFunc(want, func(line string) bool { return !strings.HasSuffix(line, "unknown") }) {
 		code = 1
+	} else if len(want) > 0 {
+		code = 2
 	}
 	s.wantLines(got, code, differencesIn(decode[report.Comparison](s.t, got)), want)
 }

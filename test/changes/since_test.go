@@ -171,6 +171,19 @@ func TestASnapshotIsPrivateAndWholeOrNotThere(t *testing.T) {
 
 func TestFlagsThatDoNotFitAreRefused(t *testing.T) {
 	s := newScene(t)
+	s.create(s.staging, "deployer", deployment("web", 1, "image: web"))
+	file := s.snapshot()
+	for _, command := range []string{"diff --since " + file, "diff --since 1h", "compare staging " + file} {
+		for flag, want := range map[string]string{
+			"--ignore=Deployment:.spec.replicaz": `there is no field "replicaz"`,
+			"--ignore=Deploymnet:.spec.replicas": "looks like Deployment misspelt",
+			"--object=deploy,confgmap":           "looks like ConfigMap misspelt",
+		} {
+			wantText(t, s.run(2, append(strings.Fields(command), flag)...), want)
+		}
+	}
+	wantText(t, s.run(2, "diff", "--since", file, "--report", "json="+file)+s.run(2, "compare", "prod", file, "--report", "json="+file), "would replace a file")
+	s.wantChanges(since(file))
 	for command, want := range map[string]string{
 		"snapshot":                                 "needs --to FILE",
 		"snapshot --to .":                          "needs a regular file",

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/helm"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/manifests"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // A baseSet holds what the manifests were before a change: files, a Git revision, or a Helm release.
@@ -24,6 +25,7 @@ type baseSet struct {
 	inputs []manifests.Input
 	// exported is the directory that a revision was read from, and revision what to call it.
 	exported, revision string
+	warnings           []report.Warning
 }
 
 // loadBase reads the base of some manifests. text is helm/NAME, a path or a revision.
@@ -78,11 +80,22 @@ func (b *baseSet) loadRevision(ctx context.Context, repo repository, tree string
 		if err != nil {
 			return err
 		}
-		// What the revision lacks is new.
 		path := filepath.Join(b.exported, relative)
 		matches, _ := filepath.Glob(path)
 		if _, err := os.Lstat(path); err == nil || matches != nil {
 			paths = append(paths, path)
+			continue
+		}
+		switch former, err := repo.formerPath(ctx, tree, relative); {
+		case err != nil:
+			return err
+		case former != "":
+			paths = append(paths, filepath.Join(b.exported, former))
+		default:
+			b.warnings = append(b.warnings, report.Warning{
+				ID: "NotInBase", Level: report.LevelWarning,
+				Message: fmt.Sprintf("%s is not in %s, so all its objects count as new and none as deleted; if it was moved, git add it, or give the former files as the base", given, b.revision),
+			})
 		}
 	}
 	if paths == nil {

@@ -34,6 +34,9 @@ type gathering struct {
 func Compare(ctx context.Context, sources []Source, options inputs.Options, namespaces map[string]string) (*report.Comparison, error) {
 	options.WholeClusters = true
 	in, err := inputs.Load(options, inputs.Surroundings{})
+	if err == nil {
+		err = checkKinds(in)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +66,11 @@ func Compare(ctx context.Context, sources []Source, options inputs.Options, name
 	}
 	if err := all.check(ctx); err != nil {
 		return nil, err
+	}
+	for _, s := range all.sides {
+		if err := s.checkPaths(s.Objects); err != nil {
+			return nil, err
+		}
 	}
 	if err := align(all.sides, scope, namespaces); err != nil {
 		return nil, err

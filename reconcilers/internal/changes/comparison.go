@@ -32,11 +32,14 @@ type comparison struct {
 	rows    []*report.ComparedObject
 	// generated counts the fields that are left out because charts made them up.
 	generated int
+	// builtin counts the objects that are left out because they come with a version of Kubernetes.
+	builtin int
 }
 
 func compareSides(sides []*side, secrets *secrets) *report.Comparison {
 	c := &comparison{sides: sides, secrets: secrets, releases: map[*side]map[deployers.Release]*member{}, entries: map[*member]*report.ComparedObject{}}
 	c.result = report.Comparison{APIVersion: report.APIVersion, Kind: report.KindComparison, Objects: []report.ComparedObject{}}
+	c.builtin = dropVersionDifferences(sides)
 	samples := map[key]*snapshot.Object{}
 	for _, s := range slices.Backward(sides) {
 		maps.Copy(samples, s.objects)
@@ -135,13 +138,21 @@ func stateOf(fields []report.ComparedField) report.ObjectState {
 }
 
 func (c *comparison) membersOf(k key, having []*side) []*member {
-	members := make([]*member, len(having))
+	members, saved := make([]*member, len(having)), map[string]*member{}
 	for i, s := range having {
 		m := &member{form: s.portable(k, s.objects[k]), side: s}
 		if members[i] = m; isRelease(m.Object) {
 			c.releases[s][m.markedRelease()] = m
 		} else {
 			m.release = c.releases[s][m.markedRelease()]
+		}
+		if s.file != "" {
+			saved[m.UID] = m
+		}
+	}
+	for _, m := range members {
+		if former := saved[m.UID]; former != nil && m.side.file == "" {
+			hideMovedSecrets(schemaOf(m.Ref().Kind), former.body, m.body)
 		}
 	}
 	return members
@@ -188,7 +199,24 @@ func (c *comparison) fields(ref plan.Ref, members []*member, lacking []*side) (o
 	for _, d := range settle(doubts, members, len(variants) > 1) {
 		add(d.ComparedField, d.isByHelm)
 	}
+	if versions := apiVersionsOf(members); own != nil && len(versions.Values) > 1 {
+		own = slices.Insert(own, 0, versions)
+	}
 	return own, byHelm
+}
+
+// apiVersionsOf lists the versions in which the sides serve an object. Those may be all that its differences come from.
+func apiVersionsOf(members []*member) report.ComparedField {
+	f := report.ComparedField{Path: ".apiVersion"}
+	for _, m := range members {
+		i := slices.IndexFunc(f.Values, func(v report.ComparedValue) bool { return v.Value == m.APIVersion })
+		if i < 0 {
+			i, f.Values = len(f.Values), append(f.Values, report.ComparedValue{Value: m.APIVersion})
+		}
+		f.Values[i].Clusters = append(f.Values[i].Clusters, m.side.title)
+	}
+	slices.SortStableFunc(f.Values, func(a, b report.ComparedValue) int { return len(a.Clusters) - len(b.Clusters) })
+	return f
 }
 
 // existence says which sides have an object, and whether their Helm releases account for that.
@@ -282,7 +310,13 @@ func (c *comparison) warn() {
 	if slices.ContainsFunc(c.result.Objects, func(o report.ComparedObject) bool { return slices.ContainsFunc(o.Fields, isUnknown) }) {
 		c.result.Warnings = append(c.result.Warnings, report.Warning{
 			ID: report.WarningSecretsUnknown, Level: report.LevelWarning,
-			Message: "a snapshot has no secret values, so it is unknown whether those differ; compare the live clusters to find out",
+			Message: "a snapshot has no secret values, so it is unknown whether those differ; compare the live clusters to find out, or leave them out with --ignore",
+		})
+	}
+	if c.builtin > 0 {
+		c.result.Warnings = append(c.result.Warnings, report.Warning{
+			ID: "BuiltinsDiffer", Level: report.LevelInfo,
+			Message: fmt.Sprintf("the clusters differ in their version of Kubernetes or its feature gates, so the roles and flow schemas that come with those are left out (objects: %d)", c.builtin),
 		})
 	}
 	if c.generated > 0 {

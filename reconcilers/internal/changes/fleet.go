@@ -59,7 +59,7 @@ type Saved struct{ Clusters, Objects int }
 
 // Save writes a snapshot of the clusters that can be read. The report names the rest. After an error the file is as it was.
 func (f Fleet) Save(ctx context.Context, path string) (saved Saved, _ *report.Report, _ error) {
-	if err := checkTarget(path); err != nil {
+	if err := errors.Join(checkTarget(path), checkKinds(f.Inputs)); err != nil {
 		return saved, nil, err
 	}
 	var writing sync.Mutex
@@ -145,6 +145,9 @@ func noteUnread(cluster *report.Cluster, when string, unread []snapshot.Unread, 
 
 // Since lists what has changed since a snapshot or, without one, since a time.
 func (f Fleet) Since(ctx context.Context, since report.Since) (*report.Report, error) {
+	if err := checkKinds(f.Inputs); err != nil {
+		return nil, err
+	}
 	var saved []*snapshot.Cluster
 	if since.Snapshot != "" {
 		var err error
@@ -165,7 +168,10 @@ func (f Fleet) Since(ctx context.Context, since report.Since) (*report.Report, e
 			} else if p.then, err = match(ctx, view, to.Info.Name, since.Snapshot, saved); err == nil {
 				rows, err = p.readSinceSnapshot(ctx, view, asked)
 			}
-			return err
+			if err != nil {
+				return err
+			}
+			return p.checkPaths(p.now.Objects)
 		})
 		if p.now != nil {
 			cluster.Objects = rows
@@ -286,6 +292,7 @@ func (f Fleet) Preview(ctx context.Context, baseText string) (*report.Report, er
 		engine.Conclude(&cluster, visit.State == report.ClusterUnreachable)
 		return cluster
 	})
+	outcome = report.New(outcome.Clusters, outcome.Errors, append(outcome.Warnings, base.warnings...))
 	outcome.Base = baseText
 	return outcome, nil
 }

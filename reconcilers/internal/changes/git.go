@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -85,4 +86,22 @@ func (r repository) refuseSubmodules(ctx context.Context, tree, path string) err
 		}
 	}
 	return err
+}
+
+// formerPath returns where a tree has a file or a directory that has since been moved; it is empty if Git finds no such move.
+func (r repository) formerPath(ctx context.Context, tree, path string) (string, error) {
+	renames, err := r.git(ctx, nil, "diff-index", "--find-renames", "--diff-filter=R", "--name-status", "-z", tree)
+	// Each has a status, the former name and the new one.
+	for rename := range slices.Chunk(strings.Split(renames, "\x00"), 3) {
+		if len(rename) < 3 {
+			break
+		}
+		rest, isWithin := strings.CutPrefix(rename[2]+"/", filepath.ToSlash(path)+"/")
+		former, keptItsName := strings.CutSuffix(rename[1]+"/", "/"+rest)
+		// Where the former path is still there, only some of its files have moved.
+		if _, err := os.Lstat(filepath.Join(r.root, former)); isWithin && keptItsName && errors.Is(err, os.ErrNotExist) {
+			return former, nil
+		}
+	}
+	return "", err
 }

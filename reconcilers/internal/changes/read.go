@@ -48,6 +48,8 @@ type reading struct {
 	secrets *secrets
 	// earlier holds the former revisions of releases that were asked for.
 	earlier map[key]*snapshot.Object
+	// rendered compares the Secrets of each release with those of the revision that the snapshot saw.
+	rendered map[key]renderedKeys
 	// lacksSecrets is set if the Secrets of the scope may not be read, so that their copies cannot be recognised.
 	lacksSecrets bool
 }
@@ -63,12 +65,14 @@ func (r *reading) warnings() []report.Warning {
 type secrets struct {
 	mu        sync.Mutex
 	collector *mask.Collector
+	// ofReleases holds the values of releases that went into Secrets. They are masked in releases alone.
+	ofReleases map[string]bool
 	// values must not be called before all are gathered.
 	values func() mask.Values
 }
 
 func newSecrets() *secrets {
-	s := &secrets{collector: mask.NewCollector()}
+	s := &secrets{collector: mask.NewCollector(), ofReleases: map[string]bool{}}
 	s.values = sync.OnceValue(func() mask.Values {
 		defer func() { s.collector = nil }()
 		return s.collector.Values()
@@ -80,6 +84,14 @@ func (s *secrets) add(bodies ...plan.Body) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.collector.Add(bodies...)
+}
+
+func (s *secrets) addReleaseValues(values []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, value := range values {
+		s.ofReleases[value] = true
+	}
 }
 
 // A reader fills a reading from many goroutines.
@@ -103,7 +115,7 @@ func readCluster(ctx context.Context, view plan.View, asked request) (*reading, 
 	r := &reader{request: asked, view: view, filters: filters}
 	r.reading = &reading{
 		Cluster: &snapshot.Cluster{Name: asked.name, Labels: asked.labels, Time: asked.now.UTC(), Scope: asked.scope},
-		secrets: asked.secrets, earlier: map[key]*snapshot.Object{},
+		secrets: asked.secrets, earlier: map[key]*snapshot.Object{}, rendered: map[key]renderedKeys{},
 	}
 	var reads parallel.ErrGroup
 	reads.Go(func() (err error) {

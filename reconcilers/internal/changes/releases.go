@@ -2,6 +2,7 @@ package changes
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -51,15 +52,20 @@ func (r *reader) readRelease(ctx context.Context, history helm.History) error {
 	}
 	object := r.releaseOf(history, latest)
 	var earlier *snapshot.Object
+	var rendered map[key]renderedKeys
 	if r.request.earlier != nil {
 		// Helm may have removed that revision, which leaves only less to say about the change.
 		if former, err := history.Read(ctx, r.view, r.request.earlier(history)); err == nil {
 			earlier = r.releaseOf(history, former)
+			if saved := r.former[keyOf(object)]; saved != nil && saved.UID == earlier.UID && formOf(saved).body["status"] == helm.Deployed {
+				rendered = compareRenderedSecrets(former, latest)
+			}
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.Objects, r.reading.earlier[keyOf(object)] = append(r.Objects, object), earlier
+	maps.Copy(r.rendered, rendered)
 	return nil
 }
 
@@ -82,6 +88,7 @@ func (r *reader) releaseOf(history helm.History, revision *helm.Revision) *snaps
 		o.Members = append(o.Members, memberOf(manifest.Type(), manifest.Name))
 	}
 	r.request.secrets.add(revision.Secrets...)
+	r.request.secrets.addReleaseValues(secretValuesOf(revision))
 	return o
 }
 

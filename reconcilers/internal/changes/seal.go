@@ -54,10 +54,18 @@ func isChecksum(annotation string, value any) bool {
 	return kinds.IsChecksum(annotation, value) || isHidden(value) && kinds.NamesChecksum(annotation)
 }
 
-// maskOf returns the engine's mask for an object. It also hides the checksums that charts take of their Secrets.
+// maskOf returns the engine's mask for an object. It also hides the values
+// that charts put into their Secrets, and the checksums that they take of those.
 func (s *secrets) maskOf(ref plan.Ref, forms ...plan.Body) *mask.Mask {
 	object := &plan.Object{Ref: ref}
 	for _, body := range forms {
+		if ref.Kind == releaseKind {
+			eachLeaf(nil, fieldpath.Fields("values"), body["values"], func(path fieldpath.Path, leaf any) {
+				if text, _ := leaf.(string); s.ofReleases[text] {
+					object.Masked = append(object.Masked, path.String())
+				}
+			})
+		}
 		for _, holder := range [][]string{{"metadata"}, {"spec", "template", "metadata"}, {"spec", "jobTemplate", "spec", "template", "metadata"}} {
 			path := slices.Concat(holder, []string{"annotations"})
 			for name, value := range plan.MapAt(body, path...) {

@@ -115,6 +115,7 @@ func (f *form) creator() string {
 func (p *past) describeChanges(e *entry, live *snapshot.Object) (before, after plan.Body) {
 	ref := e.now.Ref()
 	node, ignored := schemaOf(ref.Kind), p.ignoredIn(ref)
+	hideMovedSecrets(node, e.then.body, e.now.body)
 	h := history{then: e.then, now: e.now, taken: p.then.Time}
 	var differing pathSet
 	var masked []fieldpath.Path
@@ -174,7 +175,7 @@ func isScalar(value any) bool {
 func (p *past) judgeMasked(h history, live *snapshot.Object, paths []fieldpath.Path) []verdict {
 	earlier := p.now.earlier[keyOf(live)]
 	if earlier == nil || earlier.UID != h.then.UID {
-		return h.judge(paths)
+		return p.now.rendered[keyOf(live)].settle(h, paths, h.judge(paths))
 	}
 	before, after := earlier.Body.Decode(), live.Body.Decode()
 	verdicts := make([]verdict, len(paths))

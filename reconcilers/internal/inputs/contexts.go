@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/config"
 )
 
 // contexts lists the kubeconfig contexts that the run starts from.
@@ -17,6 +18,19 @@ func (in *Inputs) contexts() []string { return slices.Sorted(maps.Keys(in.surrou
 func (in *Inputs) Describe(entry fleet.Entry) fleet.Entry {
 	entry.ShortName, entry.Labels = in.config.Contexts.Describe(entry.Name)
 	return entry
+}
+
+// ShortNames returns the name by which each context goes under a config file.
+func ShortNames(configFile string, contexts []string) (map[string]string, error) {
+	given, err := config.Load(configFile, func(path string) string { return path })
+	if err != nil {
+		return nil, err
+	}
+	names := map[string]string{}
+	for _, context := range contexts {
+		names[context], _ = given.Contexts.Describe(context)
+	}
+	return names, nil
 }
 
 // describeContexts changes when the name or a label of one of the run's contexts does.
