@@ -3,7 +3,7 @@ package plugin
 import (
 	"context"
 	"errors"
-"fmt"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -82,7 +82,7 @@ func runInspector(ctx context.Context, s *session, c console, options reconciler
 			return s.Watch(ctx, options, after(s.past, emit))
 		},
 		Repair:   options.Repair,
-		Answers: answersOf(s),
+		Answers:  answersOf(s),
 		ReadOnly: readOnly,
 		Sources:  records,
 		HandMade: s.options.HandMade,

@@ -138,5 +138,5 @@ func (s *sweep) each(ctx context.Context, members []int, pass func(ctx context.C
 func (s *sweep) report() *report.Report {
 	s.survey.ListSharedOnce(s.clusters)
 	status := s.survey.Status()
-	return report.New(s.clusters, slices.Concat(status.Errors, s.inputs.UnknownNames(), s.undone.Lost), status.Warnings)
+	return report.New(s.clusters, slices.Concat(status.Errors, s.inputs.UnknownNames(), s.undone.Lost), slices.Concat(status.Warnings, s.inputs.StrayEntries(s.survey)))
 }

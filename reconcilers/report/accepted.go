@@ -1,8 +1,8 @@
 package report
 
 import (
-"strconv"
-"time"
+	"strconv"
+	"time"
 )
 
 // ObjectAccepted differs only in values that the config file accepts. It is not drift.

@@ -192,6 +192,7 @@ func TestContextsGoByShortNamesAndLabels(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--all-contexts": "dev/dev prod-eu/eu prod-eu/policy", "--all-contexts -l env=prod": "prod-eu/eu prod-eu/policy",
 		"--all-contexts -l env!=prod": "dev/dev", "--all-contexts prod-eu": "prod-eu/eu prod-eu/policy", "--contexts d*": "dev/dev",
+		"--contexts prod-eu": "prod-eu/eu prod-eu/policy", "--contexts prod-*,dev": "dev/dev prod-eu/eu prod-eu/policy",
 	} {
 		var got []string
 		for _, cluster := range c.report(1, "diff --config fleet.yaml "+flags).Clusters {
@@ -213,4 +214,20 @@ func TestContextsGoByShortNamesAndLabels(t *testing.T) {
 	c.run(0, "reconcile --config fleet.yaml")
 	c.run(0, "undo --yes")
 	c.want(1, "diff --config fleet.yaml", "edited")
+}
+
+func TestOnlyEntriesWithoutEffectAreNamed(t *testing.T) {
+	t.Parallel()
+	entry := func(cluster, namespace string) string {
+		return "- {clusters: [" + cluster + "], kind: ConfigMap, namespace: " + namespace + ", name: x, path: .data.a, value: b, until: 2999-01-01, reason: why}\n"
+	}
+	c := newCheckout(t, map[string]string{
+		"shop.yaml":  shop(t),
+		"fleet.yaml": fleetConfig + "accepted:\n" + entry("prod-eu", "elsewhere") + entry("dev", "other-cluster") + entry("prod-ue", "mistyped"),
+	})
+	c.run(0, "reconcile --config fleet.yaml")
+	wantNone(t, c.want(0, "diff --config fleet.yaml", "elsewhere/x", "no known cluster is named prod-ue"), "other-cluster", "named dev")
+	narrowly := " --config fleet.yaml -n " + c.namespaces[prod]
+	wantNone(t, c.want(0, "diff"+narrowly), "elsewhere/x")
+	wantNone(t, c.want(0, "snapshot --to saved.gz --config fleet.yaml")+c.want(0, "compare prod-eu saved.gz"+narrowly), "AcceptedUnused")
 }

@@ -225,3 +225,22 @@ func TestKeepPrintsAHandMadeObject(t *testing.T) {
 	c.want(0, "diff -f debug.yaml --strict", "2 objects", "all in sync")
 	wantNone(t, c.want(0, "keep secret/debug --show-secrets -n "+c.namespaces[prod], "***", "must be filled in"), "only-in-the-secret", "b25seS1pbi10aGUtc2VjcmV0")
 }
+
+func TestAValuePastedFromAnySecretReachesNoFile(t *testing.T) {
+	t.Parallel()
+	const pasted = "Pasted-From-Elsewhere-1"
+	original := strings.Replace(shop(t), "# enough for a weekday", `# {"$setter": "replicas"}`, 1)
+	c := newCheckout(t, map[string]string{"shop.yaml": original})
+	c.kubectl("apply", "-f", "shop.yaml")
+	c.kubectl("create", "secret", "generic", "unrelated", "--from-literal=dsn="+pasted)
+	c.kubectl("create", "configmap", "by-hand", "--from-literal=dsn="+pasted)
+	c.edit("Deployment", "web", "{spec: {replicas: 9}}")
+	c.edit("Deployment", "web", containers("{name: app, workingDir: /mnt/"+pasted+"}"))
+
+	printed := c.want(1, "keep deploy/web -f shop.yaml --yes", "workingDir holds a secret", "+  replicas: 9 # {")
+	c.wantFile("shop.yaml", original, "replicas: 2", "replicas: 9")
+	printed += c.want(0, "keep cm/by-hand", `dsn: "***"`)
+	printed += c.want(0, "accept deploy/web -f shop.yaml --for 1d --reason why --config new.yaml", "is not in the file")
+	wantNone(t, printed+c.read("new.yaml"), pasted)
+	c.want(0, "diff -f shop.yaml --config new.yaml", "1 accepted")
+}

@@ -28,6 +28,9 @@ type Engine struct {
 	// not be contradicted without a warning.
 	Rivals func(*plan.Cluster) []plan.Reconciler
 
+	// Namespace, if set, is the only one in which the sources look for records.
+	Namespace string
+
 	Objects []filter.Objects
 	Judge   judge.Judge
 	// JudgeFor, if set, takes the place of Judge where the rules differ by cluster.

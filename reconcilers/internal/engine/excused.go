@@ -26,18 +26,23 @@ type excuse struct {
 	unruled *result
 }
 
+// Names lists those by which an accepted entry may mean the cluster.
+func (d Destination) Names() []string {
+	c := d.Cluster
+	names := []string{d.Info.Name, c.Name, cmp.Or(c.Seed, string(c.System)) + ":" + c.Name}
+	if c.System == report.SystemContext {
+		// That is the context's own name. Any user of another system's cluster could choose it.
+		names = append(names, cmp.Or(c.DisplayName, c.Name))
+	}
+	return names
+}
+
 // takeAccepted keeps the accepted entries that are for this cluster, and gives the judge those that are in force.
 func (p *pass) takeAccepted() {
 	if len(p.Judge.Accepted) == 0 {
 		return
 	}
-	c := p.destination.Cluster
-	names := []string{p.destination.Info.Name, c.Name, cmp.Or(c.Seed, string(c.System)) + ":" + c.Name}
-	if c.System == report.SystemContext {
-		// That is the context's own name. Any user of another system's cluster could choose it.
-		names = append(names, cmp.Or(c.DisplayName, c.Name))
-	}
-	p.accepted, p.started = p.Judge.Accepted.On(names...), p.Now()
+	p.accepted, p.started = p.Judge.Accepted.On(p.destination.Names()...), p.Now()
 	if p.Judge.Accepted = p.accepted.At(p.started); p.Details.Drift {
 		p.Judge.Accepted = nil
 	}
@@ -132,7 +137,8 @@ func (p *pass) reviewAccepted(n *notes, runs []*reconcilerRun) (next time.Durati
 		if next = min(left, cmp.Or(next, left)); used[a.Entry] {
 			continue
 		}
-		if why := whyUnused(named[a.Entry], sawAll); why != "" {
+		isInScope := p.Namespace == "" || p.Namespace == field.Namespace.Value
+		if why := whyUnused(named[a.Entry], sawAll && isInScope); why != "" {
 			warn(report.WarningAcceptedUnused, report.LevelInfo, "matches nothing: "+why)
 		}
 	}

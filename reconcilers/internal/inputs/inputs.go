@@ -123,6 +123,7 @@ func (in *Inputs) newEngine() (*engine.Engine, error) {
 		Reconcilers: in.reconcilersFor,
 		Rivals:      in.rivalsOn,
 		JudgeFor:    in.judgeFor,
+		Namespace:   options.Namespace,
 		Judge: judge.Judge{
 			Roles:        options.roles,
 			Sensitive:    in.config.SensitiveLabels,

@@ -13,7 +13,8 @@ import (
 // same deadline, routes and errors as any other, and skips the same clusters.
 func (in *Inputs) Visit(ctx context.Context, destination engine.Destination, read func(context.Context, plan.View) error) report.Cluster {
 	e := *in.Engine
-	e.Rivals, e.Rescue = nil, nil
+	// Nothing is judged, so every accepted entry would be named as unused.
+	e.Rivals, e.Rescue, e.JudgeFor, e.Judge.Accepted = nil, nil, nil, nil
 	e.Reconcilers = func(*plan.Cluster) []plan.Reconciler {
 		return []plan.Reconciler{whenReachable{visitor(read), in.Options.IncludePaused}}
 	}

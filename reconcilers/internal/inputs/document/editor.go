@@ -256,6 +256,15 @@ func (e *editor) reviseFlow(slots []slot, first, next int, added []addition) {
 	switch {
 	case added != nil && next > first:
 		e.splice(slots[first].from, e.end(slots[next-1]), text)
+	case added != nil && first > 0 && onOwnLines && e.at(e.skip(e.end(slots[first-1]), ", \t")) == '#':
+		// The comment stays with its item.
+		end := e.end(slots[first-1])
+		if e.at(e.skip(end, " \t")) == ',' {
+			text += ","
+		} else {
+			e.splice(end, end, ",")
+		}
+		e.splice(e.lineEnd(end), e.lineEnd(end), gap+text)
 	case added != nil && first > 0:
 		e.splice(e.end(slots[first-1]), e.end(slots[first-1]), ","+gap+text)
 	case added != nil:

@@ -69,6 +69,7 @@ func TestRewriteTouchesOnlyTheValue(t *testing.T) {
 		"moved item":        {"l:\n- a # 1\n- b # 2\n- c # 3\n", "l: [b, c, a]", "l:\n- b # 2\n- c # 3\n- a # 1\n"},
 		"flow":              {"m: { a: 1, b: [x, z] , c: 3 } # c\n", "m: {a: null, b: [x, 'y,', z], d: 4}", "m: { b: [x, \"y,\", z] , c: 3, d: 4 } # c\n"},
 		"flow comments":     {"l: [\n  a, # 1\n  b,\n]\n", "l: [a]", "l: [\n  a, # 1\n]\n"},
+		"after a comment":   {"l: [\n  a,  # 1\n  b # 2\n]\n", "l: [a, x, b, z]", "l: [\n  a,  # 1\n  x,\n  b, # 2\n  z\n]\n"},
 		"flow items":        {"l:\n- {name: a}\n", "l: [{name: a}, {name: b}]", "l:\n- {name: a}\n- {name: b}\n"},
 		"lone anchor":       {"a: &x 1\nb: !!str 2\n", "{a: 2, b: 3}", "a: &x 2\nb: 3\n"},
 		"alias":             {"a: &x 1\nb: *x\n", "b: 2", "a: &x 1\nb: 2\n"},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -39,7 +40,12 @@ func (s *search) export(ctx context.Context, member *fleet.Member, id report.Obj
 	if len(outcome.Rendered) == 0 {
 		return "", errors.New(cmp.Or(outcome.Reason, "it is gone"))
 	}
-	manifest := rewriter.YAML(outcome.Rendered[0].Body)
+	values, err := s.secretsBeside(ctx, member, id.Namespace)
+	if err != nil {
+		return "", err
+	}
+	body := outcome.Rendered[0].Body
+	manifest := rewriter.YAML(mask.New(&plan.Object{}, body).With(values).Body(body))
 	if strings.Contains(manifest, report.Masked) {
 		manifest = "# Each " + report.Masked + " stands for a secret value, which must be filled in.\n" + manifest
 	}

@@ -2,7 +2,7 @@ package writeback
 
 import (
 	"context"
-"errors"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"

@@ -129,6 +129,10 @@ func (f file) diff() string {
 
 // holdsSeveralValues is true of a line in flow style, and of a quoted text with escaped line ends.
 func holdsSeveralValues(line string) bool {
+	// A comment, such as the marker of Flux's image automation, holds no value. Within quotes, a # starts none.
+	if code, _, found := strings.Cut(line, " #"); found && strings.Count(code, `"`)%2+strings.Count(code, "'")%2 == 0 {
+		line = code
+	}
 	return strings.ContainsAny(strings.TrimRight(line, ", \n"), "{,") || strings.Contains(line, `\n`)
 }
 

@@ -181,6 +181,9 @@ func (s *search) find(ctx context.Context) ([]*finding, []engine.Outcome, error)
 	if errs != nil {
 		return nil, nil, errors.Join(errs...)
 	}
+	if err := s.maskCopies(ctx, findings); err != nil {
+		return nil, nil, err
+	}
 	return findings, outcomes, s.pickFields(findings)
 }
 
