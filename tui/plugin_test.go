@@ -186,7 +186,7 @@ func TestSecretsAndControlCharactersStayOffTheTerminal(t *testing.T) {
 	s.press("y").shows("[Live]", "type: Opaque").press("y").shows("[Desired]", "type: Opaque").press("r").shows("Confirm", "*** (desired)")
 
 	s.server.Patch(t, "kubectl-edit", s.settings, `{"data": {"mode": "\u001b]0;taken\u0007"}}`)
-	s.press("n3").shows(`- \x1b]0;taken\a`)
+	s.press("n3").shows(`+ \x1b]0;taken\a`)
 	forbidden := regexp.MustCompile("swordfish|c3dvcmRmaXNo|opensesame|b3BlbnNlc2FtZQ|\x1b]0;taken|\x1b\\[([0-9]+;)*[349][0-8][;m]")
 	if found := forbidden.FindString(s.Output()); found != "" {
 		t.Errorf("%q reached the terminal", found)
