@@ -18,8 +18,8 @@ func baselineCounts(b *report.Baseline) string {
 	return fmt.Sprintf("%d new, %d known, %d resolved", b.New, b.Known, len(b.Resolved))
 }
 
-// resolvedLines names each finding of the baseline that is gone, once, with its clusters.
-func resolvedLines(r *report.Report) []string {
+// resolvedFindings names each finding of the baseline that is gone, once, with its clusters.
+func resolvedFindings(r *report.Report) []*tallied[string, string] {
 	if r.Baseline == nil {
 		return nil
 	}
@@ -28,9 +28,12 @@ func resolvedLines(r *report.Report) []string {
 		text := resolved.String() + serverTag(resolved.Server) + " was " + resolved.Was
 		found.add(text, text, resolved.Cluster)
 	}
-	lines := make([]string, len(found.entries))
-	for i, entry := range found.entries {
-		lines[i] = list(entry.places, maxNames) + ": " + entry.value
+	return found.entries
+}
+
+func resolvedLines(r *report.Report) (lines []string) {
+	for _, gone := range resolvedFindings(r) {
+		lines = append(lines, list(gone.places, maxNames)+": "+gone.value)
 	}
 	return lines
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -21,6 +22,7 @@ type browser struct {
 	answers  *bufio.Reader
 	session  string
 	lastID   int
+	screen   screen
 	// events holds what the tab has reported, by method.
 	events map[string][]string
 }
@@ -36,7 +38,7 @@ func findChromium(t *testing.T) string {
 }
 
 func newBrowser(t *testing.T) *browser {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
 	chromium := exec.CommandContext(ctx, findChromium(t), "--headless", "--remote-debugging-pipe", "--user-data-dir="+t.TempDir(),
 		"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync")
 	if os.Geteuid() == 0 {
@@ -65,9 +67,25 @@ func newBrowser(t *testing.T) *browser {
 	}
 	b.call("Performance.enable", params{"timeDomain": "threadTicks"}, nil)
 	b.call("Emulation.setFocusEmulationEnabled", params{"enabled": true}, nil)
-	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1280, "height": 1000, "deviceScaleFactor": 1, "mobile": false}, nil)
 	return b
 }
+
+// A screen is the part of a window that shows the page, in CSS pixels.
+type screen struct{ width, height int }
+
+func (b *browser) resize(s screen) {
+	b.call("Emulation.setDeviceMetricsOverride", params{"width": s.width, "height": s.height, "deviceScaleFactor": 1, "mobile": false}, nil)
+}
+
+// save has the browser make a picture or a PDF, which go test -artifacts keeps.
+func (b *browser) save(method, name string) {
+	var answer struct{ Data []byte }
+	b.call(method, nil, &answer)
+	name = strings.NewReplacer("/", "-", " ", "_").Replace(b.t.Name() + "-" + name)
+	must(b.t, os.WriteFile(filepath.Join(b.t.ArtifactDir(), name), answer.Data, 0o600))
+}
+
+func (b *browser) photograph(name string) { b.save("Page.captureScreenshot", name+".png") }
 
 type params map[string]any
 
@@ -109,12 +127,12 @@ func (b *browser) call(method string, arguments, result any) {
 	}
 }
 
-// open loads a page from a file, and waits until it has been drawn.
-func (b *browser) open(page string) {
+// open loads a page from a new file, as somebody would who was sent it with a link, and waits until it has been drawn.
+func (b *browser) open(page, hash string) {
 	path := filepath.Join(b.t.TempDir(), "report.html")
 	must(b.t, os.WriteFile(path, []byte(page), 0o600))
 	clear(b.events)
-	b.call("Page.navigate", params{"url": "file://" + path}, nil)
+	b.call("Page.navigate", params{"url": "file://" + path + hash}, nil)
 	for b.events["Page.loadEventFired"] == nil {
 		b.receive()
 	}
@@ -134,6 +152,40 @@ func (b *browser) value(expression string) string {
 		b.t.Fatalf("%s: %s", expression, answer.ExceptionDetails)
 	}
 	return answer.Result.Value
+}
+
+// click uses the mouse on the first element that a selector matches, after scrolling to it if need be.
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	event := params{"button": "left", "clickCount": 1}
+	must(b.t, json.Unmarshal([]byte(b.value(`(e => {
+		e.scrollIntoView({block: "nearest", inline: "nearest"});
+		const box = e.getClientRects()[0];
+		return JSON.stringify({x: box.x + box.width / 2, y: box.y + box.height / 2});
+	})(`+first(selector)+`)`)), &event))
+	for _, event["type"] = range []string{"mousePressed", "mouseReleased"} {
+		b.call("Input.dispatchMouseEvent", event, nil)
+	}
+	b.value("''")
+}
+
+// first is an expression for the first visible element that a selector matches.
+func first(selector string) string {
+	return "[...document.querySelectorAll(`" + selector + "`)].find(e => e.checkVisibility())"
+}
+
+// fill replaces the text of a filter.
+func (b *browser) fill(name, text string) {
+	b.t.Helper()
+	b.click("[name=" + name + "]")
+	b.value("document.activeElement.select()")
+	b.call("Input.insertText", params{"text": text}, nil)
+}
+
+func (b *browser) goBack() {
+	b.call("Runtime.evaluate", params{
+		"expression": `new Promise(done => { addEventListener("popstate", () => done(), {once: true}); history.back() })`, "awaitPromise": true,
+	}, nil)
 }
 
 var keyCodes = map[string]int{"Tab": 9, "Enter": 13, "Escape": 27, "End": 35, "ArrowRight": 39, "ArrowDown": 40}

@@ -1,7 +1,6 @@
 package printers
 
 import (
-	"bufio"
 	"cmp"
 	"html/template"
 	"io"
@@ -126,7 +125,7 @@ type comparedRow struct {
 type comparedCell struct {
 	Text, Manager, Tone string
 	// Lines is set in place of Text for a long value that is not the commonest.
-	Lines []htmlLine
+	Lines []fielddiff.Line
 }
 
 // ComparisonHTML writes one page with a column for each group of clusters that agree.
@@ -154,14 +153,9 @@ func (t Text) ComparisonHTML(w io.Writer, c *report.Comparison) error {
 			p.Objects = append(p.Objects, rows)
 		}
 	}
-	style, styleSum := inlined("html/page.css")
+	style, styleSum := inlined("page.css")
 	p.Style, p.StyleSum = template.CSS(style), styleSum
-	page, err := htmlTemplate("comparison.html")
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriterSize(w, bufferSize)
-	return cmp.Or(page.Execute(out, p), out.Flush())
+	return writePage(w, "comparison.html", p)
 }
 
 func htmlCellOf(f report.ComparedField, value *report.ComparedValue) comparedCell {
@@ -174,9 +168,7 @@ func htmlCellOf(f report.ComparedField, value *report.ComparedValue) comparedCel
 		return cell
 	}
 	if cell.Tone = toneDrifted; !short {
-		for _, l := range fromUsual(usual, value) {
-			cell.Lines = append(cell.Lines, htmlLine{string(l.Sign), l.Text})
-		}
+		cell.Lines = fromUsual(usual, value)
 	}
 	return cell
 }

@@ -145,9 +145,9 @@ func TestMarkdownFitsAndSaysWhatItLeftOut(t *testing.T) {
 func TestPageShowsTheFleetAndSharedDriftOnce(t *testing.T) {
 	root := parseHTML(t, written(t, document.HTML, sampleReport()))
 	for tag, want := range map[string][]string{
-		"h1": {"8 objects drifted, 3 errors"},
-		"th": {"Cluster", "State", "kkp-resources", "beta", "delta", "alpha (production)", "gamma"},
-		"td": {"Drifted", "✗ 1 error, 4 drifted", "Drifted", "✗ 1 error", "Drifted", "● 4 drifted", "Drifted", ""},
+		"h1": {"2 of 4 clusters drifted"},
+		"th": {"Cluster", "State", "Findings", "kkp-resources", "beta", "delta", "alpha (production)", "gamma"},
+		"td": {"Drifted", "7", "✗ 1 error, 4 drifted", "Drifted", "1", "✗ 1 error", "Drifted", "5", "● 4 drifted", "Drifted", "1", ""},
 	} {
 		if diff := cmp.Diff(want, texts(root, tag)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", tag, diff)
@@ -156,9 +156,11 @@ func TestPageShowsTheFleetAndSharedDriftOnce(t *testing.T) {
 	if text := textOf(root); strings.Count(text, ".spec.replicas") != 1 || !strings.Contains(text, "The same on 2 clusters alpha (production), beta") {
 		t.Errorf("want the shared drift once, with its clusters, in:\n%s", text)
 	}
-	for _, element := range outline(root) {
-		if slices.Contains([]string{"@src", "@href", "link", "img"}, element) {
-			t.Errorf("the page has %s, so it is not all in one file", element)
+	for node := range root.Descendants() {
+		for _, attribute := range node.Attr {
+			if leavesPage := attribute.Key == "href" && !strings.HasPrefix(attribute.Val, "#"); leavesPage || attribute.Key == "src" {
+				t.Errorf("the page refers to %s, so it is not all in one file", attribute.Val)
+			}
 		}
 	}
 }
@@ -168,7 +170,8 @@ func reportWith(s string) *report.Report {
 	o := object(s, s, s, report.ObjectModified, report.ActionUpdate, report.Change{Path: s, Live: s + "\nlive\n", Desired: "x\ny\n", Manager: s}, report.Change{Path: s, Note: s})
 	o.Reconciler, o.Message, o.Source = s, s, &report.Source{Name: s, File: s}
 	c, twin := cluster(s, o), cluster("twin", o)
-	c.Seed, c.Errors, c.Warnings = s, []report.Note{{Message: s}}, []report.Warning{{ID: s, Message: s}}
+	c.Labels, c.DisplayName = map[string]string{s: s}, s
+	c.Seed, c.Errors, c.Warnings = s, []report.Note{{Message: s}}, []report.Warning{{ID: s, Message: s, Level: report.LevelError, Object: o.ObjectID, Manager: s}}
 	return report.New([]report.Cluster{c, twin}, []report.Note{{Message: s}}, c.Warnings)
 }
 

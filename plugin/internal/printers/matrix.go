@@ -1,9 +1,9 @@
 package printers
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -13,29 +13,60 @@ const maxColumns = 20
 
 // An htmlMatrix is the fleet at a glance: clusters against sources, the worst of both first.
 type htmlMatrix struct {
-	// States counts the clusters in each state.
-	States  string
-	Columns []string
-	Rows    []htmlRow
+	HasCoverage bool
+	Columns     []string
+	Rows        []htmlRow
 }
 
 type htmlRow struct {
-	Title, Cluster, Tone string
-	State                report.ClusterState
-	Cells                []htmlCell
+	report.ClusterInfo
+	// Number is that of the cluster's place.
+	Number                       int
+	Title, State, Tone, Coverage string
+	// Labels is JSON.
+	Labels             string
+	Findings, Critical int
+	IsInSync           bool
+	Cells              []htmlCell
 }
 
 // An htmlCell has a sign and a word besides its colour. It is empty where a cluster has nothing of a source.
 type htmlCell struct {
-	Text, Tone string
+	Text, Tone, Column string
 	// Leads is set if the cell has entries to show, which are those of Source, or else of any.
 	Leads  bool
 	Source string
 }
 
-func (p *htmlPage) matrixOf(r *report.Report) htmlMatrix {
+func (t Text) matrixOf(r *report.Report, entries []*htmlEntry) htmlMatrix {
 	clusters := worstFirst(r)
-	var sources []string
+	sources := sourcesByUrgency(clusters)
+	matrix := htmlMatrix{HasCoverage: r.Coverage != nil, Columns: sources}
+	if len(sources) > maxColumns {
+		matrix.Columns = slices.Concat(sources[:maxColumns-1], []string{Count(len(sources)-maxColumns+1, "other source")})
+		sources = sources[:maxColumns-1]
+	}
+	index := placesIn(r)
+	_, findings := countMarked(entries)
+	_, critical := countMarked(entries, markCritical)
+	_, troubled := countMarked(entries, markDrifted, markUnchecked)
+	for _, c := range clusters {
+		p := index[c.Name]
+		labels, _ := json.Marshal(c.Labels) // Strings always encode.
+		row := htmlRow{
+			ClusterInfo: c.ClusterInfo, Number: p.number, Title: p.title, State: t.stateOf(c), Tone: t.cellOf(c.Summary).Tone, Labels: string(labels),
+			Findings: findings[p.number], Critical: critical[p.number], IsInSync: troubled[p.number] == 0, Cells: t.cellsOf(c, sources, matrix.Columns),
+		}
+		if c.Coverage != nil {
+			row.Coverage = t.coverage(c.Coverage)
+		}
+		matrix.Rows = append(matrix.Rows, row)
+	}
+	slices.SortStableFunc(matrix.Rows, func(a, b htmlRow) int { return b.Critical - a.Critical })
+	return matrix
+}
+
+func sourcesByUrgency(clusters []counted) (sources []string) {
 	totals := map[string]*report.Summary{}
 	for _, c := range clusters {
 		for _, f := range findingsOf(c.Cluster, true) {
@@ -49,33 +80,23 @@ func (p *htmlPage) matrixOf(r *report.Report) htmlMatrix {
 		}
 	}
 	slices.SortStableFunc(sources, func(a, b string) int { return compareUrgency(*totals[a], *totals[b]) })
-
-	matrix := htmlMatrix{States: statesOf(clusters), Columns: sources}
-	if len(sources) > maxColumns {
-		matrix.Columns = slices.Concat(sources[:maxColumns-1], []string{Count(len(sources)-maxColumns+1, "other source")})
-		sources = sources[:maxColumns-1]
-	}
-	for _, c := range clusters {
-		matrix.Rows = append(matrix.Rows, p.row(c, sources, len(matrix.Columns)))
-	}
-	return matrix
+	return sources
 }
 
-func statesOf(clusters []counted) string {
-	var states tally[report.ClusterState, report.ClusterState, *report.Cluster]
-	for _, c := range clusters {
-		states.add(c.State, c.State, c.Cluster)
+func (t Text) stateOf(c counted) string {
+	switch {
+	case t.changed && c.State == report.ClusterDrifted:
+		return "Changed"
+	case t.changed && c.State == report.ClusterInSync:
+		return "No change found"
+	default:
+		return string(c.State)
 	}
-	var counts []string
-	for _, state := range states.entries {
-		counts = append(counts, strconv.Itoa(len(state.places))+" "+string(state.value))
-	}
-	return strings.Join(counts, ", ")
 }
 
-// row counts what is of none of the sources in the column after theirs.
-func (p *htmlPage) row(c counted, sources []string, columns int) htmlRow {
-	counts := make([]report.Summary, columns)
+// cellsOf counts what is of none of the sources in the column after theirs.
+func (t Text) cellsOf(c counted, sources, columns []string) []htmlCell {
+	counts := make([]report.Summary, len(columns))
 	for _, f := range findingsOf(c.Cluster, true) {
 		source := f.source()
 		if column := slices.Index(sources, source); column >= 0 {
@@ -84,16 +105,14 @@ func (p *htmlPage) row(c counted, sources []string, columns int) htmlRow {
 			count(&counts[len(sources)], f)
 		}
 	}
-	title := titleOf(c.ClusterInfo)
-	row := htmlRow{Title: title, Cluster: p.Clusters.number(title), State: c.State, Tone: cellOf(c.Summary).Tone}
+	cells := make([]htmlCell, len(columns))
 	for i, s := range counts {
-		cell := cellOf(s)
-		if cell.Leads && i < len(sources) {
-			cell.Source = p.Sources.number(sources[i])
+		cells[i] = t.cellOf(s)
+		if cells[i].Column = columns[i]; i < len(sources) {
+			cells[i].Source = sources[i]
 		}
-		row.Cells = append(row.Cells, cell)
 	}
-	return row
+	return cells
 }
 
 func count(s *report.Summary, f finding) {
@@ -113,8 +132,11 @@ func count(s *report.Summary, f finding) {
 	}
 }
 
-func cellOf(s report.Summary) htmlCell {
-	drifted := strconv.Itoa(s.Drifted) + " drifted"
+func (t Text) cellOf(s report.Summary) htmlCell {
+	drifted, inSync := strconv.Itoa(s.Drifted)+" drifted", strconv.Itoa(s.InSync)+" in sync"
+	if t.changed {
+		drifted, inSync = strconv.Itoa(s.Drifted)+" changed", strconv.Itoa(s.InSync)+" checked"
+	}
 	switch {
 	case s.Errors > 0 && s.Drifted > 0:
 		return htmlCell{Text: "✗ " + Count(s.Errors, "error") + ", " + drifted, Tone: toneBad, Leads: true}
@@ -129,7 +151,7 @@ func cellOf(s report.Summary) htmlCell {
 	case s.Skipped > 0:
 		return htmlCell{Text: "– skipped", Tone: toneQuiet, Leads: true}
 	case s.InSync > 0:
-		return htmlCell{Text: "✓ " + strconv.Itoa(s.InSync) + " in sync", Tone: toneGood}
+		return htmlCell{Text: "✓ " + inSync, Tone: toneGood}
 	default:
 		return htmlCell{}
 	}
