@@ -1,6 +1,9 @@
 package report
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Coverage counts a cluster's objects by how closely they were checked.
 type Coverage struct {
@@ -13,6 +16,19 @@ type Coverage struct {
 	// UnreadKinds are the kinds that could not be listed, as RESOURCE.GROUP, sorted.
 	// Their objects are unchecked too, but nobody can count them.
 	UnreadKinds []string `json:"unreadKinds,omitempty"`
+}
+
+// String gives the three counts, and that of the kinds whose objects nobody can count.
+func (c Coverage) String() string {
+	text := fmt.Sprintf("%d compared, %d audited, %d unchecked", c.Compared, c.Audited, c.Unchecked)
+	switch len(c.UnreadKinds) {
+	case 0:
+		return text
+	case 1:
+		return text + ", and 1 kind not read"
+	default:
+		return fmt.Sprintf("%s, and %d kinds not read", text, len(c.UnreadKinds))
+	}
 }
 
 // coverageOf adds up the coverage of some clusters. It is nil if none has any.

@@ -147,6 +147,7 @@ func testLinks(b *browser, page string) {
 	// This one is far beyond the entries that the page starts with.
 	b.open(page, "#open=ConfigMap+web/settings&in=staging-995")
 	b.want(allOf(".linked pre ins"), "+ team of room 995")
+	b.want(`getComputedStyle(`+first(".linked .title")+`, "::after").content.includes("staging-995")`, "true")
 	b.wantOnScreen(".linked")
 	b.open(page, "#who=nobody&open=Secret+gone&in=prod-000")
 	b.want(view, "|||||nobody 0 findings in 0 clusters undefined")
@@ -224,6 +225,7 @@ func testPrint(b *browser) {
 		b.want(allOf("#in-force"), "Filters: clusters = prod-0[01]?")
 		b.want(`[...document.querySelectorAll("tbody tr")].filter(e => e.checkVisibility()).length`, "20")
 		b.want(allOf(".entry:not([open])"), "")
+		b.want(first("h3 .where")+`.textContent.split(", ").pop()`, "prod-015")
 	})
 	b.want(allOf(".entry[open]"), "")
 }

@@ -22,12 +22,9 @@ func unlisted(r *report.Report) (count int) {
 	return count
 }
 
-// coverage gives the three counts, and the kinds whose objects nobody can count.
+// coverage names the kinds that were not read, too, if there is room.
 func (t Text) coverage(c *report.Coverage) string {
-	text := fmt.Sprintf("%d compared, %d audited, %d unchecked", c.Compared, c.Audited, c.Unchecked)
-	if len(c.UnreadKinds) > 0 {
-		text += ", and " + Count(len(c.UnreadKinds), "kind") + " not read"
-	}
+	text := c.String()
 	if len(c.UnreadKinds) > 0 && t.Wide {
 		text += " (" + strings.Join(c.UnreadKinds, ", ") + ")"
 	}

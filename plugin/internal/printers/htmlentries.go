@@ -192,7 +192,7 @@ func (t Text) findingEntry(f finding, clusters places) *htmlEntry {
 		}
 		entry.Fields, entry.IsLong = []htmlField{whole}, true
 	}
-	if slices.ContainsFunc(entry.Fields, func(field htmlField) bool { return field.Lines != nil }) {
+	if o.Audited == "" && slices.ContainsFunc(entry.Fields, func(field htmlField) bool { return field.Lines != nil }) {
 		entry.Minus, entry.Plus = t.direction(&o).Names()
 	}
 	return entry

@@ -41,6 +41,12 @@ func TestSourcesGroupTheObjects(t *testing.T) {
 	d.press("esc", "g", "r").shows("coredns", "berlin", "lisbon").hides("usersshkeys")
 }
 
+func TestAClusterShowsItsCoverage(t *testing.T) {
+	updates := recorded()
+	updates[0].Cluster.Coverage = &report.Coverage{Compared: 3, Audited: 40, UnreadKinds: []string{"secrets"}}
+	newDriver(t, 120, 30, withRecords).emit(updates...).press("/berlin").shows("3 compared, 40 audited, 0 unchecked, and 1 kind not read")
+}
+
 func TestObjectsAreFilteredBySource(t *testing.T) {
 	for _, text := range []string{"/helm/dns", "/coredns-1.2.0", "/kube-system/dns"} {
 		newDriver(t, 120, 24, withRecords).emit(recorded()...).press("2", text).selects("kube-system/dns").hides("usersshkeys")

@@ -24,6 +24,9 @@ func (s *summary) lines(c *state.Cluster, width, height int, now time.Time) []ui
 		*s = summary{c, width, map[state.Key][]ui.Line{}}
 	}
 	lines := show.ClusterNotes(c.Cluster, width)
+	if c.Coverage != nil {
+		lines = append(lines, ui.Hang(ui.Dim.Text("Coverage   "), ui.Dim.Text(c.Coverage.String()), width)...)
+	}
 	room := min((height-len(lines)-len(c.Warnings))/max(len(c.Faults), 1)-1, 4)
 	for _, item := range c.Faults[:min(len(c.Faults), height+1)] {
 		lines = append(lines, fault(item, width, now))

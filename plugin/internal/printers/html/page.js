@@ -3,6 +3,7 @@
 // holds the view, as in #clusters=prod-*&show=new&open=Secret+shop/db&in=prod-eu, and all else follows it.
 const filters = ["clusters", "show", "source", "state", "who", "search"];
 const pageSize = 200;
+const namedClusters = 8;
 
 function viewOf(hash) {
   const given = new URLSearchParams(hash.slice(1));
@@ -47,25 +48,24 @@ function offer(list, values) {
 }
 
 // It names the clusters that match, of those that share a finding.
-function nameClusters(label, matching, total) {
+function nameClusters(label, matching, total, named) {
   if (!label) return;
-  const named = 8;
   const titles = matching.slice(0, named).map((cluster) => cluster.title).join(", ");
   const text = matching.length > named ? `${titles} and ${matching.length - named} more` : titles;
   label.textContent = matching.length < total ? `${matching.length} of ${total} picked: ${text}` : text;
 }
 
-function drawEntries(entries, shown, matches) {
+function drawEntries(entries, shown, matches, named) {
   const visible = new Set(shown);
   entries.forEach((entry) => (entry.element.hidden = !visible.has(entry)));
   const sections = new Map();
   for (const entry of shown) {
     if (!sections.has(entry.section)) sections.set(entry.section, { total: entry.clusters.length, where: new Set() });
     matches.get(entry).forEach((cluster) => sections.get(entry.section).where.add(cluster));
-    nameClusters(entry.element.querySelector(".where"), matches.get(entry), entry.clusters.length);
+    nameClusters(entry.element.querySelector(".where"), matches.get(entry), entry.clusters.length, named);
   }
   all("section").forEach((section) => (section.hidden = !sections.has(section)));
-  sections.forEach(({ total, where }, section) => nameClusters(section.querySelector("h3 .where"), [...where], total));
+  sections.forEach(({ total, where }, section) => nameClusters(section.querySelector("h3 .where"), [...where], total, named));
 }
 
 // The controls, the tiles and the line that is printed all say which filters are in force.
@@ -104,7 +104,7 @@ function setUp(form) {
   function draw(isPrinting) {
     const matching = [...result.entries.keys()];
     shown = matching.filter((entry, index) => isPrinting || index < limit || entry === linked);
-    drawEntries(entries, shown, result.entries);
+    drawEntries(entries, shown, result.entries, isPrinting ? Infinity : namedClusters);
     drawTable(result, isPrinting);
     more.hidden = shown.length === matching.length;
     byID("shown").textContent = more.hidden ? "" : `the first ${shown.length} of ${matching.length} entries`;
@@ -126,6 +126,7 @@ function setUp(form) {
     if (linked) {
       linked.element.open = true;
       linked.element.classList.add("linked");
+      if (view.in) linked.element.querySelector(".title").dataset.in = view.in;
     }
     byID("lost").textContent = view.open && !linked ? `The link is to ${view.open}, which is not among these findings.` : "";
     drawFilters(form, view, result);
