@@ -3,9 +3,11 @@ package drift_test
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
 )
 
@@ -189,4 +191,24 @@ func TestFormerValueOfASecretStaysMasked(t *testing.T) {
 		s.manifest = holding(wantedSecret)
 		wantNoSecret(t, s.repair())
 	})
+}
+
+func TestCopyOfAReferredSecretIsMaskedInAnotherNamespace(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, deployment("envFrom: [{secretRef: {name: app}}]"))
+	s.create(person, secret("", "stringData: {a: "+liveSecret+"}")+"\n"+s.manifest)
+	elsewhere := "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: app, namespace: " + s.cluster.Namespace(t) + "}, data: {a: %s}}\n"
+	s.cluster.Apply(t, person, fmt.Sprintf(elsewhere, liveSecret))
+	s.manifest += fmt.Sprintf(elsewhere, "b")
+	dir, proxy := s.journaled(false), s.proxied()
+	drift := s.diff()
+	wantText(t, drift, "***")
+
+	proxy.Intercept(testenv.Refuse(http.StatusInternalServerError).When(func(r testenv.Request) bool { return strings.Contains(r.Path, "secrets") }))
+	refused := s.tryRepair()
+	wantText(t, refused, "the journal would not be safe")
+	wantNoWrites(t, proxy)
+
+	proxy.Intercept(nil)
+	wantNoSecret(t, []any{drift, refused, s.repair(), filesIn(t, dir)})
 }

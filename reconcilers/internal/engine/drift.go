@@ -29,7 +29,7 @@ func (p *pass) drifts(results []*result, rows []report.Object) (drifts []Drift) 
 			// Holding joins the changes that a repair would make and those that it would leave.
 			drifts = append(drifts, Drift{
 				Row: rows[i], Decision: r.Holding(plan.Hold{}), Accepted: p.acceptedFor(r.Ref).At(p.started).MetBy(r.Object, r.Live),
-				Mask: func(forms ...plan.Body) *mask.Mask { return p.strictMask(r.desired, forms...) },
+				Mask: func(forms ...plan.Body) *mask.Mask { return p.strictValueMask(r.desired, forms...) },
 			})
 		}
 	}

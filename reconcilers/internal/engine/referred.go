@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
@@ -16,41 +19,40 @@ import (
 )
 
 // referredSecrets reads the Secrets that the objects of a pass refer to and no source has, such as a
-// chart's existingSecret. It reads those of a namespace when the first of its objects is masked.
+// chart's existingSecret. It reads those of a server when the first of its objects is masked,
+// since a value may be pasted into any namespace.
 type referredSecrets struct {
-	// read returns the values of some Secrets, and whether it has read all that it may.
-	read        func(in namespaceOnServer, names sets.Set[string]) (_ mask.Values, complete bool)
-	byNamespace func() map[namespaceOnServer]*referredInNamespace
+	// read returns the values of some Secrets, and one that it failed to read.
+	read     func(*read.Server, secretNames) (mask.Values, *unreadSecret)
+	byServer func() map[*read.Server]*referredOnServer
 }
 
-type namespaceOnServer struct {
-	server    *read.Server
-	namespace string
-}
+type secretNames = sets.Set[types.NamespacedName]
 
-type referredInNamespace struct {
+type referredOnServer struct {
 	objects []*desired
 
 	once sync.Once
 	// known names the Secrets whose values are here, or are gathered as the pass's own.
-	known    sets.Set[string]
-	values   mask.Values
-	complete bool
+	known  secretNames
+	values mask.Values
+	unread *unreadSecret
 }
+
+// referredReaders is how many Secrets are read at a time, where no list has them.
+const referredReaders = 8
 
 func newReferredSecrets(ctx context.Context, runs []*reconcilerRun) *referredSecrets {
 	return &referredSecrets{
-		read: func(in namespaceOnServer, names sets.Set[string]) (mask.Values, bool) {
-			return in.readSecrets(ctx, names)
+		read: func(server *read.Server, names secretNames) (mask.Values, *unreadSecret) {
+			return readSecrets(ctx, server, names)
 		},
-		byNamespace: sync.OnceValue(func() map[namespaceOnServer]*referredInNamespace {
-			groups := map[namespaceOnServer]*referredInNamespace{}
+		byServer: sync.OnceValue(func() map[*read.Server]*referredOnServer {
+			groups := map[*read.Server]*referredOnServer{}
 			for o := range allObjects(runs) {
-				if in := (namespaceOnServer{o.server, o.Namespace}); o.Policy.IsAuthored() && o.server != nil && o.Namespace != "" {
-					if groups[in] == nil {
-						groups[in] = &referredInNamespace{}
-					}
-					groups[in].objects = append(groups[in].objects, o)
+				if o.Policy.IsAuthored() && o.server != nil {
+					groups[o.server] = cmp.Or(groups[o.server], &referredOnServer{})
+					groups[o.server].objects = append(groups[o.server].objects, o)
 				}
 			}
 			return groups
@@ -59,49 +61,50 @@ func newReferredSecrets(ctx context.Context, runs []*reconcilerRun) *referredSec
 }
 
 // valuesFor returns the values that an object, in the given forms, may have copies of.
-func (r *referredSecrets) valuesFor(o *desired, forms []plan.Body) (values []mask.Values, complete bool) {
-	in := namespaceOnServer{o.server, o.Namespace}
-	if r == nil || r.byNamespace()[in] == nil {
-		return nil, true
+func (r *referredSecrets) valuesFor(o *desired, forms []plan.Body) ([]mask.Values, *unreadSecret) {
+	if r == nil || r.byServer()[o.server] == nil {
+		return nil, nil
 	}
-	n := r.byNamespace()[in]
-	n.once.Do(func() {
-		own, referred := sets.New[string](), sets.New[string]()
-		for _, other := range n.objects {
+	on := r.byServer()[o.server]
+	on.once.Do(func() {
+		own, referred := secretNames{}, secretNames{}
+		for _, other := range on.objects {
 			if kinds.Of(other.Kind).Confidential {
-				own.Insert(other.Name)
+				own.Insert(types.NamespacedName(nameOf(other.Ref)))
 			} else {
-				referred.Insert(mask.ReferredSecrets(bodyOf(other.Object, nil)).UnsortedList()...)
+				referred.Insert(mask.ReferredSecrets(other.Namespace, bodyOf(other.Object, nil)).UnsortedList()...)
 			}
 		}
-		n.known = own.Union(referred)
-		n.values, n.complete = r.read(in, referred.Difference(own))
+		on.known = own.Union(referred)
+		on.values, on.unread = r.read(o.server, referred.Difference(own))
 	})
 	// The live object may refer to a Secret that no desired one does.
-	further := mask.ReferredSecrets(forms...).Difference(n.known)
+	further := mask.ReferredSecrets(o.Namespace, forms...).Difference(on.known)
 	if len(further) == 0 {
-		return []mask.Values{n.values}, n.complete
+		return []mask.Values{on.values}, on.unread
 	}
-	more, complete := r.read(in, further)
-	return []mask.Values{n.values, more}, complete && n.complete
+	more, unread := r.read(o.server, further)
+	return []mask.Values{on.values, more}, cmp.Or(on.unread, unread)
 }
 
-func (in namespaceOnServer) readSecrets(ctx context.Context, secrets sets.Set[string]) (_ mask.Values, complete bool) {
+func readSecrets(ctx context.Context, server *read.Server, secrets secretNames) (mask.Values, *unreadSecret) {
 	var names []kube.Name
 	for name := range secrets {
-		names = append(names, kube.Name{Namespace: in.namespace, Name: name})
+		names = append(names, kube.Name(name))
 	}
-	in.server.Load(ctx, plan.Secret, names)
-	collector, complete := mask.NewCollector(), true
-	for _, name := range names {
-		switch live, err := in.server.Get(ctx, plan.Secret, name); {
-		case live != nil:
-			collector.Add(live.Object)
-		case mayHideValues(err):
-			complete = false
+	server.Load(ctx, plan.Secret, names)
+	found, errs := make([]*plan.Live, len(names)), make([]error, len(names))
+	parallel.Each(len(names), referredReaders, func(i int) { found[i], errs[i] = server.Get(ctx, plan.Secret, names[i]) })
+	var unread *unreadSecret
+	collector := mask.NewCollector()
+	for i, name := range names {
+		if found[i] != nil {
+			collector.Add(found[i].Object)
+		} else if mayHideValues(errs[i]) {
+			unread = &unreadSecret{Ref: plan.Secret.On(plan.User, name.Namespace, name.Name), err: errs[i]}
 		}
 	}
-	return collector.Values(), complete
+	return collector.Values(), unread
 }
 
 // mayHideValues reports whether a Secret that could not be read may have values that we should know.

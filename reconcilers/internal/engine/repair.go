@@ -173,10 +173,7 @@ func (r *repair) forget() {
 func (r *repair) writeAll(ctx context.Context, run *reconcilerRun, pending []*result) (wroteInput bool) {
 	if !r.ShowSecrets || len(r.Hooks) > 0 {
 		// The values to mask must be read before any of them is overwritten.
-		if unread := r.secrets.gather().unread; unread != nil && len(r.Hooks) > 0 {
-			failAll(pending, fmt.Errorf("not written, since the journal would not be safe: %w", unread.failure()))
-			return false
-		}
+		r.secrets.gather()
 	}
 	written := make([]*result, len(pending))
 	parallel.Each(len(pending), r.Parallelism, func(i int) {

@@ -26,8 +26,10 @@ type secrets struct {
 }
 
 type unreadSecret struct {
-	*desired
+	plan.Ref
 	err error
+	// selected is set if the Secret has a row, which reports the error.
+	selected bool
 }
 
 func (u *unreadSecret) failure() error {
@@ -120,7 +122,7 @@ func (b batch) each(ctx context.Context, members []*desired, found func(*plan.Li
 		case live != nil:
 			found(live)
 		case mayHideValues(err):
-			unread = &unreadSecret{o, err}
+			unread = &unreadSecret{o.Ref, err, o.selected}
 		}
 	}
 	return unread
@@ -144,14 +146,14 @@ func (p *pass) strictMask(o *desired, forms ...plan.Body) *mask.Mask {
 	return mask.New(o.Object, forms...).With(values...)
 }
 
-// secretValues returns the values that an object may have copies of, and whether those are all.
-func (p *pass) secretValues(o *desired, forms []plan.Body) (values []mask.Values, complete bool) {
+// secretValues returns the values that an object may have copies of, and a Secret whose values are not among them.
+func (p *pass) secretValues(o *desired, forms []plan.Body) (values []mask.Values, unread *unreadSecret) {
 	gathered := p.secrets.gather()
 	// The user's own files must render alike whatever the cluster holds.
-	if complete = true; p.Mode != Render || !o.Policy.IsFromFiles() {
-		values, complete = gathered.referred.valuesFor(o, forms)
+	if p.Mode != Render || !o.Policy.IsFromFiles() {
+		values, unread = gathered.referred.valuesFor(o, forms)
 	}
-	return append(values, gathered.values), complete && gathered.unread == nil
+	return append(values, gathered.values), cmp.Or(gathered.unread, unread)
 }
 
 // mask is for messages about an object. It is nil, and hides nothing, if secrets are to be shown.
@@ -167,9 +169,14 @@ func (p *pass) valueMask(o *desired, forms ...plan.Body) *mask.Mask {
 	if p.ShowSecrets {
 		return nil
 	}
+	return p.strictValueMask(o, forms...)
+}
+
+// strictValueMask is valueMask even if the report shows secrets.
+func (p *pass) strictValueMask(o *desired, forms ...plan.Body) *mask.Mask {
 	object := *o.Object
-	values, complete := p.secretValues(o, forms)
-	if !complete {
+	values, unread := p.secretValues(o, forms)
+	if unread != nil {
 		object.Masked = []plan.Path{".*"}
 	}
 	return mask.New(&object, forms...).With(values...)

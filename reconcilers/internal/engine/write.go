@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
@@ -18,6 +19,10 @@ func (r *repair) writeOne(ctx context.Context, pending *result) *result {
 	o, origin := pending.desired, pending.origin.Origin
 	var tried []apply.Mutation
 	for attempt := 1; ; attempt++ {
+		if err := r.checkMaskable(pending); err != nil {
+			pending.mutations, pending.failure = tried, err
+			return pending
+		}
 		mutations, err := r.writer(ctx, pending, origin).Apply(ctx, pending.Decision)
 		tried = append(tried, mutations...)
 		done := &result{Decision: pending.Decision, desired: o, displaced: pending.displaced, excuses: pending.excuses, unserved: pending.unserved && err != nil, mutations: tried, applied: err == nil, failure: err}
@@ -51,6 +56,17 @@ func (r *repair) writeOne(ctx context.Context, pending *result) *result {
 			return pending
 		}
 	}
+}
+
+// checkMaskable fails if the journal could store a copy of a secret value for want of knowing it.
+func (r *repair) checkMaskable(pending *result) error {
+	if len(r.Hooks) == 0 {
+		return nil
+	}
+	if _, unread := r.secretValues(pending.desired, []plan.Body{pending.LiveBody(), pending.Want}); unread != nil {
+		return fmt.Errorf("not written, since the journal would not be safe: %w", unread.failure())
+	}
+	return nil
 }
 
 func (r *repair) writer(ctx context.Context, pending *result, origin apply.Origin) apply.Writer {

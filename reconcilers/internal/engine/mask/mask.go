@@ -216,7 +216,7 @@ type place struct {
 
 func (p place) step(step fieldpath.Step) place {
 	p.isLabel = p.isLabel || p.field == "labels" || p.field == "matchLabels" || p.field == "selector"
-	p.paths, p.field, p.name = p.paths.Step(step), step.Field, nameOfField(p.item, step.Field)
+	p.paths, p.field, p.name = p.paths.Step(step), step.Field, nameOfField(p.name, p.item, step.Field)
 	p.item, _ = step.Item.(plan.Body)
 	if p.depth < len(p.top) {
 		p.top[p.depth] = step.Field

@@ -38,7 +38,7 @@ func namedValuesOf(forms []plan.Body) namedValues {
 		switch value := value.(type) {
 		case plan.Body:
 			for field, child := range value {
-				walk(nameOfField(value, field), child)
+				walk(nameOfField(name, value, field), child)
 			}
 		case []any:
 			for i, item := range value {
@@ -66,10 +66,11 @@ func namedValuesOf(forms []plan.Body) namedValues {
 // description is the field that holds prose, above all in a CRD's schema.
 const description = "description"
 
-// nameOfField returns what a field's value is called. In an entry of env, that is the field beside it.
-func nameOfField(fields plan.Body, field string) string {
+// nameOfField returns what a field's value is called. In an entry of env, that is the field
+// beside it, and in "password: {value: x}" it is the name of the map.
+func nameOfField(nameOfMap string, fields plan.Body, field string) string {
 	if field == "value" {
-		return cmp.Or(scalarText(fields["name"]), scalarText(fields["key"]), field)
+		return cmp.Or(scalarText(fields["name"]), scalarText(fields["key"]), nameOfMap, field)
 	}
 	return field
 }
@@ -98,24 +99,47 @@ const maxSeparator = 80
 // assignments returns the start and the end of each value that a text, such as
 // a command line or a configuration file, gives to the name of a credential.
 func assignments(text string) (spans [][2]int) {
-	if !mentionsCredential(text) {
-		return nil
+	if spans = evidentCredentials(text); !mentionsCredential(text) {
+		return spans
 	}
 	for start := 0; start < len(text); start++ {
-		end := start
-		for end < len(text) && nameLetters[text[end]] {
-			end++
-		}
+		end := endOfName(text, start)
 		if name := text[start:end]; isCredentialName(name) {
 			if from, to := valueAfter(text, start, end); to > from {
-				if end = to; IsCredential(name, text[from:to]) {
+				if end = to; isSecretSetting(name, text[from:to]) {
 					spans = append(spans, [2]int{from, to})
 				}
+			}
+		} else if isKeyName(name) {
+			if from, to := wordAfter(text, end); isRandomKey(name, text[from:to]) {
+				spans = append(spans, [2]int{from, to})
 			}
 		}
 		start = end
 	}
 	return spans
+}
+
+func endOfName(text string, at int) int {
+	for at < len(text) && nameLetters[text[at]] {
+		at++
+	}
+	return at
+}
+
+// wordAfter finds the first word of the value whose name ends at a position.
+func wordAfter(text string, end int) (from, to int) {
+	from = end + len(separator().FindString(text[end:min(end+maxSeparator, len(text))]))
+	from = len(text) - len(strings.TrimLeft(text[from:], `"'`))
+	return from, endOfName(text, from)
+}
+
+// isDirective reports whether a name that starts a line is followed by one value and no more, as
+// Redis and Fluent Bit write their settings. A text of one line, such as "Password Reset", is a title.
+func isDirective(text, name, restOfLine string) bool {
+	isTitle := name[1:] == strings.ToLower(name[1:]) && name != strings.ToLower(name) && !strings.Contains(text, "\n")
+	value := strings.TrimSpace(restOfLine)
+	return !isTitle && value != "" && (!strings.ContainsAny(value, " \t") || value[0] == '"')
 }
 
 // valueAfter finds the value of the name text[start:end]. It is empty if the name is only a word in a sentence.
@@ -136,10 +160,11 @@ func valueAfter(text string, start, end int) (from, to int) {
 		return len(text)
 	}
 	isFlag := name[0] == '-' && !strings.HasPrefix(strings.TrimPrefix(rest, `"`), "--")
+	fillsLine := startsLine && !strings.Contains(match[0], ",") && isDirective(text, name, text[from:upTo("\n")])
 	switch {
 	case sign == ">" && follows("<"):
 		return from, upTo("<")
-	case sign == ">", sign == "" && !isEntry && !isFlag, sign == ":" && !startsLine && !follows(`"'{,`):
+	case sign == ">", sign == "" && !isEntry && !isFlag && !fillsLine, sign == ":" && !startsLine && !follows(`"'{,`):
 		return 0, 0
 	case strings.HasPrefix(rest, `"`), strings.HasPrefix(rest, "'"):
 		return from + 1, from + endOfQuote(rest)
@@ -151,7 +176,7 @@ func valueAfter(text string, start, end int) (from, to int) {
 		return from, upTo(";\r\n\"")
 	case sign == ":" && !startsLine:
 		return from, upTo(",}\r\n")
-	case !startsLine && !isEntry, sign != ":" && !IsCredential(name, text[from:upTo(" \t\r\n")]):
+	case !startsLine && !isEntry, sign != ":" && !isSecretSetting(name, text[from:upTo(" \t\r\n")]):
 		return from, upTo(" \t\r\n")
 	case strings.Trim(text[from:upTo("\r\n")], "|>+-") == "":
 		return blockAfter(text, start, upTo("\n"), strings.HasPrefix(rest, "|") || strings.HasPrefix(rest, ">"))
@@ -217,6 +242,10 @@ func (m *Mask) hideParts(at place, text, mark string) string {
 func (m *Mask) isNamed(at place, text string) bool {
 	if m.showsNamed || text == "" {
 		return false
+	}
+	isSetting := at.top[0] == "data" || at.field == "" || at.field == "value"
+	if isSetting && isSecretSetting(at.name, text) {
+		return true
 	}
 	if IsCredential(at.name, text) || strings.Contains(text, "PRIVATE KEY-----") && at.field != description {
 		return true

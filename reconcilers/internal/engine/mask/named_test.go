@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -18,10 +16,12 @@ var workload = &plan.Object{Ref: plan.Ref{Kind: plan.Deployment}}
 func TestNamesThatSayWhatAValueIs(t *testing.T) {
 	for hidden, settings := range map[bool]string{
 		true: `DB_PASSWORD=x PGPASSWORD=postgres db.password=12 MYSQL_PWD=x SMTP_PASS=x GITHUB_TOKEN=x apiKey=x myAPIKey=x API_KEY_2=x private-key=x
-			SECRET_KEY_BASE=x clientSecret=my-own-words AUTH_SECRET=my-own-words secret=Zx81kq AWS_SECRET_ACCESS_KEY=/aB/cD9 passphrase=x secretKey=Zx81kq`,
+			SECRET_KEY_BASE=x clientSecret=my-own-words AUTH_SECRET=my-own-words secret=Zx81kq AWS_SECRET_ACCESS_KEY=/aB/cD9 passphrase=x secretKey=Zx81kq
+			bindPW=x DBPASS=x requirepass=x masterauth=x credentials=Zx81kq routing_key=0a1b2c3d4e5f6a7b8c9d STRIPE_KEY=sk_live_0a1b2c3d4e5f6a7b`,
 		false: `secretName=x TOKEN_TTL=x passwordFile=x PASSWORD_MIN_LENGTH=8 tokenUrl=x topologyKey=x key=x PUBLIC_KEY=x AWS_ACCESS_KEY_ID=x maxTokens=9
 			existingSecret=db1 TLS_SECRET=web auth-secret=basic-auth secretKey=password passwordKey=x proxy_pass=x bypass=x PWD=/srv/app
-			USE_TOKEN=true DB_PASSWORD=$(PASSWORD) tls-private-key=/etc/tls/tls.key`,
+			USE_TOKEN=true DB_PASSWORD=$(PASSWORD) tls-private-key=/etc/tls/tls.key
+			credentials=cloud-keys GOOGLE_APPLICATION_CREDENTIALS=/etc/gcp/key.json routing_key=orders.created siteKey=0a1b2c3d4e5f6a7b8c9d`,
 	} {
 		for setting := range strings.FieldsSeq(settings) {
 			name, value, _ := strings.Cut(setting, "=")
@@ -63,6 +63,19 @@ func TestPasswordsWithinTexts(t *testing.T) {
 		"Server=db;Password=P W;Port=1":                          "Server=db;Password=***;Port=1",
 		"<password>PW</password>":                                "<password>***</password>",
 		"-----BEGIN EC PRIVATE KEY-----\nabc\n":                  "***",
+		"[OUTPUT]\n  HTTP_Passwd  PW\n  Port 1":                  "[OUTPUT]\n  HTTP_Passwd  ***\n  Port 1",
+		"requirepass \"two words\"":                              "requirepass \"***\"",
+		"a: b\nsecret: my-own-words":                             "a: b\nsecret: ***",
+		"- service_key: '0a1b2c3d4e5f6a7b8c9d'":                  "- service_key: '***'",
+		"headers:\n  Authorization: Token words":                 "headers:\n  Authorization: Token ***",
+		"Bearer eyJh.bGc9":                                       "Bearer ***",
+		"curl -H 'X: Basic YWRtaW46cHc=' a":                      "curl -H 'X: Basic ***' a",
+		"app:P@W@tcp(db:3306)/shop":                              "app:***@tcp(db:3306)/shop",
+		"url: https://hooks.slack.com/services/T0/B0/x9\n":       "url: https://hooks.slack.com/services/***\n",
+		"Basic Authentication or a Bearer token":                 "",
+		"Password Reset":                                         "",
+		"a\npassword must be long":                               "",
+		"a\n  HTTP_Passwd ${PW}":                                 "",
 		"PGPASSWORD=$PW psql":                                    "",
 		"password:\n  file: x\n":                                 "",
 		`{"token":{"ttl":1}}`:                                    "",
@@ -118,7 +131,7 @@ func TestPatchOfASecretIsHidden(t *testing.T) {
 }
 
 func TestReferredSecrets(t *testing.T) {
-	got := sets.List(ReferredSecrets(plan.Body{
+	referred := ReferredSecrets("own", plan.Body{
 		"env":              []any{plan.Body{"name": "no", "valueFrom": plan.Body{"secretKeyRef": plan.Body{"name": "a", "key": "no"}}}},
 		"envFrom":          []any{plan.Body{"secretRef": plan.Body{"name": "b"}}, plan.Body{"configMapRef": plan.Body{"name": "no"}}},
 		"volumes":          []any{plan.Body{"name": "no", "secret": plan.Body{"secretName": "c"}}},
@@ -126,8 +139,34 @@ func TestReferredSecrets(t *testing.T) {
 		"existingSecret":   "e",
 		"valuesFrom":       []any{plan.Body{"kind": "Secret", "name": "f"}},
 		"clientSecret":     "hush",
-	}))
-	if want := []string{"a", "b", "c", "d", "e", "f"}; !slices.Equal(got, want) {
+		"secretRef":        plan.Body{"namespace": "other", "name": "g"},
+		"data":             plan.Body{"secret": "my-own-words"},
+	})
+	var got []string
+	for name := range referred {
+		got = append(got, name.String())
+	}
+	slices.Sort(got)
+	if want := []string{"other/g", "own/a", "own/b", "own/c", "own/d", "own/e", "own/f"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPlaceTellsASecretFromTheNameOfOne(t *testing.T) {
+	const value = "my-own-words"
+	for hidden, bodies := range map[bool][]plan.Body{
+		true: {
+			{"data": plan.Body{"secret": value}},
+			{"args": []any{"--secret", value}},
+			{"env": []any{plan.Body{"name": "secret", "value": value}}},
+			{"spec": plan.Body{"password": plan.Body{"value": value}}},
+		},
+		false: {{"spec": plan.Body{"basicAuth": plan.Body{"secret": value}}}},
+	} {
+		for _, body := range bodies {
+			if shown := fmt.Sprint(New(workload, body).Body(body)); strings.Contains(shown, value) == hidden {
+				t.Errorf("%v is shown as %s", body, shown)
+			}
+		}
 	}
 }

@@ -14,9 +14,13 @@ func wordSet(words string) sets.Set[string] { return sets.New(strings.Fields(wor
 
 var (
 	// credentialEndings end the last word of a credential's name, as in PGPASSWORD.
-	credentialEndings = []string{"password", "passwd", "passphrase", "token", "secret", "apikey", "privatekey", "secretkey", "accesskey"}
+	credentialEndings = []string{"password", "passwd", "passphrase", "token", "secret", "apikey", "privatekey", "secretkey", "accesskey", "pwd", "pw", "masterauth", "credential", "credentials"}
 	// privateKeys come before "key" in the name of a key that is secret, unlike a topologyKey.
-	privateKeys = wordSet("private priv secret access api signing encryption license licence master client auth app account session shared hmac admin")
+	privateKeys = wordSet("private priv secret access api signing encryption license licence master client auth app account session shared hmac admin jwt unseal")
+	// openKeys come before "key" in the name of one that looks random and is no secret.
+	openKeys = wordSet("public pub site publishable host cache idempotency gpg")
+	// ordinaryWords end in "pass", as requirepass does, and name no password.
+	ordinaryWords = wordSet("bypass compass surpass overpass multipass askpass proxypass")
 	// proxies come before "pass" in nginx's directives.
 	proxies = wordSet("proxy fastcgi uwsgi scgi grpc")
 	// variants may follow a credential's name without changing what it is, as in SECRET_KEY_BASE.
@@ -43,10 +47,13 @@ var (
 // such as secretName or TOKEN_TTL, does not.
 func IsCredential(name, value string) bool {
 	previous, last := credentialWords(name)
-	if value = strings.TrimSpace(value); last == "" || value == "" || switches.Has(strings.ToLower(value)) || pointer().MatchString(value) {
+	if value = strings.TrimSpace(value); last == "" {
+		return isRandomKey(name, value)
+	} else if value == "" || switches.Has(strings.ToLower(value)) || pointer().MatchString(value) {
 		return false
 	}
-	mayNameSecret := last == "secret" && !sharedSecrets.Has(previous) || strings.TrimLeft(name, "-") == "secretKey"
+	isSecret := last == "secret" && !sharedSecrets.Has(previous)
+	mayNameSecret := isSecret || strings.Contains(last, "credential") || strings.TrimLeft(name, "-") == "secretKey"
 	switch {
 	case !mayNameSecret:
 		return true
@@ -56,6 +63,31 @@ func IsCredential(name, value string) bool {
 		// A variable such as SECRET holds the value itself, whereas a field often holds a name.
 		return name == strings.ToUpper(name) || !wordyName().MatchString(value) && !commonWords.Has(value)
 	}
+}
+
+// isSecretSetting is IsCredential for a program's own settings: a variable, a flag, or a key of a file or
+// a ConfigMap. A bare "secret" is the value there, whereas a custom resource's field of that name names a Secret.
+func isSecretSetting(name, value string) bool {
+	if strings.EqualFold(strings.TrimLeft(name, "-"), "secret") && !commonWords.Has(value) {
+		name = "SECRET"
+	}
+	return IsCredential(name, value)
+}
+
+var randomKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]*[[:alnum:]]{16}[\w-]*$`) })
+
+// isRandomKey lets the value decide where the name cannot: a routing_key is
+// a topic to RabbitMQ, and a credential to PagerDuty.
+func isRandomKey(name, value string) bool {
+	if !isKeyName(name) || !randomKey().MatchString(value) || !strings.ContainsAny(value, "0123456789") {
+		return false
+	}
+	words := wordsOf(name)
+	return len(words) > 1 && words[len(words)-1] == "key" && !openKeys.Has(words[len(words)-2])
+}
+
+func isKeyName(name string) bool {
+	return strings.EqualFold(name[max(len(name)-len("key"), 0):], "key")
 }
 
 func isCredentialName(name string) bool {
@@ -77,9 +109,9 @@ func credentialWords(name string) (previous, last string) {
 	}
 	ends := func(ending string) bool { return strings.HasSuffix(last, ending) }
 	switch {
-	case words[0] == "checksum":
+	case words[0] == "checksum", ordinaryWords.Has(last):
 		return "", ""
-	case last == "pwd", last == "pass" && !proxies.Has(previous), last == "key" && privateKeys.Has(previous), slices.ContainsFunc(credentialEndings, ends):
+	case ends("pass") && !proxies.Has(previous), last == "key" && privateKeys.Has(previous), slices.ContainsFunc(credentialEndings, ends):
 		return previous, last
 	default:
 		return "", ""
@@ -92,7 +124,11 @@ func mentionsCredential(text string) bool {
 		var stems []string
 		switch text[i] {
 		case 'p', 'P':
-			stems = []string{"pass", "pwd"}
+			stems = []string{"pass", "pw"}
+		case 'c', 'C':
+			stems = []string{"credential"}
+		case 'm', 'M':
+			stems = []string{"masterauth"}
 		case 's', 'S':
 			stems = []string{"secret"}
 		case 't', 'T':
