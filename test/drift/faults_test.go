@@ -103,9 +103,10 @@ func TestOneFaultAtEachRequestLosesNothing(t *testing.T) {
 			t.Run(fmt.Sprintf("%s at %d", fault.Name, index), func(t *testing.T) {
 				t.Parallel()
 				s := newUpgrade(t)
-				faulty := testenv.NewProxy(t, s.config)
+				faulty := s.proxied()
 				faulty.Intercept(fault.Hook.At(index))
-				s.wantNothingLost(s.as(faulty.Config()).tryRepair())
+				s.wantNothingLost(s.tryRepair())
+				faulty.Intercept(nil)
 				s.wantConvergence()
 				if t.Failed() {
 					t.Log(faulty.Requests()[index])
@@ -144,9 +145,10 @@ func TestRecreateOutlastsFailingRequests(t *testing.T) {
 // strand leaves the Secret of an upgrade deleted, and returns the rescue file.
 func (s *subject) strand() string {
 	s.t.Helper()
-	faulty := testenv.NewProxy(s.t, s.config)
+	faulty := s.proxied()
 	faulty.Intercept(afterDeletion(testenv.Refuse(http.StatusForbidden).When(testenv.Request.Write)))
-	failed := s.as(faulty.Config()).tryRepair()
+	failed := s.tryRepair()
+	faulty.Intercept(nil)
 	s.wantNothingLost(failed)
 	wantText(s.t, failed, "it was deleted but not created again", "the object is saved in")
 	wantNoText(s.t, failed, "b25seS1jb3B5", "only-copy")
@@ -197,4 +199,14 @@ func TestRecreateWithoutARescueFileNeedsConsent(t *testing.T) {
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "without a rescue file") {
 		t.Errorf("got the warnings %q", warnings)
 	}
+}
+
+// Without the proxy, another address and another authority lead to the same objects, as with a restored copy.
+func TestCopyOfTheClusterRemovesNoRescueFile(t *testing.T) {
+	t.Parallel()
+	s := newUpgrade(t)
+	file := s.strand()
+	s.create("pipeline", "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {user: new, generated: only-copy}}")
+	wantText(t, s.as(s.cluster.Config()).tryRepair(), file, "may be a restored copy")
+	s.wantConvergence()
 }

@@ -228,8 +228,11 @@ func TestUndoDeletesNothingThatIsInUseOrHoldsOthers(t *testing.T) {
 	s.create(person, "{apiVersion: "+group+"/v1, kind: Thing, metadata: {name: theirs}}")
 	s.options.Prune = true
 	undone := s.tryUndo("")
-	s.wantDrift(undone, "Unwanted CustomResourceDefinition things."+group)
-	wantText(t, undone, "would delete Thing "+s.namespace+"/theirs", "Namespace "+s.namespace+"-new was created by the repair but stays")
+	s.wantDrift(undone, "Unwanted CustomResourceDefinition things."+group, "Unwanted Namespace "+s.namespace+"-new")
+	wantText(t, undone, "would delete Thing "+s.namespace+"/theirs", "it was created by the repair but stays")
+	if s.cluster.Get(t, testenv.Ref{Kind: "Namespace", Name: s.namespace + "-new"}).GetDeletionTimestamp() != nil {
+		t.Error("the Namespace is being deleted")
+	}
 
 	s.manifest, s.options.Prune = configMap("settings", "a: b")+deployment("envFrom: [{configMapRef: {name: settings}}]"), false
 	s.create(person, deployment(""))

@@ -24,7 +24,8 @@ func (p *pass) reviewRescues(ctx context.Context) (warnings []report.Warning) {
 		if server == nil || server.Failed() {
 			continue
 		}
-		if identity, err := server.Identity(ctx); err != nil || !identity.Matches(file.Identity) {
+		identity, err := server.Identity(ctx)
+		if err != nil || !identity.Matches(file.Identity) {
 			continue
 		}
 		live, err := server.Reload(ctx, file.Kind, nameOf(file.Ref))
@@ -32,9 +33,12 @@ func (p *pass) reviewRescues(ctx context.Context) (warnings []report.Warning) {
 			warn(fmt.Sprintf("the rescue file %s is not reviewed: %v", file.Path, err))
 			continue
 		}
-		if obsolete, warning := file.Review(live); warning != "" {
+		switch obsolete, warning := file.Review(live); {
+		case warning != "":
 			warn(warning)
-		} else if obsolete && p.Mode == Repair {
+		case obsolete && !identity.SharesAddressOrAuthority(file.Identity):
+			warn(fmt.Sprintf("the rescue file %s was saved at another address, so this may be a restored copy of its cluster; remove it once %s exists there", file.Path, file.Ref))
+		case obsolete && p.Mode == Repair:
 			file.Remove()
 		}
 	}

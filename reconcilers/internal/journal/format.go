@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -29,11 +30,26 @@ type line struct {
 
 // An entry has exactly one of its fields.
 type entry struct {
-	Header *Header      `json:"header,omitempty"`
-	Write  *storedWrite `json:"write,omitempty"`
+	Header *storedHeader `json:"header,omitempty"`
+	Write  *storedWrite  `json:"write,omitempty"`
 	// HandBack is a write of managedFields alone. It has no forms, and needs no undoing.
 	HandBack *storedWrite `json:"handBack,omitempty"`
 	Result   *result      `json:"result,omitempty"`
+}
+
+type storedHeader struct {
+	Header
+	// Lines is filled in when the record is closed. It tells a file that has lost lines from that of a killed run.
+	Lines int `json:"lines,omitempty"`
+}
+
+// roomForLines is the spaces after a header, which leave room for its number of lines and a longer checksum.
+const roomForLines = 40
+
+// encodeHeader gives a line of the size of the header that it is to replace, which is zero for the first.
+func encodeHeader(header storedHeader, size int) ([]byte, error) {
+	text, err := entry{Header: &header}.encode()
+	return fmt.Appendf(nil, "%-*s\n", cmp.Or(size, len(text)+roomForLines)-1, bytes.TrimSpace(text)), err
 }
 
 type storedWrite struct {
@@ -111,10 +127,10 @@ type decoder struct {
 
 func (r *Record) decode(file io.Reader, store *Store, reveal bool) error {
 	d := decoder{Record: r, store: store, reveal: reveal, awaited: map[int]func(*result){}, latest: map[object]*Write{}}
-	for lines, isFirst := bufio.NewReader(file), true; ; isFirst = false {
+	for lines, count := bufio.NewReader(file), 0; ; count++ {
 		text, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
-			r.Torn = len(text) > 0 || isFirst
+			r.Torn = len(text) > 0 || count < max(r.lines, 1)
 			// The last line may lack only its end: see Recorder.breakOff.
 			if e, err := decodeEntry(text); err == nil {
 				d.add(e)
@@ -137,7 +153,7 @@ func (r *Record) decode(file io.Reader, store *Store, reveal bool) error {
 func (d decoder) add(e entry) {
 	switch {
 	case e.Header != nil:
-		d.Header = *e.Header
+		d.Header, d.lines = e.Header.Header, e.Header.Lines
 	case e.Write != nil:
 		w := e.Write.load()
 		d.load(w, e.Write.forms)

@@ -22,10 +22,13 @@ type Record struct {
 	Writes []*Write
 	// Damaged counts the lines that could not be read.
 	Damaged int
-	// Torn is set if the last line is incomplete, as when the disk was full. The repair may have gone on.
+	// Torn is set if the file ends too early, as when the disk was full. The repair may have gone on.
 	Torn bool
 	// AnyAddress is not stored. It is set if the user has named another way to the record's clusters.
 	AnyAddress bool
+
+	// lines is how many the file had when it was closed; zero if it never was.
+	lines int
 }
 
 // A Header says how a repair came about.

@@ -26,7 +26,8 @@ type Recorder struct {
 	id   string
 	file *os.File
 	// size counts the bytes of the whole lines.
-	size int64
+	size              int64
+	lines, headerSize int
 	// err ends the record, since a line after half a line could not be read.
 	err error
 }
@@ -128,7 +129,7 @@ func (r *Recorder) append(e entry) error {
 
 // open leaves the file even if its header cannot be written. Otherwise the repair before this one would pass for the last.
 func (r *Recorder) open() error {
-	text, err := entry{Header: &r.header}.encode()
+	text, err := encodeHeader(storedHeader{Header: r.header}, 0)
 	if err != nil {
 		return err
 	}
@@ -140,6 +141,7 @@ func (r *Recorder) open() error {
 		return errors.Join(err, file.Close())
 	}
 	r.id, r.file, r.size = id, file, int64(len(text))
+	r.lines, r.headerSize = 1, len(text)
 	return nil
 }
 
@@ -148,6 +150,7 @@ func (r *Recorder) write(text []byte) error {
 		return errors.Join(err, r.breakOff())
 	}
 	r.size += int64(len(text))
+	r.lines++
 	return nil
 }
 
@@ -162,7 +165,19 @@ func (r *Recorder) Close() error {
 		return nil
 	}
 	defer r.store.trim(time.Now(), r.id)
-	return errors.Join(r.file.Sync(), r.file.Close())
+	return errors.Join(r.noteLines(), r.file.Sync(), r.file.Close())
+}
+
+// noteLines leaves alone a record that has broken off, since its header may be the line that shows so.
+func (r *Recorder) noteLines() error {
+	if r.err != nil {
+		return nil
+	}
+	text, err := encodeHeader(storedHeader{r.header, r.lines}, r.headerSize)
+	if err == nil {
+		_, err = r.file.WriteAt(text, 0)
+	}
+	return err
 }
 
 // Essence leaves out an object's status, unless that is what the write is about.

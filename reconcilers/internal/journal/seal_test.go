@@ -107,3 +107,25 @@ func TestRecordThatBreaksOffIsTornAndKeepsItsLines(t *testing.T) {
 		t.Errorf("got %+v, %v for an empty file", record, err)
 	}
 }
+
+func TestRecordCutAtTheEndOfALineIsToldFromAKilledRun(t *testing.T) {
+	store := &Store{Dir: t.TempDir()}
+	recorder := store.Begin(Header{Origin: "reconcile"})
+	for range 12 {
+		_, err := recorder.Announce(&Write{Ref: plan.Ref{Kind: plan.ConfigMap}, Sent: withPassword("a")}, nil)
+		must(t, err)
+	}
+	wantProblem := func(want bool) {
+		t.Helper()
+		if record, err := store.Read(recorder.ID(), false); err != nil || (record.Problem() != "") != want || record.Origin != "reconcile" {
+			t.Errorf("got %+v, %v, want a problem: %t", record, err, want)
+		}
+	}
+	wantProblem(false)
+	size := recorder.size
+	_, err := recorder.Announce(&Write{Ref: plan.Ref{Kind: plan.ConfigMap}, Sent: withPassword("b")}, nil)
+	must(t, errors.Join(err, recorder.Close()))
+	wantProblem(false)
+	must(t, os.Truncate(store.path(recorder.ID()), size))
+	wantProblem(true)
+}

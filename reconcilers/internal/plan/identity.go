@@ -1,5 +1,11 @@
 package plan
 
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+)
+
 // An Identity tells an API server's cluster from any other that has, or later
 // takes, its name.
 type Identity struct {
@@ -16,4 +22,12 @@ func (i Identity) Matches(other Identity) bool {
 		return i.UID == other.UID
 	}
 	return i.Address == other.Address
+}
+
+// SharesAddressOrAuthority tells a cluster from a restored copy of it, which has the same UID. It allows for
+// one that has moved, or has got a new authority. Servers that are trusted without an authority of their own do not share one.
+func (i Identity) SharesAddressOrAuthority(other Identity) bool {
+	server, authority, _ := strings.Cut(i.Address, "#")
+	otherServer, otherAuthority, _ := strings.Cut(other.Address, "#")
+	return server == otherServer || authority == otherAuthority && authority != fmt.Sprintf("%.8x", sha256.Sum256(nil))
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/manifests"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 func identities(histories ...*history) sets.Set[objects.Identity] {
@@ -34,9 +33,9 @@ func (l *layout) addDeletion(ctx context.Context, h *history) error {
 	switch kinds.Of(h.Kind).Contains {
 	case kinds.AnyObjects:
 		// No list can show that it holds nothing else, of any kind, at the moment of its deletion.
-		l.Warnings = append(l.Warnings, report.Warning{
-			ID: "NotPruned", Message: fmt.Sprintf("%s was created by the repair but stays, since it may hold other objects by now; delete it yourself", h.Ref),
-		})
+		l.containers = append(l.containers, h.deletion(func(*plan.Live) string {
+			return "it was created by the repair but stays, since it may hold other objects by now; delete it yourself"
+		}))
 	case kinds.ObjectsOfItsKind:
 		outsider, err := l.outsiderOf(ctx, h)
 		if outsider != "" {

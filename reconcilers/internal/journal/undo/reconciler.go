@@ -4,11 +4,9 @@ package undo
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -79,7 +77,7 @@ func (r Reconciler) checkIdentity(ctx context.Context, read plan.Reader) error {
 			return err
 		case hasUIDs && !journal.IsUID(then.UID, now.UID):
 			return fmt.Errorf("this is not the cluster that was repaired, though it has its name: its namespace kube-system has another UID, %s", now.UID)
-		case hasUIDs && !r.AnyAddress && !sharesAddressOrAuthority(then, now):
+		case hasUIDs && !r.AnyAddress && !then.SharesAddressOrAuthority(now):
 			return fmt.Errorf("this may be a restored copy of the cluster that was repaired: both its address and its certificate authority differ (%s, not %s). "+
 				"If it is the same cluster, give the ID of the repair and name the way with --context", now.Address, then.Address)
 		case !hasUIDs && now.Address != then.Address:
@@ -88,14 +86,6 @@ func (r Reconciler) checkIdentity(ctx context.Context, read plan.Reader) error {
 		}
 	}
 	return nil
-}
-
-// sharesAddressOrAuthority allows for a cluster that has moved, or has got a new authority.
-// Servers that are trusted without an authority of their own do not share one.
-func sharesAddressOrAuthority(a, b plan.Identity) bool {
-	server, authority, _ := strings.Cut(a.Address, "#")
-	otherServer, otherAuthority, _ := strings.Cut(b.Address, "#")
-	return server == otherServer || authority == otherAuthority && authority != fmt.Sprintf("%.8x", sha256.Sum256(nil))
 }
 
 // A layout puts the objects of an undo in the order in which it is safe to write them.
