@@ -72,3 +72,25 @@ func TestHotFixUnderAPausedDeployerStays(t *testing.T) {
 	files.options.IncludePaused = true
 	s.wantHeld(files.repair())
 }
+
+func TestInventoryShowsWhoDeploysAnObjectThatHasNoNeighbours(t *testing.T) {
+	s := newScene(t)
+	s.define("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "Namespaced")
+	s.define("argoproj.io/v1alpha1", "Application", "Namespaced")
+	kustomization := func(name, spec string) string {
+		return fmt.Sprintf("---\n{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: %s}, spec: {%s}, "+
+			"status: {inventory: {entries: [{id: %s_%[1]s__ConfigMap, v: v1}]}}}\n", name, spec, s.namespace)
+	}
+	s.create("admin", "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop}, spec: {destination: {name: in-cluster}}, "+
+		"status: {resources: [{version: v1, kind: ConfigMap, name: argo, namespace: "+s.namespace+"}]}}\n"+
+		kustomization("flux", "")+kustomization("suspended", "suspend: true")+kustomization("remote", "kubeConfig: {secretRef: {name: a}}"))
+	var manifest string
+	for _, name := range []string{"argo", "flux", "suspended", "remote", "new"} {
+		manifest += configMap(name, "region: '${region}'")
+	}
+	files := s.withFiles(manifest)
+	s.wantHeld(files.diff(), "other-deployer ConfigMap argo", "other-deployer ConfigMap flux", "paused ConfigMap suspended", " ConfigMap remote", " ConfigMap new")
+	s.wantHeld(files.allowing(report.ReasonOtherDeployer).repair(), "paused ConfigMap suspended")
+	s.wantField("shop:/ConfigMap:"+s.namespace+"/argo", "ConfigMap", "argo", "metadata", "annotations", "argocd.argoproj.io/tracking-id")
+	s.wantField("flux", "ConfigMap", "flux", "metadata", "labels", "kustomize.toolkit.fluxcd.io/name")
+}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 
@@ -27,7 +28,7 @@ func (p *pass) withHolds(ctx context.Context, o *desired, local, confirmed judge
 		return confirmed
 	}
 	d := asUpdate(local, confirmed)
-	verdict := p.checkHolds(ctx, o, d, nil)
+	verdict := p.checkHolds(ctx, o, d, origin{})
 	if !verdict.Holds() {
 		return confirmed
 	} else if verdict.Fields == nil {
@@ -41,7 +42,7 @@ func (p *pass) withHolds(ctx context.Context, o *desired, local, confirmed judge
 	switch {
 	case rest.Err != nil, confirm.IsOutdated(rest):
 		return rest
-	case len(rest.Changes) == 0, apierrors.IsInvalid(rest.Doubt), p.checkHolds(ctx, o, asUpdate(local, rest), nil).Holds():
+	case len(rest.Changes) == 0, apierrors.IsInvalid(rest.Doubt), p.checkHolds(ctx, o, asUpdate(local, rest), origin{}).Holds():
 		// Nothing else differs, or that cannot be written without what is held.
 		return d.Holding(verdict.Hold)
 	}
@@ -66,11 +67,14 @@ func asUpdate(local, confirmed judge.Decision) judge.Decision {
 }
 
 // checkHolds reads what the rules need to know of a write. A read that fails holds the write.
-func (p *pass) checkHolds(ctx context.Context, o *desired, d judge.Decision, neighbour *judge.Decision) holds.Verdict {
+func (p *pass) checkHolds(ctx context.Context, o *desired, d judge.Decision, from origin) holds.Verdict {
 	if !holds.Cover(o.Object) {
 		return holds.Check(holds.Write{Decision: d}, nil)
 	}
-	w := holds.Write{Decision: d, Neighbour: neighbour, UnmarkedAccount: p.unmarkedAccount(ctx, o, d)}
+	w := holds.Write{Decision: d, Neighbour: from.standIn, Listing: from.listing, UnmarkedAccount: p.unmarkedAccount(ctx, o, d)}
+	if holds.CreatesAccount(d) {
+		w.InheritedRights = p.inheritedRights(ctx, o, d.Want, o.Name)
+	}
 	if tool, marked := holds.DeployerOf(w); tool != nil && !p.lifted().Lifts(report.ReasonPaused) {
 		w.Pause = p.pauseOf(ctx, o, tool, marked)
 	}
@@ -122,10 +126,28 @@ func (p *pass) unmarkedAccount(ctx context.Context, o *desired, d judge.Decision
 		}
 		account, err := p.reads.View(o.server).Get(ctx, plan.ServiceAccount, o.Namespace, name)
 		listed := o.run.objects[identify(plan.ServiceAccount.On(o.Server, o.Namespace, name), false)]
-		willBeCreated := account == nil && listed != nil && listed.plan == o.plan
+		willBeCreated := account == nil && listed != nil && listed.plan == o.plan && p.inheritedRights(ctx, o, d.Want, name) == ""
 		isMarked := account != nil && deployers.HaveOneOwner(d.Want, account.Object)
 		if err != nil || !willBeCreated && !isMarked {
 			return name
+		}
+	}
+	return ""
+}
+
+// inheritedRights names a binding that waits for a missing ServiceAccount of an object's namespace, and
+// lacks the marks of the record that wants the object. It is empty if there is none.
+func (p *pass) inheritedRights(ctx context.Context, o *desired, marked plan.Body, account string) string {
+	for _, kind := range []plan.Kind{plan.ClusterRoleBinding, plan.RoleBinding} {
+		// A binding in any namespace may name the account.
+		bindings, err := o.server.List(ctx, plan.Query{Kind: kind})
+		if err != nil {
+			return fmt.Sprintf("a %s may be waiting to give it rights, which cannot be found out (%v)", kind.Name, err)
+		}
+		for _, binding := range bindings {
+			if kinds.BindsAccount(binding, o.Namespace, account) && !deployers.HaveOneOwner(marked, binding.Object) {
+				return fmt.Sprintf("it would get the rights of %s, which is not known to be its record's", kind.On(o.Server, binding.GetNamespace(), binding.GetName()))
+			}
 		}
 	}
 	return ""

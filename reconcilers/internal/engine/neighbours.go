@@ -26,6 +26,9 @@ type origin struct {
 	apply.Origin
 	// standIn is the neighbour that the holds look at in the object's place. It may be nil.
 	standIn *judge.Decision
+	// inDoubt is set if the neighbours leave open whether a GitOps controller deploys the object, and listing if its inventory says so.
+	inDoubt bool
+	listing *deployers.Listing
 }
 
 // placeMissing finds the deployer of each object that is to be created, and holds the creations that are not ours to make.
@@ -51,9 +54,13 @@ func (p *pass) placeMissing(ctx context.Context, runs ...*reconcilerRun) {
 		}
 		r.origin, missing = byNamespace[own], append(missing, r)
 	}
+	lookUpInventories(ctx, missing)
 	parallel.Each(len(missing), p.Parallelism, func(i int) {
 		r := missing[i]
-		if verdict := p.checkHolds(ctx, r.desired, r.Decision, r.origin.standIn); verdict.Holds() {
+		if r.Err != nil {
+			return
+		}
+		if verdict := p.checkHolds(ctx, r.desired, r.Decision, r.origin); verdict.Holds() {
 			r.Decision = r.Holding(verdict.Hold)
 		}
 	})
@@ -154,6 +161,7 @@ func (o origin) withTool(neighbours []*result) origin {
 		tool := deployers.Of(deployers.MetadataOf(r.Live))
 		byTool[tool] = append(byTool[tool], r)
 	}
+	o.inDoubt = len(neighbours) == 0 || len(byTool[deployers.Flux])+len(byTool[deployers.ArgoCD]) > 0
 	for tool, deployed := range byTool {
 		if tool == nil || 2*len(deployed) <= len(neighbours) {
 			continue
@@ -167,7 +175,7 @@ func (o origin) withTool(neighbours []*result) origin {
 		// Another owner's marks would have that one prune the object.
 		hasOtherOwner := func(r *result) bool { return tool.OwnerOf(r.Live.Object) != tool.OwnerOf(first.Live.Object) }
 		if !slices.ContainsFunc(deployed, hasOtherOwner) {
-			o.Marked = first.Live
+			o.Marked, o.inDoubt = first.Live, false
 		}
 		if o.Marked != nil && tool.UsesHelm {
 			o.Release = deployers.ReleaseOf(first.Live)

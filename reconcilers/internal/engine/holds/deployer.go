@@ -18,6 +18,9 @@ import (
 // DeployerOf returns the tool that deploys what files are about to change, and an object
 // that has its marks. The tool is nil if none is known, or if the write is from a record.
 func DeployerOf(w Write) (*deployers.Tool, *plan.Live) {
+	if w.Listing != nil {
+		return w.Listing.Tool, w.Listing.Marked
+	}
 	object := w.deployed()
 	if object == nil || !w.Policy.IsFromFiles() {
 		return nil, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -19,6 +20,10 @@ type Write struct {
 	judge.Decision
 	// Neighbour stands in for a missing object: it is another of its plan, whose deployer the missing one had too. It may be nil.
 	Neighbour *judge.Decision
+	// Listing is set for a missing object that a GitOps controller's inventory has.
+	Listing *deployers.Listing
+	// InheritedRights says what rights wait for a ServiceAccount that CreatesAccount picks; empty if only its record's do.
+	InheritedRights string
 	// Pause says how the object's deployer is paused; empty if it is not.
 	Pause string
 	// UnmarkedAccount is one of NewAccounts that is not known to be of the same record; empty if all are.

@@ -181,6 +181,9 @@ func TestAccess(t *testing.T) {
 		return "spec: {template: {spec: {" + spec + " containers: [{name: app, " + container + "}]}}}"
 	}
 	unmarked := func(w *holds.Write) { w.UnmarkedAccount = holds.NewAccounts(w.Decision)[0] }
+	level := func(name string) string {
+		return "metadata: {labels: {pod-security.kubernetes.io/enforce: " + name + "}}"
+	}
 	const inPod = "access .spec.template.spec"
 	cases{
 		"a wider role":        {write(record(), plan.Role, role("'*'"), role("get")), "access .rules[0].verbs[0]"},
@@ -195,6 +198,10 @@ func TestAccess(t *testing.T) {
 		"already privileged":  {write(record(), plan.Deployment, pod("hostPID: true,", "image: a"), pod("hostPID: true,", "image: b")), ""},
 		"another's account":   {with(write(record(), plan.Deployment, pod("serviceAccountName: admin,", "image: a"), pod("", "image: b")), unmarked), inPod + ".serviceAccountName"},
 		"created under one":   {with(write(record(), plan.Deployment, pod("serviceAccount: admin,", ""), ""), unmarked), "access"},
+		"in another spelling": {write(record(), plan.Deployment, pod("", "securityContext: {capabilities: {add: [cap_sys_admin]}}"), ""), "access"},
+		"a Kustomization":     {write(record(), plan.Kind{APIVersion: "kustomize.toolkit.fluxcd.io/v1", Name: "Kustomization"}, "spec: {path: .}", ""), "access"},
+		"a looser namespace":  {write(record(), plan.Namespace, level("baseline"), level("restricted")), `access .metadata.labels["pod-security.kubernetes.io/enforce"]`},
+		"a stricter one":      {write(record(), plan.Namespace, level("baseline"), level("privileged")), ""},
 		"a harmless workload": {write(record(), plan.Deployment, pod("serviceAccountName: default,", ""), ""), ""},
 	}.run(t)
 }
@@ -207,6 +214,9 @@ func TestIrreversible(t *testing.T) {
 	filled.Decision = judge.Judge{Recreate: true}.Recreation(filled.Decision, "type")
 	cases{
 		"a record's Job":             {write(record(), plan.Job, "spec: {}", ""), "irreversible"},
+		"a Pod that runs once":       {write(record(), plan.Pod, "spec: {restartPolicy: Never}", ""), "irreversible"},
+		"a Pod that keeps running":   {write(record(), plan.Pod, "spec: {}", ""), ""},
+		"a restore from a backup":    {write(record(), plan.Kind{APIVersion: "velero.io/v1", Name: "Restore"}, "spec: {}", ""), "irreversible"},
 		"a Job of the files":         {write(files(), plan.Job, "spec: {}", ""), ""},
 		"a person's secret":          {with(edited(files(), "", wrote("k9s", 5, a)), unkept), "irreversible .data.a"},
 		"a secret that we wrote":     {with(edited(files(), "", wrote("kubectl-usercluster-manifests", 5, a)), unkept), ""},

@@ -13,7 +13,7 @@ import (
 // runsAgain exists since a Job may be a migration, and nothing tells why it was deleted.
 func runsAgain(w Write) finding {
 	creates := w.Action == report.ActionCreate || w.Action == report.ActionRecreate
-	if w.Provenance != nil && creates && kinds.Of(w.Kind).Expiry != nil {
+	if isTask := kinds.Of(w.Kind).IsTask; w.Provenance != nil && creates && isTask != nil && isTask(w.Want) {
 		return finding{why: "the repair would run the " + w.Kind.Name + " again"}
 	}
 	return finding{}

@@ -3,6 +3,7 @@ package kinds
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -60,7 +61,13 @@ func hasSensitiveMetadata(body plan.Body) bool {
 var hostSwitches = []string{"privileged", "hostPID", "hostIPC", "hostNetwork", "hostProcess"}
 
 // hostCapabilities are those with which a container can leave its confinement.
-var hostCapabilities = []any{"ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_PTRACE", "SYS_RAWIO", "DAC_READ_SEARCH", "BPF"}
+var hostCapabilities = []string{"ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_PTRACE", "SYS_RAWIO", "DAC_READ_SEARCH", "BPF"}
+
+// isHostCapability takes each spelling that a container runtime does.
+func isHostCapability(capability any) bool {
+	name, _ := capability.(string)
+	return slices.Contains(hostCapabilities, strings.TrimPrefix(strings.ToUpper(name), "CAP_"))
+}
 
 // isPrivileged looks at any depth, since custom resources keep Pods' specs anywhere.
 func isPrivileged(value any) bool {
@@ -71,7 +78,7 @@ func isPrivileged(value any) bool {
 		added, _ := plan.MapAt(value, "capabilities")["add"].([]any)
 		if plan.MapAt(value, "hostPath")["path"] != nil ||
 			slices.ContainsFunc(hostSwitches, func(name string) bool { return value[name] == true }) ||
-			slices.ContainsFunc(added, func(capability any) bool { return slices.Contains(hostCapabilities, capability) }) {
+			slices.ContainsFunc(added, isHostCapability) {
 			return true
 		}
 		for _, field := range value {

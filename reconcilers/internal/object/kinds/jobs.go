@@ -18,7 +18,16 @@ var jobs = family{
 			Recreation: Recreation{Effect: "deletes its Pods, and runs it again", Reborn: dropGeneratedSelector},
 			DropLocal:  dropGeneratedSelector,
 			Expiry:     &Expiry{TimeToLive: jobTimeToLive, End: jobEnd, Work: func(job plan.Body) any { return plan.MapAt(job, "spec", "template") }},
+			IsTask:     anyBody,
 		},
+		{"argoproj.io", "Workflow"}:                  {IsTask: anyBody},
+		{"tekton.dev", "PipelineRun"}:                {IsTask: anyBody},
+		{"tekton.dev", "TaskRun"}:                    {IsTask: anyBody},
+		{"jobset.x-k8s.io", "JobSet"}:                {IsTask: anyBody},
+		{"ray.io", "RayJob"}:                         {IsTask: anyBody},
+		{"sparkoperator.k8s.io", "SparkApplication"}: {IsTask: anyBody},
+		{"velero.io", "Restore"}:                     {IsTask: anyBody},
+		{"k8up.io", "Restore"}:                       {IsTask: anyBody},
 	},
 	types: schema.Hints{
 		Cleanups: map[string]schema.Cleanup{"JobSpec": withoutFailurePolicy},
@@ -45,6 +54,14 @@ var jobs = family{
 			"JobSpec.podReplacementPolicy": isDefaultReplacementPolicy,
 		},
 	},
+}
+
+func anyBody(plan.Body) bool { return true }
+
+// runsToCompletion reports whether a Pod ends with its containers.
+func runsToCompletion(pod plan.Body) bool {
+	policy := plan.MapAt(pod, "spec")["restartPolicy"]
+	return policy == "Never" || policy == "OnFailure"
 }
 
 // jobIdentity covers the selector and labels that the server derives from a Job's UID and name.

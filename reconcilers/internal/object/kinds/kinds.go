@@ -44,6 +44,8 @@ type Facts struct {
 
 	// Danger is what any object of the kind can do to a cluster.
 	Danger Danger
+	// Deploys is set if a controller installs whatever an object points to, by default with its own rights.
+	Deploys bool
 	// Widens reports whether the wanted object grants a right that the live one does not.
 	Widens func(live, want plan.Body) bool
 
@@ -75,6 +77,8 @@ type Facts struct {
 	Original *Original
 	// Expiry is set if an object may ask to be removed some time after it has ended.
 	Expiry *Expiry
+	// IsTask reports whether creating the object does something once, as a Job or a restore does.
+	IsTask func(body plan.Body) bool
 	// Unsupported is why no object of the kind can be kept in shape.
 	Unsupported string
 

@@ -15,6 +15,7 @@ import (
 var pods = family{
 	kinds: map[groupKind]*Facts{
 		keyOf(plan.Pod): {
+			IsTask:      runsToCompletion,
 			AsStored:    keepIrrevocable,
 			Generated:   generatedInPod,
 			Irrevocable: privilegedDebuggers,

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,27 @@ func Grants(kind plan.Kind, field fieldpath.Path, value any) bool {
 	default:
 		return facts.TextMaps == nil && isPrivileged(within(field, value))
 	}
+}
+
+// podSecurityLevels are in the order of their strictness.
+var podSecurityLevels = []any{"baseline", "restricted"}
+
+// Loosens reports whether changing or removing a field lets a namespace run Pods that it now refuses.
+func Loosens(field fieldpath.Path, live, desired any) bool {
+	isLevel := field.String() == fieldpath.Fields("metadata", "labels", "pod-security.kubernetes.io/enforce").String()
+	return isLevel && slices.Index(podSecurityLevels, desired) < slices.Index(podSecurityLevels, live)
+}
+
+// BindsAccount reports whether a binding names a ServiceAccount, in either of its spellings.
+func BindsAccount(binding *plan.Live, namespace, name string) bool {
+	subjects, _ := binding.Field("subjects").([]any)
+	return slices.ContainsFunc(subjects, func(item any) bool {
+		subject := plan.NewLive(plan.MapAt(item))
+		if subject.Text("kind") == plan.ServiceAccount.Name {
+			return subject.Text("name") == name && cmp.Or(subject.Text("namespace"), binding.GetNamespace()) == namespace
+		}
+		return subject.Text("name") == "system:serviceaccount:"+namespace+":"+name
+	})
 }
 
 // grantsByMetadata leaves out the sensitive keys whose value may as well tighten an object, such as sidecar injection.
