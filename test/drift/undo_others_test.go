@@ -176,3 +176,19 @@ func TestUndoKeepsWhatAPersonAddedToACreatedObject(t *testing.T) {
 	s.wantDrift(undone, "Unwanted Deployment app")
 	wantText(t, undone, "by kubectl-edit, has been added since")
 }
+
+func TestChecksumOfASecretIsNeitherStoredNorNeededToPutAnObjectBack(t *testing.T) {
+	t.Parallel()
+	const digest = "f52fbd32b2b3b86ff88ef6c490628285f482af15ddcb29541f94bcf526a3f6c7"
+	s := newSubject(t, configMap("app", "a: b")+"---\n{apiVersion: v1, kind: PodTemplate, metadata: {name: app}, "+
+		"template: {metadata: {annotations: {checksum/secret: "+digest+"}}, spec: {containers: [{name: app, image: app}]}}}\n")
+	s.applySet, s.options.Prune = "set", true
+	dir := s.journaled(false)
+	s.repair()
+	s.manifest = configMap("app", "a: b")
+	wantNoText(t, s.repair(), digest, "undo cannot")
+	wantText(t, s.tryUndo(""), "NotRestored", "checksum/secret")
+	wantText(t, s.get("PodTemplate", "app"), `"image":"app"`)
+	wantNoText(t, s.get("PodTemplate", "app"), "***")
+	wantNoText(t, filesIn(t, dir), digest)
+}

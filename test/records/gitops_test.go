@@ -94,3 +94,16 @@ func TestInventoryShowsWhoDeploysAnObjectThatHasNoNeighbours(t *testing.T) {
 	s.wantField("shop:/ConfigMap:"+s.namespace+"/argo", "ConfigMap", "argo", "metadata", "annotations", "argocd.argoproj.io/tracking-id")
 	s.wantField("flux", "ConfigMap", "flux", "metadata", "labels", "kustomize.toolkit.fluxcd.io/name")
 }
+
+// An apply that changes nothing has no time in managedFields.
+func TestAdoptionThatChangedNothingIsSeen(t *testing.T) {
+	s := newScene(t, "helm")
+	manifest := configMap("edited", "region: eu, size: small") + configMap("pruned", "region: eu")
+	s.deploy("helm", record{name: "app", manifest: manifest})
+	s.sync("argocd-controller", "", "edited")
+	s.edit("ConfigMap", "edited", "data: {region: us}")
+	s.Delete(t, s.ref("ConfigMap", "pruned"))
+	for _, source := range []*scene{s, s.withFiles(manifest)} {
+		s.wantHeld(source.repair(), "other-deployer ConfigMap edited", "other-deployer ConfigMap pruned")
+	}
+}

@@ -18,6 +18,7 @@ func (p *pass) irreversible(r *result, action report.Action) string {
 	losesSecret := func(change compare.Difference) bool {
 		return !kinds.IsRecord(change.Path) && secrets.Hides(change.Path, change.Live)
 	}
+	isNeeded := func(masked compare.Difference) bool { return !kinds.IsSecretChecksum(masked.Path) }
 	// An inventory's annotations are masked, but stored.
 	keepsSecrets := p.JournalKeepsSecrets || !r.Policy.AllowsIgnoring()
 	switch holdsData := kinds.Of(r.Kind).Recreation.HoldsData; {
@@ -25,7 +26,7 @@ func (p *pass) irreversible(r *result, action report.Action) string {
 		return "undo cannot bring back its data"
 	case keepsSecrets:
 		return ""
-	case action == report.ActionDelete && secrets.Hides(nil, live):
+	case action == report.ActionDelete && slices.ContainsFunc(compare.Diff(nil, nil, live, secrets.Body(live)), isNeeded):
 		return "undo cannot put it back, since the journal keeps no secret values of a deleted object without --journal-secrets"
 	case action == report.ActionRecreate && slices.ContainsFunc(r.Changes, losesSecret):
 		return "undo cannot restore its secret values, since the journal keeps none of a re-created object without --journal-secrets"

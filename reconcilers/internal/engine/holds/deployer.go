@@ -141,7 +141,9 @@ func (r record) isOwn(manager *owners.Manager) bool {
 // and we do not count. Times are in seconds, and a tie counts, since holding a write does no harm.
 func (r record) isFollowedBy(manager *owners.Manager) bool {
 	isOther := manager.Subresource == "" && !manager.IsOurs() && !r.roles.ByHand(manager) && !r.isOwn(manager)
-	return isOther && !manager.Time.Before(r.made)
+	// The server gives no time to an apply that changed nothing, as when an object is adopted as it is.
+	isUndated := manager.Applies() && manager.Time.IsZero()
+	return isOther && (isUndated || !manager.Time.Before(r.made))
 }
 
 // isDeployedBy tells a manager that has deployed the object from one that has only added to it, or set a field.

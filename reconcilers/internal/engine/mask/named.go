@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -238,16 +239,22 @@ func (m *Mask) hideParts(at place, text, mark string) string {
 	return hidden.String() + text[done:]
 }
 
+func isSecretChecksum(field, text string) bool {
+	return mentionsCredential(field) && kinds.IsChecksum(field, text) && kinds.NamesSecretChecksum(field)
+}
+
 // isNamed reports whether a whole text is secret by its name, or holds a copy of a value that is.
 func (m *Mask) isNamed(at place, text string) bool {
 	if m.showsNamed || text == "" {
 		return false
 	}
-	isSetting := at.top[0] == "data" || at.field == "" || at.field == "value"
-	if isSetting && isSecretSetting(at.name, text) {
+	if isSetting := at.top[0] == "data" || at.field == "" || at.field == "value"; isSetting && isSecretSetting(at.name, text) {
 		return true
 	}
-	if IsCredential(at.name, text) || strings.Contains(text, "PRIVATE KEY-----") && at.field != description {
+	if IsCredential(at.name, text) || isSecretChecksum(at.field, text) {
+		return true
+	}
+	if strings.Contains(text, "PRIVATE KEY-----") && at.field != description {
 		return true
 	}
 	if m.hidesTexts && m.hideParts(at, text, "") != hidePasswords(text, "") {

@@ -147,6 +147,15 @@ func (h *history) putBack() verdict {
 	for _, path := range lost {
 		delete(plan.MapAt(v.want, "metadata", "annotations"), path[2].Field)
 	}
+	hidden = slices.DeleteFunc(hidden, func(path fieldpath.Path) bool {
+		if !kinds.IsSecretChecksum(path) {
+			return false
+		}
+		// It only restarts Pods when a Secret changes, so the object is of use without it.
+		lost = append(lost, path)
+		delete(mapAt(v.want, path[:len(path)-1]), path[len(path)-1].Field)
+		return true
+	})
 	v.Warnings = h.notRestored(lost)
 	if deletion == nil {
 		v.refusal = "it has been deleted since the repair, and is left so"
@@ -154,6 +163,13 @@ func (h *history) putBack() verdict {
 		v.refusal = "it cannot be put back, since the journal keeps no secret values of a deleted object and so lacks " + strings.Join(sortedPaths(hidden), ", ")
 	}
 	return v
+}
+
+func mapAt(body plan.Body, fields fieldpath.Path) plan.Body {
+	for _, step := range fields {
+		body = plan.MapAt(body, step.Field)
+	}
+	return body
 }
 
 // reborn returns a body that the server accepts for a new object.

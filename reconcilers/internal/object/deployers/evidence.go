@@ -78,6 +78,9 @@ func Of(object *metav1.ObjectMeta) *Tool {
 	for _, entry := range object.ManagedFields {
 		switch tool, at := toolOf(entry), TimeOf(entry); {
 		case tool == nil:
+		case tool.GitOps && entry.Time == nil:
+			// The server gives no time to an apply that changed nothing, as when an object is adopted as it is.
+			return tool
 		case last == nil || last == Kubectl:
 			last, when = tool, at
 		case tool == Kubectl:

@@ -176,6 +176,14 @@ func NamesChecksum(key string) bool {
 	return slices.ContainsFunc([]string{"checksum", "hash", "secret", "sha256sum"}, func(word string) bool { return strings.Contains(strings.ToLower(key), word) })
 }
 
+// NamesSecretChecksum reports whether a key is like checksum/secret. A guess of a password can be tested against its value.
+func NamesSecretChecksum(key string) bool {
+	mentions := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(key), word) })
+	}
+	return mentions("checksum", "hash", "sha256") && mentions("secret", "password", "credential")
+}
+
 // NameStem returns a name without the suffix that kustomize, the API server or a
 // hash has added: "flags-" for "flags-7g2k9". It is empty for any other name.
 func NameStem(name, generateName string) string {

@@ -61,3 +61,10 @@ func IsSensitive(key string, value any, more []string) bool {
 func IsRecord(path fieldpath.Path) bool {
 	return len(path) > 2 && path[0].Field == "metadata" && path[1].Field == "annotations" && (path[2].Field == LastApplied || path[2].Field == Footprint)
 }
+
+// IsSecretChecksum reports whether a path leads, by fields alone, to an annotation such as checksum/secret.
+func IsSecretChecksum(path fieldpath.Path) bool {
+	last := len(path) - 1
+	inList := slices.ContainsFunc(path, func(step fieldpath.Step) bool { return step.IsItem })
+	return last > 0 && !inList && path[last-1].Field == "annotations" && NamesSecretChecksum(path[last].Field)
+}
