@@ -34,7 +34,7 @@ func TestEditsAndDeletionsAreRepaired(t *testing.T) {
 # HELP usercluster_repairs_total Objects repaired.
 # TYPE usercluster_repairs_total counter
 usercluster_repairs_total{cluster="home",reconciler="manifests"} 3
-# HELP usercluster_drifted_objects Objects that are missing, modified or unwanted.
+# HELP usercluster_drifted_objects Objects that are missing, modified, unwanted or edited.
 # TYPE usercluster_drifted_objects gauge
 usercluster_drifted_objects{cluster="home",reconciler="manifests"} 0
 # HELP usercluster_cluster_state 1 for the state that the cluster is in.
