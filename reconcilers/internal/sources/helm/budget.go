@@ -13,62 +13,77 @@ import (
 const (
 	maxAllUnpacked = 1 << 30
 	maxAllKept     = 128 << 20
+	// A line of YAML, however short, can take 400 bytes once it is decoded.
+	maxAllLines = 2_000_000
 )
 
 var errOverBudget = errors.New("the cluster's Helm records together")
 
 // A budget holds records to those limits. Its zero value has nothing spent, and is safe for concurrent use.
 type budget struct {
-	mu             sync.Mutex
-	unpacked, kept int
+	mu                    sync.Mutex
+	unpacked, kept, lines int
 	// paid holds the records that are counted already.
 	paid map[plan.Ref]bool
 }
 
-// decode reads a Secret or a ConfigMap. Once a limit is passed, it unpacks no new record.
+// decode reads a Secret or a ConfigMap. Once a limit on bytes is passed, it unpacks no new record.
 func (b *budget) decode(ref plan.Ref, stored *plan.Live) (*record, error) {
-	if err := b.spend(ref, unpackedSize(stored), 0); err != nil {
-		return nil, err
+	var r *record
+	err := b.payToUnpack(ref, unpackedSize(stored))
+	if err == nil {
+		r, err = decodeRecord(stored)
 	}
-	r, err := decodeRecord(stored)
+	if err == nil {
+		err = b.payToKeep(ref, r.size(), r.lines())
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := b.spend(ref, 0, r.size()); err != nil {
-		return nil, err
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.paid == nil {
-		b.paid = map[plan.Ref]bool{}
-	}
-	b.paid[ref] = true
 	return r, nil
 }
 
-func (b *budget) spend(ref plan.Ref, unpacked, kept int) error {
+func (b *budget) payToUnpack(ref plan.Ref, size int) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.paid[ref]:
+	case b.kept > maxAllKept:
+		return tooMuchKept()
+	case size > maxAllUnpacked-b.unpacked:
+		return fmt.Errorf("%w unpack to more than the limit of %d MiB", errOverBudget, maxAllUnpacked>>20)
+	default:
+		b.unpacked += size
+	}
+	return nil
+}
+
+func (b *budget) payToKeep(ref plan.Ref, size, lines int) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.paid[ref] {
 		return nil
 	}
-	const advice = "--namespace reads fewer"
-	// A sum stops just past its limit, so that it cannot overflow.
-	b.unpacked, b.kept = min(b.unpacked+unpacked, maxAllUnpacked+1), min(b.kept+kept, maxAllKept+1)
-	switch {
+	switch b.kept += size; {
 	case b.kept > maxAllKept:
-		return fmt.Errorf("%w have more manifests, hooks, CRDs and values than the limit of %d MiB; %s", errOverBudget, maxAllKept>>20, advice)
-	case unpacked > 0 && b.unpacked > maxAllUnpacked:
-		return fmt.Errorf("%w unpack to more than the limit of %d MiB; %s", errOverBudget, maxAllUnpacked>>20, advice)
-	default:
-		return nil
+		return tooMuchKept()
+	case lines > maxAllLines-b.lines:
+		return fmt.Errorf("%w have more lines of YAML than the limit of %d", errOverBudget, maxAllLines)
+	case b.paid == nil:
+		b.paid = map[plan.Ref]bool{}
 	}
+	b.lines, b.paid[ref] = b.lines+lines, true
+	return nil
+}
+
+func tooMuchKept() error {
+	return fmt.Errorf("%w have more manifests, hooks, CRDs and values than the limit of %d MiB", errOverBudget, maxAllKept>>20)
 }
 
 // recordError says which record could not be decoded.
 func recordError(ref plan.Ref, err error) error {
 	if errors.Is(err, errOverBudget) {
-		return fmt.Errorf("%s is not read: %w", ref, err)
+		return fmt.Errorf("%s is not read: %w; --namespace reads fewer", ref, err)
 	}
 	return fmt.Errorf("%s is no valid record: %w", ref, err)
 }

@@ -30,17 +30,21 @@ func storedRecord(payload []byte) *plan.Live {
 }
 
 func TestRecordsAreHeldToTheirTotals(t *testing.T) {
-	stored := storedRecord(packedRecord(t, strings.Repeat("#", 1000)))
+	stored := storedRecord(packedRecord(t, strings.Repeat("- {a: bb}\n", 100)))
 	first, second := plan.ConfigMap.On(plan.User, "default", "first"), plan.ConfigMap.On(plan.User, "default", "second")
-	for want, all := range map[string]*budget{"limit of 128 MiB": {kept: maxAllKept - 1500}, "limit of 1024 MiB": {unpacked: maxAllUnpacked - 1500}} {
+	for want, all := range map[string]*budget{
+		"limit of 128 MiB": {kept: maxAllKept - 1500}, "limit of 1024 MiB": {unpacked: maxAllUnpacked - 1500}, "limit of 2000000": {lines: maxAllLines - 300},
+	} {
 		// A record that is read again costs nothing more, even after a refusal.
 		for _, ref := range []plan.Ref{first, first, second, first} {
 			if _, err := all.decode(ref, stored); (ref == second) != (err != nil) || err != nil && !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, and only the second should pass the %s", ref, err, want)
 			}
 		}
-		if _, err := all.decode(second, storedRecord([]byte("no JSON"))); !errors.Is(err, errOverBudget) {
-			t.Errorf("past the %s, a record is still decoded: %v", want, err)
+	}
+	for _, all := range []*budget{{kept: maxAllKept + 1}, {unpacked: maxAllUnpacked}} {
+		if _, err := all.decode(first, storedRecord([]byte("no JSON"))); !errors.Is(err, errOverBudget) {
+			t.Errorf("past a limit, a record is still decoded: %v", err)
 		}
 	}
 }

@@ -93,6 +93,23 @@ func (r *record) size() int {
 	return size
 }
 
+// lines counts those of the record's YAML, as if each item in flow style had a line of its own.
+func (r *record) lines() int {
+	count := func(text string) int {
+		return strings.Count(text, "\n") + strings.Count(text, ",") + strings.Count(text, "{")
+	}
+	lines := count(r.Manifest)
+	for _, h := range r.Hooks {
+		lines += count(h.Manifest)
+	}
+	for _, file := range r.Chart.Files {
+		// The check of the file reports any error.
+		text, _ := base64.StdEncoding.DecodeString(file.Data)
+		lines += count(string(text))
+	}
+	return lines
+}
+
 // payloadOf returns the record in a Secret or a ConfigMap, which is JSON or gzipped JSON.
 func payloadOf(stored *plan.Live) ([]byte, error) {
 	encoded := []byte(stored.Text("data", "release"))
