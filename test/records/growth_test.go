@@ -86,11 +86,12 @@ func together(requests ...func(testenv.Request) bool) testenv.Hook {
 	}
 }
 
-func TestAReleasesRecordAndControllersAreAskedForAtOnce(t *testing.T) {
+func TestAReleasesRecordNamesakesAndControllersAreAskedForAtOnce(t *testing.T) {
 	s := newScene(t, "helm/app")
 	s.deploy("helm", record{name: "app", manifest: configMap("app", "mode: wanted")})
 	s.proxy.Intercept(together(
 		func(r testenv.Request) bool { return listsRecords(r) && r.Query.Has("resourceVersion") },
+		func(r testenv.Request) bool { return listsRecords(r) && r.Path == "/api/v1/secrets" },
 		listsRecords,
 		func(r testenv.Request) bool { return r.Path == "/apis/helm.toolkit.fluxcd.io" },
 		func(r testenv.Request) bool { return r.Path == "/apis/config.projectsveltos.io" },

@@ -67,6 +67,10 @@ func takeStock(ctx context.Context, view plan.View, pick plan.Pick) *stock {
 	query := asked.query(plan.Secret, deployed)
 	query.MayBeStale = true
 	fetching.Go(func() { early, _ = view.List(plan.Guessing(ctx), query) })
+	if pick.Namespace != "" && len(asked.names) > 0 {
+		// The search for namesakes below is then answered from memory.
+		fetching.Go(func() { storage{names: asked.names}.list(plan.Guessing(ctx), view, drivers...) })
+	}
 	found := asked.search(ctx, view)
 	fetching.Wait()
 	s := &stock{gaps: found.gaps, seesAll: len(found.gaps) == 0}
