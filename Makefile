@@ -18,7 +18,7 @@ WITH_ASSETS = assets=$$(go run ./hack/assets) && export PATH="$$assets:$$PATH"
 # "make lint" runs vet, so the tests need not.
 GO_TEST = USERCLUSTER_TEST_PLUGIN="$(PLUGIN)" go test -vet=off -timeout=20m $(TESTFLAGS)
 
-.PHONY: help build demo test test-race test-versions test-kind test-browser test-krew bench lint docs screenshot pin dist krew-install clean
+.PHONY: help build demo test test-race test-versions test-kind test-browser test-krew bench lint docs transcripts screenshot pin dist krew-install clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -64,6 +64,9 @@ lint: ## Run golangci-lint, which includes go vet, and actionlint
 
 docs: ## Regenerate the command reference
 	go generate ./...
+
+transcripts: build ## Record the output of the commands in the README and docs/tasks, in a sandbox
+	$(WITH_ASSETS) && $(GO_TEST) ./test/manual -run TestCommands -update
 
 screenshot: build ## Take docs/inspect.svg from the inspector, in a sandbox
 	$(WITH_ASSETS) && "$(PLUGIN)" sandbox -- go run ./tui/internal/screenshot -o docs/inspect.svg -width 120 -height 29 \

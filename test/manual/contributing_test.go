@@ -1,11 +1,10 @@
-package reconcilers_test
+package manual_test
 
 import (
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
@@ -30,9 +29,8 @@ var (
 // The overlay puts the examples where they may import our internal packages, without writing there.
 func TestTheExamplesOfASourceAndAProviderMeetTheContract(t *testing.T) {
 	code := []byte(examplesHead)
-	page := testenv.ReadFile(t, filepath.Join(testenv.Root(), "CONTRIBUTING.md"))
-	for _, block := range regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllStringSubmatch(page, -1) {
-		code = append(code, block[1]...)
+	for _, block := range codeBlocks(t, "CONTRIBUTING.md", "go") {
+		code = append(code, block...)
 	}
 	dir, pkg := t.TempDir(), filepath.Join(testenv.Root(), "reconcilers", "internal", "examples")
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(pkg, "examples.go"): filepath.Join(dir, "examples.go")}})

@@ -1,0 +1,5 @@
+apiVersion: usercluster.dev/v1
+kind: Config
+sources:
+  - kustomize: overlays/{cluster}
+  - from: all
