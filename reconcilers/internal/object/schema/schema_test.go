@@ -91,7 +91,7 @@ func TestFromCRD(t *testing.T) {
 		"unknown fields":          {fmt.Sprint(widget.Unknown(object)), "[.spec.ports[0].nmae .spec.sise]"},
 		"a path that may be set":  {widget.Reach(fieldpath.Fields("spec", "extra", "anything")) == nil, true},
 		"a path that never is":    {widget.Reach(fieldpath.Fields("spec", "sise")) == nil, false},
-		"a version that it lacks": {schema.FromCRD(decode(t, widgets), "v2") == nil, true},
+		"a version that it lacks": {schema.FromCRD(decode(t, widgets), "v2") == schema.Generic(), true},
 	} {
 		if test.got != test.want {
 			t.Errorf("%s: got %v, want %v", what, test.got, test.want)
