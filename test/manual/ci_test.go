@@ -59,8 +59,8 @@ func (s shell) checkJobs(t *testing.T) {
 			file := filepath.Join(job.dir, "prod")
 			must(t, os.WriteFile(file, []byte(kubeconfig), 0o600))
 
-			cmd := job.command(t, scripts[test.script], test.env...)
-			cmd.Env = append(cmd.Env, "KUBECONFIG="+file, "KUBECONFIG_TEXT="+kubeconfig, "RUNNER_TEMP="+job.dir, "GITHUB_STEP_SUMMARY=summary")
+			cmd := job.command(t, scripts[test.script], append(test.env,
+				"KUBECONFIG="+file, "KUBECONFIG_TEXT="+kubeconfig, "RUNNER_TEMP="+job.dir, "GITHUB_STEP_SUMMARY=summary")...)
 			if output, err := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != test.exitCode {
 				t.Fatalf("got %v, want the exit code %d\n%s", err, test.exitCode, output)
 			}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,7 +105,7 @@ func startSandbox(t *testing.T) shell {
 func (s shell) command(t *testing.T, script string, env ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "bash", "-eo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env = s.dir, append(env, s.env...)
+	cmd.Dir, cmd.Env = s.dir, slices.Concat(s.env, env)
 	return cmd
 }
 

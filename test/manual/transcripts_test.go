@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // volatile matches what differs from run to run.
@@ -66,6 +67,8 @@ func (s shell) run(t *testing.T, script string) (string, int) {
 	must(t, err)
 	cmd.Stderr = cmd.Stdout
 	must(t, cmd.Start())
+	// A watch that never says "Checked" must fail, and not hang.
+	defer time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
 	var output strings.Builder
 	for lines := bufio.NewScanner(pipe); lines.Scan(); {
 		output.WriteString(lines.Text() + "\n")
