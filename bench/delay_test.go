@@ -13,6 +13,27 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
 
+// farAway is the round trip to a cluster in another region.
+const farAway = 50 * time.Millisecond
+
+// A contest is one piece of work, as we do it and as the peer does, through a kubeconfig.
+type contest func(kubeconfig string) (us, peer command)
+
+// nearAndFar holds a contest beside the server and far away from it, with a target for each.
+func nearAndFar(b *testing.B, server *testenv.Cluster, work string, nearTarget, farTarget float64, commands contest) {
+	b.Helper()
+	hold := func(b *testing.B, work, kubeconfig string, peerRounds int, target float64) {
+		b.Helper()
+		us, peer := commands(kubeconfig)
+		proxy := testenv.NewProxy(b, server.Config())
+		peers, ours := race(b, peerRounds, peer)[0].withTraffic(b, peer, proxy), race(b, 2*longRounds+1, us)[0].withTraffic(b, us, proxy)
+		atLeast(work+": times as fast", report(b, work, ours, peers), target)
+	}
+	b.Run("Near", func(b *testing.B) { hold(b, work, server.KubeconfigFile(), longRounds, nearTarget) })
+	// From afar the peer takes long, and varies little.
+	b.Run("Distant", func(b *testing.B) { hold(b, work+", 50 ms away", distant(b, server, farAway), 1, farTarget) })
+}
+
 // distant returns a kubeconfig file that reaches a server through a relay on
 // loopback. It delays bytes and not requests, so TLS handshakes pay too.
 func distant(b *testing.B, server *testenv.Cluster, roundTrip time.Duration) string {

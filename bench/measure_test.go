@@ -33,6 +33,8 @@ type command struct {
 	kubeconfig string
 	// exitCode is the one that shows that it did the work.
 	exitCode int
+	// mayDrift lets exit code 1 do as well.
+	mayDrift bool
 }
 
 func plugin(b *testing.B, kubeconfig string, args ...string) command {
@@ -46,6 +48,11 @@ func kubectl(kubeconfig string, args ...string) command {
 
 func (c command) exiting(code int) command {
 	c.exitCode = code
+	return c
+}
+
+func (c command) allowingDrift() command {
+	c.mayDrift = true
 	return c
 }
 
@@ -79,7 +86,7 @@ func (c command) measure() (cost, error) {
 	if err == nil {
 		_, err = fmt.Fscan(reading, &exitCode, &measured.wall, &measured.cpu, &measured.peak)
 	}
-	if err == nil && exitCode != c.exitCode {
+	if isAllowedDrift := c.mayDrift && exitCode == 1; err == nil && exitCode != c.exitCode && !isAllowedDrift {
 		err = exitError{exitCode, c.exitCode, output.String()}
 	}
 	if err != nil {

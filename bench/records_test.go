@@ -37,12 +37,26 @@ func releaseAt(i int) (namespace, name string) {
 	return fmt.Sprint("team-", i%releaseNamespaces), fmt.Sprint("app-", i)
 }
 
-// tenObjects is a chart with one object of each kind in the mix, and a second ConfigMap.
-func tenObjects(b *testing.B) string {
+type releaseName struct{ namespace, name string }
+
+// helmDiff is how people check releases without us.
+func helmDiff(b *testing.B, kubeconfig string, all ...releaseName) command {
+	b.Helper()
+	var script strings.Builder
+	for _, r := range all {
+		// Exit code 1 is no failure: Helm's marks are not in the manifest.
+		fmt.Fprintf(&script, "%q get manifest %s -n %s | kubectl --cache-dir %q diff --server-side --force-conflicts -n %[3]s -f -; [ $? -le 1 ] || exit 2\n",
+			testenv.Helm4.Path(b), r.name, r.namespace, filepath.Join(scratch, "cache"))
+	}
+	return command{args: []string{"sh", "-c", script.String()}, kubeconfig: kubeconfig}
+}
+
+// chartOf writes a chart whose objects take the kinds of the mix in turn.
+func chartOf(b *testing.B, objects int) string {
 	b.Helper()
 	files := map[string]string{}
-	for i, part := range append(mix, mix[0]) {
-		name := fmt.Sprint("{{ .Release.Name }}-", i/len(mix))
+	for i := range objects {
+		part, name := mix[i%len(mix)], fmt.Sprint("{{ .Release.Name }}-", i/len(mix))
 		files[fmt.Sprintf("templates/%d.yaml", i)] = fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: %s%s",
 			part.apiVersion, part.kind, name, strings.ReplaceAll(part.body, "NAME", name))
 	}
@@ -50,7 +64,7 @@ func tenObjects(b *testing.B) string {
 }
 
 func BenchmarkHelm(b *testing.B) {
-	servers, chart := []*testenv.Cluster{newServer(b, "helm"), newServer(b, "history")}, tenObjects(b)
+	servers, chart := []*testenv.Cluster{newServer(b, "helm"), newServer(b, "history")}, chartOf(b, 10)
 	var commands []command
 	for _, server := range servers {
 		var installs errgroup.Group
@@ -65,14 +79,12 @@ func BenchmarkHelm(b *testing.B) {
 	}
 	addHistory(b, servers[1])
 
-	var script strings.Builder
+	var sample []releaseName
 	for i := range sampledReleases {
 		namespace, name := releaseAt(i)
-		// Exit code 1 is no failure: Helm's marks are not in the manifest.
-		fmt.Fprintf(&script, "%q get manifest %s -n %s | kubectl --cache-dir %q diff --server-side --force-conflicts -n %[3]s -f -; [ $? -le 1 ] || exit 2\n",
-			testenv.Helm4.Path(b), name, namespace, filepath.Join(scratch, "cache"))
+		sample = append(sample, releaseName{namespace, name})
 	}
-	peer := command{args: []string{"sh", "-c", script.String()}, kubeconfig: servers[0].KubeconfigFile()}
+	peer := helmDiff(b, servers[0].KubeconfigFile(), sample...)
 	peers := race(b, longRounds, peer)[0].withTraffic(b, peer, testenv.NewProxy(b, servers[0].Config()))
 	const scale = releases / sampledReleases
 	peers.wall, peers.cpu, peers.requests, peers.bytes = peers.wall*scale, peers.cpu*scale, peers.requests*scale, peers.bytes*scale
@@ -86,6 +98,16 @@ func BenchmarkHelm(b *testing.B) {
 	record("diff, 100 Helm releases with 10 old revisions", "usercluster", costs[1])
 	atMost("10 old revisions against none: time", ratio(costs[1].wall, costs[0].wall), 1.5)
 	atMost("10 old revisions: requests", float64(costs[1].requests), 60)
+}
+
+// packRecord encodes a release as Helm stores it.
+func packRecord(b *testing.B, release map[string]any) []byte {
+	b.Helper()
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	must(b, json.NewEncoder(writer).Encode(release))
+	must(b, writer.Close())
+	return base64.StdEncoding.AppendEncode(nil, packed.Bytes())
 }
 
 // addHistory leaves each release's records as ten upgrades that change nothing would.
@@ -106,14 +128,10 @@ func addHistory(b *testing.B, server *testenv.Cluster) {
 				status = "deployed"
 			}
 			release["version"], release["info"].(map[string]any)["status"] = revision, status
-			var packed bytes.Buffer
-			writer := gzip.NewWriter(&packed)
-			must(b, json.NewEncoder(writer).Encode(release))
-			must(b, writer.Close())
 			next := stored.DeepCopy()
 			next.ObjectMeta = metav1.ObjectMeta{Name: fmt.Sprintf("sh.helm.release.v1.%s.v%d", release["name"], revision), Labels: next.Labels}
 			next.Labels["version"], next.Labels["status"] = strconv.Itoa(revision), status
-			next.Data["release"] = base64.StdEncoding.AppendEncode(nil, packed.Bytes())
+			next.Data["release"] = packRecord(b, release)
 			_, err := secrets.Create(b.Context(), next, metav1.CreateOptions{FieldManager: "Helm"})
 			must(b, err)
 		}

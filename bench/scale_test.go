@@ -16,7 +16,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
 
-var mostClusters = flag.Int("clusters", 10_000, "the larger fleet of BenchmarkScale; the smaller is a tenth of it. It also bounds that of BenchmarkSyncSets")
+var mostClusters = flag.Int("clusters", 10_000, "the larger fleet of BenchmarkScale; the smaller is a tenth of it. It also bounds that of BenchmarkSyncSets, and BenchmarkCrit has a tenth")
 
 // BenchmarkScale checks a fleet, and one of ten times its size.
 func BenchmarkScale(b *testing.B) {

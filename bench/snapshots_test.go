@@ -4,11 +4,8 @@ package bench
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 )
@@ -16,17 +13,8 @@ import (
 func BenchmarkSnapshot(b *testing.B) {
 	server, file := newServer(b, "snapshot"), filepath.Join(b.TempDir(), "saved.json.gz")
 	kubectl(server.KubeconfigFile(), "apply", "--server-side", "-f", writeWorkload(b, "team", 1000)).run(b)
-	kinds, err := exec.Command("kubectl", "--kubeconfig", server.KubeconfigFile(), "--cache-dir", b.TempDir(), "api-resources", "--verbs=list", "-o", "name").Output()
-	must(b, err)
-	against := func(b *testing.B, work, kubeconfig string, target float64) {
-		// JSON is the format that kubectl prints fastest.
-		us, peer := plugin(b, kubeconfig, "snapshot", "--to", file), kubectl(kubeconfig, "get", strings.Join(strings.Fields(string(kinds)), ","), "-A", "-o", "json")
-		costs, proxy := race(b, longRounds, us, peer), testenv.NewProxy(b, server.Config())
-		atLeast(work+": times as fast", report(b, work, costs[0].withTraffic(b, us, proxy), costs[1].withTraffic(b, peer, proxy)), target)
-	}
-	b.Run("Near", func(b *testing.B) { against(b, "snapshot, 1,000 objects", server.KubeconfigFile(), 3) })
-	b.Run("Distant", func(b *testing.B) {
-		against(b, "snapshot, 1,000 objects 50 ms away", distant(b, server, 50*time.Millisecond), 10)
+	nearAndFar(b, server, "snapshot, 1,000 objects", 3, 10, func(kubeconfig string) (us, peer command) {
+		return plugin(b, kubeconfig, "snapshot", "--to", file), getEveryKind(b, server, kubeconfig)
 	})
 	b.Run("Compare", func(b *testing.B) {
 		var costs []cost
