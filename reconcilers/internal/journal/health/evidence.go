@@ -4,15 +4,16 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -20,12 +21,22 @@ import (
 type evidence interface {
 	// selectedPods returns the Pods that a workload's selector matches, and perhaps more of its namespace.
 	selectedPods(workload *plan.Live) ([]*corev1.Pod, error)
-	// lastEvent returns the newest event of an object that has one of some reasons; the zero value if none can be read.
-	lastEvent(object types.UID, reasons ...string) corev1.Event
+	// lastEvent returns the newest event of an object that has one of some reasons; the zero value if there is none.
+	lastEvent(object types.UID, reasons ...string) (corev1.Event, error)
 	// storageClass returns nil if the class is absent.
 	storageClass(name string) (*plan.Live, error)
-	// reportsConditions tells whether objects of the subject's kind get conditions in their status.
-	reportsConditions() bool
+	// declaresConditions tells whether the schema of the subject's kind has conditions in its status.
+	declaresConditions() (bool, error)
+}
+
+// isFailedRead tells a read that went wrong from one that the user has no right to. The
+// rules have ways to do without a right, whereas a failure is tried again at the next look.
+func isFailedRead(err error) bool { return err != nil && !apierrors.IsForbidden(err) }
+
+// explanation is lastEvent for where the event only adds words to a verdict that stands without it.
+func (e examination) explanation(object types.UID, reasons ...string) corev1.Event {
+	event, _ := e.lastEvent(object, reasons...)
+	return event
 }
 
 var eventKind = plan.Kind{APIVersion: "v1", Name: "Event", Resource: "events", Namespaced: true}
@@ -37,8 +48,8 @@ type serverEvidence struct {
 	subject plan.Ref
 	// namespacePods is set if the namespace has so many subjects that they share one list of its Pods.
 	namespacePods func() ([]*corev1.Pod, error)
-	// reporting holds the answer of reportsConditions for each kind on each server, for the whole wait.
-	reporting *sync.Map
+	// declaring holds the answer of declaresConditions for each kind on each server, for the whole wait.
+	declaring *sync.Map
 }
 
 func (s serverEvidence) selectedPods(workload *plan.Live) ([]*corev1.Pod, error) {
@@ -66,57 +77,44 @@ func listPods(ctx context.Context, server *read.Server, namespace, selector stri
 	return pods, err
 }
 
-func (s serverEvidence) lastEvent(object types.UID, reasons ...string) (last corev1.Event) {
-	events, _ := s.server.List(s.ctx, plan.Query{Kind: eventKind, Namespace: s.subject.Namespace, Fields: "involvedObject.uid=" + string(object)})
+func (s serverEvidence) lastEvent(object types.UID, reasons ...string) (last corev1.Event, _ error) {
+	events, err := s.server.List(s.ctx, plan.Query{Kind: eventKind, Namespace: s.subject.Namespace, Fields: "involvedObject.uid=" + string(object)})
 	for _, live := range events {
 		var event corev1.Event
 		if live.Decode(&event) == nil && slices.Contains(reasons, event.Reason) && !event.LastTimestamp.Before(&last.LastTimestamp) {
 			last = event
 		}
 	}
-	return last
+	return last, err
 }
 
 func (s serverEvidence) storageClass(name string) (*plan.Live, error) {
 	return s.server.Get(s.ctx, plan.StorageClass, kube.Name{Name: name})
 }
 
-func (s serverEvidence) reportsConditions() bool {
-	key := s.subject.Kind.On(s.subject.Server, "", "")
-	if known, ok := s.reporting.Load(key); ok {
-		return known.(bool)
-	}
-	declared, err := s.declaresConditions()
-	reports := declared && !s.isNeverReportedOn()
-	if err == nil {
-		s.reporting.Store(key, reports)
-	}
-	return reports
-}
-
-func (s serverEvidence) declaresConditions() (_ bool, err error) {
+func (s serverEvidence) declaresConditions() (bool, error) {
 	kind := s.subject.Kind
 	if kinds.Schema(kind.APIVersion, kind.Name) != nil {
 		return false, nil
 	}
-	// The published schema lags behind a new CRD, but anybody may read it.
-	node, _ := s.server.DefinedSchema(s.ctx, kind, kube.Name{Name: kind.Resource + "." + kind.Group()})
-	if node == nil {
+	key := kind.On(s.subject.Server, "", "")
+	if known, ok := s.declaring.Load(key); ok {
+		return known.(bool), nil
+	}
+	node, err := s.server.DefinedSchema(s.ctx, kind, kube.Name{Name: kind.Resource + "." + kind.Group()})
+	if node == nil && !isFailedRead(err) {
+		// The published schema lags behind a new CRD, but anybody may read it.
 		node, err = s.server.Schema(s.ctx, kind)
 	}
+	if node == nil {
+		return false, err
+	}
 	status := node.Field("status")
-	return status != nil && slices.Contains(slices.Collect(status.FieldNames()), "conditions"), err
+	declared := hasConditions(status) || slices.ContainsFunc(partLists, func(list string) bool { return hasConditions(status.Field(list).Item()) })
+	s.declaring.Store(key, declared)
+	return declared, nil
 }
 
-// isNeverReportedOn recognises a kind whose schema has conditions that its controller does not
-// fill in, as Istio's by default: it has objects that are no longer new, and none has a status.
-func (s serverEvidence) isNeverReportedOn() bool {
-	const sample, noLongerNew = 20, 10 * time.Minute
-	objects, err := s.server.List(s.ctx, plan.Query{Kind: s.subject.Kind, Limit: sample})
-	if err != nil {
-		objects, _ = s.server.List(s.ctx, plan.Query{Kind: s.subject.Kind, Namespace: s.subject.Namespace, Limit: sample})
-	}
-	isOld := func(object *plan.Live) bool { return time.Since(object.GetCreationTimestamp().Time) > noLongerNew }
-	hasStatus := func(object *plan.Live) bool { return len(plan.MapAt(object.Object, "status")) > 0 }
-	return slices.ContainsFunc(objects, isOld) && !slices.ContainsFunc(objects, hasStatus)
+func hasConditions(node *schema.Node) bool {
+	return node != nil && slices.Contains(slices.Collect(node.FieldNames()), "conditions")
 }

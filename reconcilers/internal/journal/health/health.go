@@ -8,6 +8,8 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"reflect"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,12 +30,17 @@ type verdict struct {
 	unproven bool
 	// final is set if waiting will not help.
 	final bool
-	// inherited is set if the cause is older than the repair, so that a rollback would not remove it.
-	inherited bool
+	// blameless is set if nothing points to the repair, as where the cause is older, so that a rollback would not help.
+	blameless bool
 }
 
 func failing(format string, args ...any) verdict {
 	return verdict{reason: fmt.Sprintf(format, args...)}
+}
+
+// unreadable is the verdict for want of evidence. It is neither health nor a reason to roll back.
+func unreadable(what string, err error) verdict {
+	return verdict{reason: fmt.Sprintf("%s cannot be read: %v", what, err), blameless: true}
 }
 
 func (v verdict) isHealthy() bool { return v.reason == "" }
@@ -43,6 +50,8 @@ func (v verdict) isFailing() bool { return v.reason != "" && !v.unproven }
 type tracker struct {
 	Subject
 	verdict verdict
+	// seen is the verdict of the last look that could read the subject.
+	seen verdict
 	// first is the object as the repair left it, or else as the wait first saw it.
 	first *plan.Live
 	// newConfig is set if the subject's Pods use a ConfigMap or Secret that the repair wrote.
@@ -98,11 +107,43 @@ func (e examination) record() {
 		e.newConfig = usesAny(e.Ref, e.first, e.writtenConfig)
 	}
 	e.verdict = e.judge()
+	if e.verdict.isFailing() && e.isBesideTheCause() {
+		e.verdict.blameless = true
+	}
+	e.seen = e.verdict
 	switch {
 	case e.verdict.isFailing() && !e.soundSince.IsZero():
 		e.soundSince, e.relapse = time.Time{}, e.verdict.reason
 	case !e.verdict.isFailing() && e.soundSince.IsZero():
 		e.soundSince = e.now
+	}
+}
+
+// isBesideTheCause reports a repair of an object's metadata alone that cannot be why it is unhealthy:
+// the object was so before, or it runs Pods from a template, which its own metadata does not reach.
+func (e examination) isBesideTheCause() bool {
+	if e.Before == nil || e.Written == nil || e.newConfig || !reflect.DeepEqual(contentOf(e.Before), contentOf(e.Written)) {
+		return false
+	}
+	hasTemplate := workloads[groupKind(e.Kind)] != nil && e.Kind.Name != plan.Pod.Name
+	return hasTemplate || statementOf(e.Before).complaint().isFailing()
+}
+
+func contentOf(live *plan.Live) plan.Body {
+	content := maps.Clone(live.Object)
+	delete(content, "metadata")
+	delete(content, "status")
+	return content
+}
+
+// miss notes a look that could not read the subject. What it was last seen to be keeps its weight.
+func (t *tracker) miss(err error) {
+	switch {
+	case t.seen.final:
+	case t.seen.isFailing():
+		t.verdict = verdict{reason: fmt.Sprintf("%s; since then it cannot be read: %v", t.seen.reason, err), blameless: t.seen.blameless}
+	default:
+		t.verdict = unreadable("it", err)
 	}
 }
 
@@ -132,8 +173,9 @@ func (e examination) judge() verdict {
 
 func kstatus(live *plan.Live) verdict {
 	result, err := status.Compute(&live.Unstructured)
-	if err != nil || result.Status == status.CurrentStatus {
-		// A status that does not follow the conventions, as KKP's map of conditions, says nothing against the object.
+	if err != nil {
+		return unreadable("its status", err)
+	} else if result.Status == status.CurrentStatus {
 		return verdict{}
 	}
 	return verdict{reason: cmp.Or(result.Message, string(result.Status)), final: result.Status == status.FailedStatus}

@@ -24,7 +24,7 @@ func (e examination) job() verdict {
 		if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return faultOf(pod) != "" }); i >= 0 {
 			v.reason += ": " + e.inPod(pods[i], faultOf(pods[i]))
 		}
-		v.final, v.inherited = true, endOf(e.first).Type != ""
+		v.final, v.blameless = true, endOf(e.first).Type != ""
 		return v
 	}
 
@@ -47,6 +47,8 @@ func (e examination) job() verdict {
 	case hasFailedSince:
 		e.podFailure = cmp.Or(e.podFailure, "a Pod of the Job has failed")
 		return verdict{reason: e.podFailure}
+	case isFailedRead(err):
+		return unreadable("its Pods", err)
 	case running.isFailing():
 		return running
 	case !isAtWork && len(pods) > 0:
@@ -79,13 +81,15 @@ func (e examination) expiredJob() verdict {
 		return e.job()
 	}
 	const completed = "Completed"
-	event := e.lastEvent(e.first.GetUID(), completed, batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded,
+	event, err := e.lastEvent(e.first.GetUID(), completed, batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded,
 		batchv1.JobReasonPodFailurePolicy, batchv1.JobReasonFailedIndexes, batchv1.JobReasonMaxFailedIndexesExceeded)
 	switch {
 	case event.Reason == completed:
 		return verdict{}
 	case e.verdict.final:
 		return e.verdict
+	case isFailedRead(err):
+		return unreadable("its events", err)
 	case e.podFailure != "":
 		return verdict{reason: "the Job has failed: " + e.podFailure, final: true}
 	case event.Reason != "":

@@ -19,7 +19,7 @@ func (e examination) pod() verdict {
 	case corev1.PodSucceeded:
 		return verdict{}
 	case corev1.PodFailed:
-		return verdict{reason: faultOf(pod), final: true, inherited: e.first.Text("status", "phase") == string(corev1.PodFailed)}
+		return verdict{reason: faultOf(pod), final: true, blameless: e.first.Text("status", "phase") == string(corev1.PodFailed)}
 	default:
 	}
 	running := e.followRuns([]*corev1.Pod{pod})
@@ -130,6 +130,10 @@ func (e examination) inPod(pod *corev1.Pod, cause string) string {
 // faultOf says what has gone wrong in a Pod. It never quotes a container's own last words, or
 // the runtime's about its command, since either may hold a secret.
 func faultOf(pod *corev1.Pod) string {
+	if pod.Status.Phase == corev1.PodSucceeded {
+		// Its sidecars were stopped by a signal, and their exit codes mean nothing.
+		return ""
+	}
 	for _, container := range statusesOf(pod) {
 		waiting, exit := container.State.Waiting, container.State.Terminated
 		mustRun := pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && !isInit(pod, container.Name)
@@ -184,7 +188,7 @@ func (e examination) delayOf(pod *corev1.Pod) string {
 		return "it runs, and is not ready"
 	}
 	// A volume of a missing ConfigMap shows in no status.
-	if event := e.lastEvent(pod.UID, "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"); event.Reason != "" {
+	if event := e.explanation(pod.UID, "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"); event.Reason != "" {
 		return event.Reason + ": " + event.Message
 	}
 	return "it has not started"

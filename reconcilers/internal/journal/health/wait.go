@@ -61,7 +61,7 @@ type Problem struct {
 type Wait struct {
 	Pool   *kube.Pool
 	Routes map[plan.Server]*plan.Route
-	// Limit bounds the wait, but for the look that is under way when it ends.
+	// Limit bounds the wait, but for the look that is under way when it ends and for what has yet to settle.
 	Limit time.Duration
 	// LookLimit bounds one look at all objects.
 	LookLimit time.Duration
@@ -101,7 +101,8 @@ func (w Wait) Until(ctx context.Context, subjects []Subject) []Problem {
 		if pending == nil || ctx.Err() != nil {
 			return pending
 		}
-		if now.Sub(lastHope) > failureGrace || now.After(deadline) {
+		end := run.end(deadline)
+		if now.Sub(lastHope) > failureGrace || now.After(end) {
 			return run.problems(func(t *tracker) verdict { return t.atEnd(now) })
 		}
 		if !slices.Equal(pending, told) {
@@ -109,7 +110,7 @@ func (w Wait) Until(ctx context.Context, subjects []Subject) []Problem {
 			told = pending
 		}
 		select {
-		case <-time.After(min(pause, time.Until(deadline))):
+		case <-time.After(min(pause, time.Until(end))):
 		case <-ctx.Done():
 			return pending
 		}
@@ -122,8 +123,8 @@ type waiting struct {
 	trackers []*tracker
 	// writtenConfig holds the ConfigMaps and Secrets that the repair wrote or deleted.
 	writtenConfig map[plan.Ref]bool
-	// reporting is as in serverEvidence.
-	reporting sync.Map
+	// declaring is as in serverEvidence.
+	declaring sync.Map
 }
 
 func (t *tracker) isAffected() bool { return !t.Untouched || t.newConfig }
@@ -131,7 +132,7 @@ func (t *tracker) isAffected() bool { return !t.Untouched || t.newConfig }
 func (w *waiting) problems(verdictOf func(*tracker) verdict) (problems []Problem) {
 	for _, t := range w.trackers {
 		if v := verdictOf(t); !v.isHealthy() {
-			problems = append(problems, Problem{Ref: t.Ref, Reason: t.Mask.Text(v.reason), Blamed: t.isAffected() && !v.inherited})
+			problems = append(problems, Problem{Ref: t.Ref, Reason: t.Mask.Text(v.reason), Blamed: t.isAffected() && !v.blameless})
 		}
 	}
 	return problems
@@ -146,9 +147,24 @@ func (w *waiting) isDecided() bool {
 			return false
 		}
 		isUnproven = isUnproven || t.verdict.unproven
-		isBlamed = isBlamed || t.verdict.final && t.isAffected() && !t.verdict.inherited
+		isBlamed = isBlamed || t.verdict.final && t.isAffected() && !t.verdict.blameless
 	}
 	return isBlamed || !isUnproven
+}
+
+// end is when the wait is over. While nothing fails, what came up just before the deadline still
+// has to settle: for the settling time, or for the length of the wait if that is shorter.
+func (w *waiting) end(deadline time.Time) time.Time {
+	end := deadline
+	for _, t := range w.trackers {
+		if t.verdict.isFailing() {
+			return deadline
+		}
+		if settled := t.soundSince.Add(min(settleTime, w.Limit)); t.verdict.unproven && settled.After(end) {
+			end = settled
+		}
+	}
+	return end
 }
 
 // look judges each subject anew.
@@ -161,22 +177,24 @@ func (w *waiting) look(ctx context.Context) {
 	podLists := w.load(ctx, session)
 	parallel.Each(len(w.trackers), parallelReads, func(i int) {
 		t := w.trackers[i]
-		server := session.At(w.Routes[t.Server])
-		live, err := server.Get(ctx, t.Kind, kube.Name{Namespace: t.Namespace, Name: t.Name})
-		wentWithItsKind := t.wasDeleted() && errors.Is(err, plan.ErrNoAPI)
-		switch {
-		case t.verdict.final && err != nil:
-		case err != nil && !wentWithItsKind:
-			t.verdict = failing("it cannot be read: %v", err)
-		default:
-			examination{
-				tracker: t, live: live, now: time.Now(), afterRollback: w.AfterRollback, writtenConfig: w.writtenConfig,
-				evidence: serverEvidence{ctx: ctx, server: server, subject: t.Ref, namespacePods: podLists[podsBeside(t.Ref)], reporting: &w.reporting},
-			}.record()
+		if err := parallel.Recover(func() error { return w.examine(ctx, session.At(w.Routes[t.Server]), t, podLists[podsBeside(t.Ref)]) }); err != nil {
+			t.miss(err)
 		}
 	})
 	// A cluster may have thousands of workloads that the repair has nothing to do with. One good look at each is enough.
 	w.trackers = slices.DeleteFunc(w.trackers, func(t *tracker) bool { return t.verdict.isHealthy() && !t.isAffected() })
+}
+
+func (w *waiting) examine(ctx context.Context, server *read.Server, t *tracker, namespacePods func() ([]*corev1.Pod, error)) error {
+	live, err := server.Get(ctx, t.Kind, kube.Name{Namespace: t.Namespace, Name: t.Name})
+	if wentWithItsKind := t.wasDeleted() && errors.Is(err, plan.ErrNoAPI); err != nil && !wentWithItsKind {
+		return err
+	}
+	examination{
+		tracker: t, live: live, now: time.Now(), afterRollback: w.AfterRollback, writtenConfig: w.writtenConfig,
+		evidence: serverEvidence{ctx: ctx, server: server, subject: t.Ref, namespacePods: namespacePods, declaring: &w.declaring},
+	}.record()
+	return nil
 }
 
 // load reads the subjects in batches. It returns a shared list of Pods for each namespace that has many workloads.

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -28,32 +29,68 @@ func missedDeadline(conditions []metav1.Condition) bool {
 func (e examination) replicaSet() verdict { return e.withPods(kstatus(e.live)) }
 
 func (e examination) daemonSet() verdict {
-	if e.updatesOnDelete() {
-		return e.withPods(e.enoughReady(number(e.live, "status", "numberReady"), number(e.live, "status", "desiredNumberScheduled")))
+	if !e.updatesOnDelete() {
+		return e.withPods(kstatus(e.live))
 	}
-	return e.withPods(kstatus(e.live))
+	v := e.withPods(e.enoughReady(number(e.live, "status", "numberReady"), number(e.live, "status", "desiredNumberScheduled")))
+	return e.withStuckPod(v, revisions{
+		label: templateGenerationLabel, wanted: e.live.Text("metadata", "annotations", appsv1.DeprecatedTemplateGeneration),
+		wasDown: number(e.Before, "status", "numberReady") < number(e.Before, "status", "desiredNumberScheduled"),
+	})
 }
 
 func (e examination) statefulSet() verdict {
+	v, replicas := kstatus(e.live), number(e.live, "spec", "replicas")
 	if e.updatesOnDelete() {
-		return e.withPods(e.enoughReady(number(e.live, "status", "readyReplicas"), number(e.live, "spec", "replicas")))
+		v = e.enoughReady(number(e.live, "status", "readyReplicas"), replicas)
 	}
-	v := e.withPods(kstatus(e.live))
-	if !v.isFailing() || !e.isObserved() || e.live.Text("spec", "podManagementPolicy") == string(appsv1.ParallelPodManagement) {
+	if available := number(e.live, "status", "availableReplicas"); v.isHealthy() && number(e.live, "spec", "minReadySeconds") > 0 && available < replicas {
+		v = failing("Available: %d/%d", available, replicas)
+	}
+	v = e.withPods(v)
+	if !e.updatesOnDelete() && e.live.Text("spec", "podManagementPolicy") == string(appsv1.ParallelPodManagement) {
 		return v
 	}
-	pods, _ := e.ownPods()
-	faulty := slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return faultOf(pod) == "" })
-	revisionOf := func(pod *corev1.Pod) string { return pod.Labels[appsv1.StatefulSetRevisionLabel] }
-	isUpdated := func(pod *corev1.Pod) bool { return revisionOf(pod) == e.live.Text("status", "updateRevision") }
-	if len(faulty) == 0 || slices.ContainsFunc(faulty, isUpdated) {
+	// Even in a rolling update, the controller replaces no Pod while one is not ready, not even that one.
+	return e.withStuckPod(v, revisions{
+		label: appsv1.StatefulSetRevisionLabel, wanted: e.live.Text("status", "updateRevision"),
+		wasDown: number(e.Before, "status", "readyReplicas") < number(e.Before, "status", "replicas"),
+	})
+}
+
+// templateGenerationLabel says from which of its DaemonSet's templates a Pod was made.
+const templateGenerationLabel = "pod-template-generation"
+
+// revisions tells the Pods of a workload's current template from those of a former one.
+type revisions struct {
+	// label has the value wanted on the current ones.
+	label, wanted string
+	// wasDown is set if some Pod was not ready before the repair.
+	wasDown bool
+}
+
+// withStuckPod is for a workload whose controller does not replace a Pod that is down. If only
+// Pods of a former template are down, the repair has had no chance to help, and is not the cause.
+func (e examination) withStuckPod(v verdict, r revisions) verdict {
+	if !v.isFailing() || !e.isObserved() {
 		return v
 	}
-	// The controller replaces no Pod while one is not ready, not even that one.
-	stuck := faulty[0]
-	v = failing("Pod %s is stuck at the former revision %s, and is replaced only once you delete it: %s", stuck.Name, revisionOf(stuck), faultOf(stuck))
+	pods, err := e.ownPods()
+	if isFailedRead(err) && r.wasDown {
+		return unreadable("its Pods", err)
+	}
+	trouble := faultOf
+	if r.wasDown {
+		trouble = func(pod *corev1.Pod) string { return cmp.Or(faultOf(pod), e.delayOf(pod)) }
+	}
+	down := slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return hasEnded(pod) || trouble(pod) == "" })
+	if len(down) == 0 || slices.ContainsFunc(down, func(pod *corev1.Pod) bool { return pod.Labels[r.label] == r.wanted }) {
+		return v
+	}
+	stuck := down[0]
+	v = failing("Pod %s is stuck at the former revision %s, and is replaced only once you delete it: %s", stuck.Name, stuck.Labels[r.label], trouble(stuck))
 	// Outside a rollback, the rest of the repair may still bring the Pod up.
-	v.final, v.inherited = e.afterRollback, !e.newConfig
+	v.final, v.blameless = e.afterRollback && faultOf(stuck) != "", !e.newConfig
 	return v
 }
 
@@ -80,10 +117,14 @@ func (e examination) enoughReady(ready, wanted int64) verdict {
 // withPods completes what a workload's status says by what its Pods do.
 func (e examination) withPods(v verdict) verdict {
 	pods, err := e.ownPods()
-	if err != nil && v.isHealthy() {
-		return e.settled("its Pods cannot be read, so it must stay ready for " + settleTime.String())
-	} else if err != nil {
+	switch {
+	case err == nil:
+	case !v.isHealthy():
 		return v
+	case isFailedRead(err):
+		return unreadable("its Pods", err)
+	default:
+		return e.settled("its Pods cannot be read, so it must stay ready for " + settleTime.String())
 	}
 	// An evicted Pod stays until it is collected, long after another has taken its place.
 	pods = slices.DeleteFunc(pods, hasEnded)
@@ -117,7 +158,7 @@ func (e examination) refusal() string {
 			return condition.Message
 		}
 	}
-	return e.lastEvent(e.live.GetUID(), "FailedCreate").Message
+	return e.explanation(e.live.GetUID(), "FailedCreate").Message
 }
 
 // ownPods returns the workload's Pods that are not being deleted, the newest first.

@@ -84,6 +84,12 @@ func TestDeployments(t *testing.T) {
 
 func TestSets(t *testing.T) {
 	const onDelete = metadata + "spec: {replicas: 1, updateStrategy: {type: OnDelete}}, "
+	const updating = metadata + "status: {observedGeneration: 2, updateRevision: v2}"
+	unschedulable := pod("conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}], ", "state: {}")
+	daemons := func(template string) string {
+		return "metadata: {uid: web, annotations: {deprecated.daemonset.template.generation: '" + template + "'}}, spec: {updateStrategy: {type: OnDelete}}"
+	}
+	firstDaemon := []string{strings.Replace(waitsFor("ErrImagePull")[0], "controller-revision-hash: v1", "pod-template-generation: '1'", 1)}
 	play(t, map[string]scenario{
 		"an OnDelete StatefulSet": {kind: plan.StatefulSet, written: onDelete, looks: []look{
 			{live: onDelete + "status: {observedGeneration: 1, readyReplicas: 1}", want: "has not seen generation 2"},
@@ -93,6 +99,22 @@ func TestSets(t *testing.T) {
 		"an OnDelete DaemonSet": {kind: plan.DaemonSet, written: onDelete, looks: []look{
 			{live: onDelete + "status: {observedGeneration: 2, desiredNumberScheduled: 2, numberReady: 1}", want: "Ready: 1/2"},
 			{live: onDelete + "status: {observedGeneration: 2, desiredNumberScheduled: 2, numberReady: 2, updatedNumberScheduled: 0}"},
+		}},
+		"a time to stay ready": {kind: plan.StatefulSet, written: metadata, looks: []look{{
+			live: metadata + "spec: {replicas: 1, minReadySeconds: 60}, status: {observedGeneration: 2, replicas: 1, readyReplicas: 1, currentReplicas: 1}",
+			want: "Available: 0/1",
+		}}},
+		"an OnDelete StatefulSet's former Pod": {kind: plan.StatefulSet, written: onDelete, looks: []look{
+			{live: onDelete + "status: {observedGeneration: 2, updateRevision: v2}", pods: waitsFor("ErrImagePull"), want: "app:2; final=false blamed=false"},
+		}},
+		"an OnDelete DaemonSet's former Pod": {kind: plan.DaemonSet, written: onDelete, looks: []look{
+			{live: daemons("2"), pods: firstDaemon, want: "stuck at the former revision 1"}, {live: daemons("1"), pods: firstDaemon, want: "blamed=true"},
+		}},
+		"a former Pod that never had a node": {kind: plan.StatefulSet, before: "status: {replicas: 1}", written: "spec: {}", looks: []look{
+			{live: updating, pods: unschedulable, want: "delete it: Unschedulable; final=false blamed=false"},
+		}},
+		"a former Pod that was ready before": {kind: plan.StatefulSet, before: rolledOut, written: "spec: {}", looks: []look{
+			{live: updating, pods: unschedulable, want: "blamed=true"},
 		}},
 		"a Pod that blocks the update": {kind: plan.StatefulSet, written: metadata, looks: []look{
 			{live: metadata + "status: {observedGeneration: 2, updateRevision: v1}", pods: waitsFor("ErrImagePull"), want: "image app:2; final=false blamed=true"},
@@ -144,6 +166,10 @@ func TestJobs(t *testing.T) {
 		"fails": created(
 			look{live: failed, pods: exited, want: "the Job has failed (BackoffLimitExceeded): Pod web-0: container app exited with code 3; final=true blamed=true"},
 			look{want: "BackoffLimitExceeded"}),
+		"has a sidecar that was stopped": created(look{
+			live: started, want: "unproven",
+			pods: pod("phase: Succeeded, initContainerStatuses: [{name: proxy, state: {terminated: {exitCode: 143}}}], ", "state: {terminated: {}}"),
+		}),
 		"expires":                 created(look{live: started, want: "has not started"}, look{}),
 		"fails unseen":            created(look{event: "BackoffLimitExceeded", want: "the Job has failed"}),
 		"expires after a failure": created(look{live: retried, pods: exited, want: "code 3"}, look{want: "code 3; final=true"}),
