@@ -35,13 +35,16 @@ func (f Finder) LooksFor() string { return "a KubermaticConfiguration (KKP)" }
 // two if it has to search for KKP's namespace, and then listing the other seeds
 // in parallel.
 func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings, error) {
-	go readEntry(plan.Guessing(ctx), explore.At(nil), cmp.Or(f.Options.Namespace, api.DefaultNamespace))
-	config, err := f.findConfiguration(ctx, explore.At(nil))
+	management := explore.At(nil)
+	parallel.Prefetch(func() error {
+		return readEntry(plan.Guessing(ctx), management, cmp.Or(f.Options.Namespace, api.DefaultNamespace)).seedsErr
+	})
+	config, err := f.findConfiguration(ctx, management)
 	if config == nil || err != nil {
 		return plan.Findings{}, err
 	}
 	findings := plan.Findings{Installed: true}
-	entry, err := surveyEntry(ctx, explore.At(nil), config)
+	entry, err := surveyEntry(ctx, management, config)
 	if err != nil {
 		return findings, err
 	}

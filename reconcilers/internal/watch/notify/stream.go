@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -143,7 +144,13 @@ func (t *tap) concerns(object *metav1.ObjectMeta, deleted bool) bool {
 	if t.interest.Departure {
 		return deleted || !selected
 	}
-	return selected && (t.interest.Trigger == nil || t.interest.Trigger.Fires(t.interest.Kind, object, deleted))
+	return selected && (t.interest.Trigger == nil || t.fires(object, deleted))
+}
+
+// fires runs a source's code on the stream's goroutine. If that panics, the change counts, and a pass looks at it.
+func (t *tap) fires(object *metav1.ObjectMeta, deleted bool) (fires bool) {
+	err := parallel.Recover(func() error { fires = t.interest.Trigger.Fires(t.interest.Kind, object, deleted); return nil })
+	return fires || err != nil
 }
 
 var digestSeed = maphash.MakeSeed()

@@ -58,7 +58,7 @@ func (r Reconciler) plan(ctx context.Context, read plan.Reader) (plan.Plan, erro
 			// A repair learns here, with time left for the seed, that the user cluster hangs.
 			reads.Go(func() { machines() })
 		case online:
-			go machines()
+			parallel.Prefetch(func() error { machines(); return nil })
 		}
 	}
 	config, err := r.ReadConfiguration(ctx, read, plan.Management)
