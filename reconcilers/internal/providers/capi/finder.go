@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -51,7 +53,9 @@ func (f Finder) list(ctx context.Context, management plan.View, api Version) ([]
 	}
 	var versions map[types.NamespacedName]string
 	if slices.ContainsFunc(objects, func(c *plan.Live) bool { return c.Text("spec", "topology", "version") == "" }) {
-		versions = controlPlaneVersions(ctx, management, api)
+		if versions, err = controlPlaneVersions(ctx, management, api); err != nil {
+			return nil, err
+		}
 	}
 	clusters := make([]*plan.Cluster, len(objects))
 	for i, object := range objects {
@@ -65,8 +69,12 @@ func (f Finder) list(ctx context.Context, management plan.View, api Version) ([]
 
 // controlPlaneVersions gives each cluster the lowest version of its
 // control-plane Machines. Without the right to list them, versions stay blank.
-func controlPlaneVersions(ctx context.Context, management plan.View, api Version) map[types.NamespacedName]string {
-	machines, _ := management.List(ctx, plan.Query{Kind: api.Machines(), Labels: ControlPlaneLabel})
+// Any other failure is an error, since a selector by version would pass over those clusters.
+func controlPlaneVersions(ctx context.Context, management plan.View, api Version) (map[types.NamespacedName]string, error) {
+	machines, err := management.List(ctx, plan.Query{Kind: api.Machines(), Labels: ControlPlaneLabel})
+	if err != nil && !apierrors.IsForbidden(err) && !errors.Is(err, plan.ErrNoAPI) {
+		return nil, fmt.Errorf("listing the Machines, for the clusters' versions: %w", err)
+	}
 	lowest := map[types.NamespacedName]string{}
 	for _, machine := range machines {
 		text := machine.Text("spec", "version")
@@ -79,7 +87,7 @@ func controlPlaneVersions(ctx context.Context, management plan.View, api Version
 			lowest[key] = text
 		}
 	}
-	return lowest
+	return lowest, nil
 }
 
 func (f Finder) describe(api Version, object *plan.Live, machineVersion string) (*plan.Cluster, error) {
