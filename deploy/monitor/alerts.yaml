@@ -35,6 +35,12 @@ groups:
     annotations:
       summary: '{{ $value }} more drifted objects have no alert of their own'
       description: '"kubectl usercluster diff" lists them all.'
+  - alert: UserclusterPassStuck
+    expr: time() - min by (cluster) (usercluster_pass_start_timestamp_seconds) > 15 * 60
+    labels: {severity: warning}
+    annotations:
+      summary: The check of {{ $labels.cluster }} has not ended for 15 minutes
+      description: New drift goes unseen meanwhile. Restart the monitor, and report it as a bug.
   - alert: UserclusterMonitorFaulty
     expr: max(usercluster_fleet_errors) > 0 or absent(usercluster_cluster_state)
     for: 10m

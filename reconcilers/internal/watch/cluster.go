@@ -99,6 +99,7 @@ func (c *cluster) pass(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
+	defer c.metrics.passing(c.name)()
 	switch todo := c.schedule.take(); {
 	case todo.full:
 		c.fullPass(ctx, todo.since)

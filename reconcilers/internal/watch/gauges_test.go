@@ -109,3 +109,31 @@ func TestSeriesAreBoundedAndKeepWhatMatters(t *testing.T) {
 		"omitted_series metric=" + handMadeSinceName:                          201,
 	})
 }
+
+func TestAPassHasASeriesWhileItIsUnderWay(t *testing.T) {
+	registry := prometheus.NewPedanticRegistry()
+	m, err := newMetrics(registry)
+	if err != nil {
+		t.Fatal(err)
+	}
+	started := func() float64 {
+		families, err := registry.Gather()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, family := range families {
+			if family.GetName() == "usercluster_pass_start_timestamp_seconds" {
+				return family.GetMetric()[0].GetGauge().GetValue()
+			}
+		}
+		return 0
+	}
+	before := time.Now().Unix()
+	end := m.passing("prod")
+	if got := started(); got < float64(before) {
+		t.Errorf("during the pass: got %v, want at least %d", got, before)
+	}
+	if end(); started() != 0 {
+		t.Error("the series outlasts the pass")
+	}
+}

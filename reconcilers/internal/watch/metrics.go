@@ -27,6 +27,7 @@ type metrics struct {
 	fleetErrors, shards                 prometheus.Gauge
 	fleetWarnings                       *prometheus.GaugeVec
 
+	passingSince                         *prometheus.GaugeVec
 	handMade, coverage, omitted          *prometheus.GaugeVec
 	driftSince, handMadeSince, unchecked *prometheus.GaugeVec
 
@@ -62,6 +63,7 @@ func newMetrics(registerer prometheus.Registerer) (*metrics, error) {
 			prometheus.GaugeOpts{Name: "usercluster_fleet_warnings", Help: "Warnings that stand and concern no single cluster, by their id."}, []string{"id"}),
 		shards: prometheus.NewGauge(prometheus.GaugeOpts{Name: "usercluster_shards_held", Help: "Shards that this replica looks after."}),
 
+		passingSince:  gauge("usercluster_pass_start_timestamp_seconds", "When the pass that is under way began; absent between passes."),
 		handMade:      gauge("usercluster_hand_made_objects", "Objects that a person made and no source has.", "danger"),
 		coverage:      gauge("usercluster_coverage_objects", "Objects by how closely they were checked.", "depth"),
 		omitted:       gauge("usercluster_omitted_series", "Series of a metric that were left out for the bound on them.", "metric"),
@@ -91,6 +93,7 @@ func (m *metrics) byCluster() []*prometheus.MetricVec {
 	vectors := []*prometheus.MetricVec{m.repairs.MetricVec, m.errors.MetricVec}
 	for _, gauge := range []*prometheus.GaugeVec{
 		m.state, m.drifted, m.contested, m.warnings, m.handMade, m.coverage, m.omitted, m.driftSince, m.handMadeSince, m.unchecked,
+		m.passingSince,
 	} {
 		vectors = append(vectors, gauge.MetricVec)
 	}
@@ -101,6 +104,12 @@ func (m *metrics) unregister() {
 	for _, collector := range m.registered {
 		m.registerer.Unregister(collector)
 	}
+}
+
+// passing shows that a pass is under way until end is called. While one hangs, the cluster's other gauges stand still.
+func (m *metrics) passing(cluster string) (end func()) {
+	m.passingSince.WithLabelValues(cluster).SetToCurrentTime()
+	return func() { m.passingSince.DeleteLabelValues(cluster) }
 }
 
 func (m *metrics) passed(cluster *report.Cluster, took time.Duration) {

@@ -46,3 +46,19 @@ tests:
       exp_annotations:
         summary: 7 more drifted objects have no alert of their own
         description: '"kubectl usercluster diff" lists them all.'
+- interval: 1m
+  input_series:
+  - series: usercluster_pass_start_timestamp_seconds{cluster="stuck"}
+    values: 0x20
+  - series: usercluster_pass_start_timestamp_seconds{cluster="busy"}
+    values: 0+60x20
+  alert_rule_test:
+  - eval_time: 15m
+    alertname: UserclusterPassStuck
+  - eval_time: 16m
+    alertname: UserclusterPassStuck
+    exp_alerts:
+    - exp_labels: {severity: warning, cluster: stuck}
+      exp_annotations:
+        summary: The check of stuck has not ended for 15 minutes
+        description: New drift goes unseen meanwhile. Restart the monitor, and report it as a bug.
