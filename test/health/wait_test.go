@@ -90,6 +90,10 @@ func TestWait(t *testing.T) {
 			o.keeps(workload("StatefulSet", "", first))
 			o.fails("--rollback", workload("StatefulSet", "", absent), "after the rollback", "Pod web-0 is stuck at the former revision")
 		},
+		"a right repair beside a former Pod that is down": func(o *operator) {
+			o.fails("", workload("StatefulSet", onDelete, absent), "ImagePull")
+			o.fails("--rollback", workload("StatefulSet", onDelete, first), "Pod web-0 is stuck at the former revision", "the repair is not rolled back")
+		},
 		"a workload that is still down": staysDown,
 		"a ConfigMap that breaks its workload": func(o *operator) {
 			// The container reads its variables anew each time that it starts, and never stays up with these.
