@@ -121,6 +121,36 @@ func TestAPanicIsAnErrorOfItsOwn(t *testing.T) {
 		"next/faulty Error  internal error, please report it: a panic with a string", "next/made InSync Create")
 }
 
+func TestReconcilersThatWaitForEachOtherEndWithThePass(t *testing.T) {
+	t.Parallel()
+	loading := make(chan struct{})
+	first := planning(func(_ context.Context, read plan.Reader) ([]plan.Plan, error) {
+		<-loading
+		read.Recall("shared", func() any { return nil })
+		return nil, nil
+	})
+	never := make(chan struct{})
+	defer close(never)
+	second := planning(func(_ context.Context, read plan.Reader) ([]plan.Plan, error) {
+		read.Recall("shared", func() any {
+			close(loading)
+			read.WantedBy(plan.ConfigMap.On(plan.User, "shop", "web"))
+			<-never
+			return "late"
+		})
+		return nil, nil
+	})
+	e := &Engine{Timeout: time.Millisecond, Now: time.Now, Reconcilers: func(*plan.Cluster) []plan.Reconciler { return []plan.Reconciler{first, second} }}
+	memory := &Memory{}
+	outcome := e.Run(t.Context(), Destination{Cluster: &plan.Cluster{}}, Request{Memory: memory})
+	if len(outcome.Errors) == 0 || !strings.Contains(outcome.Errors[0].Message, "has not finished: the cluster's time limit of 1ms is over") {
+		t.Errorf("got %v, want the time limit as the error", outcome.Errors)
+	}
+	if got := memory.recall("shared", func() any { return "anew" }); got != "anew" {
+		t.Errorf("the next pass gets %v", got)
+	}
+}
+
 // notingHook is a hook that notes what it is told, and refuses to let one object be written.
 type notingHook struct {
 	mu    sync.Mutex

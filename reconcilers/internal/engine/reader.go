@@ -48,6 +48,10 @@ func (r *reader) Preload(ctx context.Context, refs ...plan.Ref) {
 	// A check judges the objects of the earlier plans only once this one is made, too.
 	for _, earlier := range r.run.earlier {
 		<-earlier.planned
+		if ctx.Err() != nil {
+			// The pass may have given up on this reconciler, and be writing the results.
+			return
+		}
 		for _, o := range selected(earlier) {
 			if earlier.results[o] == nil {
 				refs = append(refs, o.Ref)

@@ -119,10 +119,7 @@ func (p *pass) planAll(ctx context.Context, reconcilers []plan.Reconciler) []*re
 func (p *pass) runReconciler(ctx context.Context, run *reconcilerRun) {
 	defer close(run.planned)
 	var plans []plan.Plan
-	run.err = parallel.Recover(func() (err error) {
-		plans, err = run.reconciler.Plans(ctx, p.cluster, &reader{pass: p, connection: p.connection, run: run})
-		return err
-	})
+	plans, run.err = p.plansOf(ctx, run)
 	run.objects, run.results = map[identity]*desired{}, map[*desired]*result{}
 	run.autoscaled = sync.OnceValue(run.desiredAutoscalers)
 	for i := range plans {
