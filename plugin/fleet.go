@@ -251,7 +251,12 @@ func (s *session) unmatched(r *report.Report) error {
 	if r.Summary.Skipped > 0 {
 		where += ", of which some or all was skipped"
 	}
-	return fmt.Errorf("--object %s matches nothing in %s; '%s render -o name' lists the objects", strings.Join(s.options.Objects, ","), where, displayName)
+	lister := "render -o name"
+	if r.Coverage != nil {
+		// The user may have given no source, without which render does not run.
+		lister = "diff -o wide"
+	}
+	return fmt.Errorf("--object %s matches nothing in %s; '%s %s' lists the objects", strings.Join(s.options.Objects, ","), where, displayName, lister)
 }
 
 // where names what the session acts on.

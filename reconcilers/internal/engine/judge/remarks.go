@@ -1,6 +1,8 @@
 package judge
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -27,7 +29,7 @@ func (d Decision) Remarks() []Remark {
 	remark := func(why compare.Exception, id, text string) {
 		var fields []Written
 		for _, spared := range d.Spared {
-			if spared.Why == why && spared.Writer != nil && d.Rules.Additions.Roles.ByHand(spared.Writer) {
+			if spared.Why == why && spared.Writer != nil && !isServersLabel(spared.Path) && d.Rules.Additions.Roles.ByHand(spared.Writer) {
 				fields = append(fields, Written{spared.Path, spared.Writer.Name})
 			}
 		}
@@ -38,4 +40,9 @@ func (d Decision) Remarks() []Remark {
 	remark(compare.Harmless, "AddedByHand", "keeps what a person added to its metadata")
 	remark(compare.Filled, "FilledByHand", "keeps what a person put in place of a blank")
 	return remarks
+}
+
+// isServersLabel knows the label that the server gives each Namespace, and records under its creator.
+func isServersLabel(path fieldpath.Path) bool {
+	return path[len(path)-1].Field == corev1.LabelMetadataName
 }

@@ -94,7 +94,7 @@ func (a Auditor) isEditor(manager *Manager, record *Record, live *plan.Live) boo
 	case a.Roles.Of(manager) == Deployer:
 		// `kubectl apply` deploys, unless another tool had deployed the object, or a person has applied an export of somebody else's.
 		isTool := func(other *Manager) bool {
-			return a.Roles.Of(other) == Deployer && !a.Roles.ByHand(other) && !other.IsOurs()
+			return a.Roles.Of(other) == Deployer && !a.Roles.ByHand(other) && !other.IsOurs() && !record.isLeftToKubectl(other, live)
 		}
 		isCreator := func(other *Manager) bool {
 			holdsMore := count(other.Fields) > count(manager.Fields) || record.showsCreator() && holdsAWholePart(other.Fields)
@@ -108,6 +108,13 @@ func (a Auditor) isEditor(manager *Manager, record *Record, live *plan.Live) boo
 		return manager.Time.Sub(live.GetCreationTimestamp().Time) > CreationSlack || record.HasLostItsCreator() ||
 			wroteBefore(func(other *Manager) bool { return a.Roles.Of(other) != Person })
 	}
+}
+
+// isLeftToKubectl reports whether Helm created a CRD from a chart's crds/ directory.
+// Helm never upgrades those, so charts tell their users to apply the new ones with kubectl.
+func (r *Record) isLeftToKubectl(creator *Manager, live *plan.Live) bool {
+	tool := creator.Tool()
+	return r.kind == plan.CustomResourceDefinition && tool != nil && tool.UsesHelm && deployers.ReleaseOf(live) == deployers.Release{}
 }
 
 // IsAppliedExport reports whether an object was last applied from a copy of itself, as `kubectl get -o yaml` gives one.

@@ -43,6 +43,11 @@ func TestWhatCountsAsAnEdit(t *testing.T) {
 		"applied after Flux": {
 			body: data, entries: []string{entryAt("kustomize-controller", "Apply", 0, whole), entryAt("kubectl", "Apply", 9, ofB)}, want: []string{".data.b"},
 		},
+		"applied over Helm": {body: data, entries: []string{entryAt("helm", "Update", 0, whole), entryAt("kubectl", "Apply", 9, ofB)}, want: []string{".data.b"}},
+		"a chart's CRD, upgraded by kubectl": {
+			kind: plan.CustomResourceDefinition, body: "spec: {versions: [{name: v2}]}",
+			entries: []string{entryAt("helm", "Update", 0, "'f:spec': {'f:group': {}}"), entryAt("kubectl", "Apply", 9, "'f:spec': {'f:versions': {}}")},
+		},
 		"Pod Security off": {
 			labels: "team: a, " + podSecurity + ": privileged", entries: []string{entryAt("kubectl-label", "Update", 9, bothLabelled)},
 			want: []string{`.metadata.labels["` + podSecurity + `"]`},
