@@ -3,6 +3,8 @@ package deployers
 import (
 	"slices"
 	"strings"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
 // These are the field managers that are known, and are no deployer's.
@@ -17,7 +19,7 @@ var interactive = []string{
 	"aptakube", "kubenav", "octant", "seabird", "kubeterm", "kubeui", "k8studio", "kubeview", "skooner", "portainer",
 	"kui", "monokle", "kdash", "kubernetic", "kubewall", "kubepi", "k8dash",
 	// Argo CD writes under this name when somebody edits a live object in its web interface.
-	"argocd-server",
+	ArgoCDServer,
 }
 
 // IsInteractive reports whether a field manager is that of a tool which people
@@ -48,4 +50,26 @@ const (
 // IsKubernetes reports whether a field manager is one of Kubernetes' own components.
 func IsKubernetes(manager string) bool {
 	return slices.Contains([]string{APIServer, ControllerManager, "kube-scheduler", "kubelet", "kubeadm", "api-priority-and-fairness-config-producer-v1"}, manager)
+}
+
+// ArgoCDServer is the field manager of Argo CD's API server, both for what people do through it and for its own writes.
+const ArgoCDServer = "argocd-server"
+
+// KeepsOwnState reports whether an entry of managedFields is that of Argo CD's server on argocd-secret. It
+// fills in its signing key and the admin's password when it starts, and keeps accounts' tokens there.
+func KeepsOwnState(manager string, fields plan.Body) bool {
+	if manager != ArgoCDServer {
+		return false
+	}
+	for key := range plan.MapAt(fields, "f:data") {
+		if slices.Contains([]string{"f:server.secretkey", "f:admin.password"}, key) || strings.HasPrefix(key, "f:accounts.") {
+			return true
+		}
+	}
+	return false
+}
+
+// MakesForItself reports whether a Secret is one that Argo CD's server makes when it starts.
+func MakesForItself(manager, secret string) bool {
+	return manager == ArgoCDServer && slices.Contains([]string{"argocd-secret", "argocd-initial-admin-secret"}, secret)
 }

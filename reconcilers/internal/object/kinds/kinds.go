@@ -33,8 +33,8 @@ type Facts struct {
 	FilledByKubernetes string
 	// BodyAnnotations hold parts of the spec, and so are judged as the body is.
 	BodyAnnotations []string
-	// FoldOwned completes, in place, the fields of an entry in managedFields
-	// with the other spellings that they have.
+	// FoldOwned corrects, in place, the fields of an entry in managedFields: it adds
+	// the other spellings that they have, and drops those that are nobody's.
 	FoldOwned func(fields plan.Body)
 
 	// Secrets covers the values that no output may show.
@@ -152,7 +152,7 @@ type groupKind struct{ group, name string }
 func keyOf(kind plan.Kind) groupKind { return groupKind{kind.Group(), kind.Name} }
 
 var families = []*family{
-	&access, &autoscalers, &configuration, &credentials, &extensions, &jobs, &network, &openShift,
+	&access, &autoscalers, &configuration, &credentials, &extensions, &gitOps, &jobs, &network, &openShift,
 	&pods, &podSpec, &references, &scheduling, &services, &storage, &workloads,
 }
 

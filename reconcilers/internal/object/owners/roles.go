@@ -48,7 +48,7 @@ func (r Roles) Of(manager *Manager) Role {
 		return Person
 	case startsWithAny(manager.Name, r.Deployers):
 		return Deployer
-	case startsWithAny(manager.Name, r.Controllers):
+	case startsWithAny(manager.Name, r.Controllers), deployers.KeepsOwnState(manager.Name, manager.Fields):
 		return Controller
 	case manager.Name == deployers.APIServer:
 		return Server

@@ -44,6 +44,8 @@ func (s *Scanner) originOf(kind plan.Kind, object *metav1.ObjectMeta) origin {
 	writers := writersOf(object)
 	deployer := s.deployerOf(object, writers)
 	switch maker := s.makerAmong(kind, writers, object); {
+	case deployer == "" && kind == plan.Secret && deployers.MakesForItself(maker, object.Name):
+		return origin{deployer: byController}
 	case deployer == "" && maker != "":
 		return origin{deployer: HandMade, maker: maker}
 	case object.Labels["owner"] == "helm" && strings.HasPrefix(object.Name, "sh.helm.release."):
