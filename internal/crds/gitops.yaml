@@ -48,7 +48,7 @@
       project: string
       source: &source {repoURL: string, path: string, targetRevision: string}
       destination: {server: string, name: string, namespace: string}
-      syncPolicy: {automated: {enabled: boolean, selfHeal: boolean}}
+      syncPolicy: {automated: {enabled: boolean, selfHeal: boolean}, syncOptions: [string]}
       ignoreDifferences:
       - {group: string, kind: string, namespace: string, name: string, jsonPointers: [string], jqPathExpressions: [string], managedFieldsManagers: [string]}
     status:
@@ -57,5 +57,13 @@
       conditions: [{type: string, message: string}]
       resources: [{group: string, version: string, kind: string, namespace: string, name: string, status: string, hook: boolean, requiresPruning: boolean}]
       sync: {status: string, revision: string, revisions: [string], comparedTo: {source: *source, sources: [*source]}}
-      history: [{revision: string, revisions: [string], source: *source, sources: [*source]}]
+      history: [{revision: string, revisions: [string], source: *source, sources: [*source], deployStartedAt: string}]
       operationState: {phase: string, startedAt: string, syncResult: {revision: string, revisions: [string]}}
+
+- apiVersion: argoproj.io/v1alpha1
+  kind: AppProject
+  statusInBody: true
+  fields:
+    spec:
+      syncWindows:
+      - {kind: string, schedule: string, duration: string, timeZone: string, applications: [string], clusters: [string], namespaces: [string], andOperator: boolean}

@@ -38,7 +38,7 @@ func (f Finder) LooksFor() string {
 // Find implements plan.Finder.
 func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings, error) {
 	management := explore.At(nil)
-	secrets, err := management.List(ctx, plan.Query{Kind: plan.Secret, Namespace: f.Namespace, Labels: prefix + "secret-type=cluster"})
+	secrets, err := management.List(ctx, clusterSecrets(f.Namespace))
 	if err != nil {
 		return plan.Findings{}, err
 	}
@@ -50,6 +50,10 @@ func (f Finder) Find(ctx context.Context, explore plan.Explorer) (plan.Findings,
 	}
 	provider := listing.Provider{System: f.System(), Kind: plan.Secret, Describe: describe}
 	return plan.Findings{Installed: true, Clusters: provider.Clusters(secrets)}, nil
+}
+
+func clusterSecrets(namespace string) plan.Query {
+	return plan.Query{Kind: plan.Secret, Namespace: namespace, Labels: prefix + "secret-type=cluster"}
 }
 
 func describe(cluster *plan.Cluster, secret *plan.Live) {

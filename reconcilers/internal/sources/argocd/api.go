@@ -12,12 +12,14 @@ import (
 )
 
 const (
-	prefix        = "argocd.argoproj.io/"
-	skipReconcile = prefix + "skip-reconcile"
-	instanceLabel = "app.kubernetes.io/instance"
-	settingsName  = "argocd-cm"
-	synced        = "Synced"
-	outOfSync     = "OutOfSync"
+	prefix          = "argocd.argoproj.io/"
+	skipReconcile   = prefix + "skip-reconcile"
+	installationKey = prefix + "installation-id"
+	instanceLabel   = "app.kubernetes.io/instance"
+	settingsName    = "argocd-cm"
+	synced          = "Synced"
+	outOfSync       = "OutOfSync"
+	unknown         = "Unknown"
 )
 
 // Kind is Argo CD's Application.
@@ -31,8 +33,15 @@ type application struct {
 	Operation *struct{} `json:"operation"`
 
 	Spec struct {
+		Project     string `json:"project"`
+		Destination struct {
+			Name      string `json:"name"`
+			Server    string `json:"server"`
+			Namespace string `json:"namespace"`
+		} `json:"destination"`
 		IgnoreDifferences []ignoreRule `json:"ignoreDifferences"`
 		SyncPolicy        struct {
+			Options   []string `json:"syncOptions"`
 			Automated *struct {
 				Enabled  *bool `json:"enabled"`
 				SelfHeal bool  `json:"selfHeal"`
@@ -41,9 +50,8 @@ type application struct {
 	} `json:"spec"`
 
 	Status struct {
-		ControllerNamespace string      `json:"controllerNamespace"`
-		ReconciledAt        metav1.Time `json:"reconciledAt"`
-		Conditions          []struct {
+		ReconciledAt metav1.Time `json:"reconciledAt"`
+		Conditions   []struct {
 			Type string `json:"type"`
 		} `json:"conditions"`
 		// Resources lists what Git wants now, and what is left over.
@@ -57,8 +65,14 @@ type application struct {
 		History []struct {
 			Revisions `json:",inline"`
 			Sources   `json:",inline"`
+			StartedAt metav1.Time `json:"deployStartedAt"`
 		} `json:"history"`
 		OperationState struct {
+			Operation struct {
+				Sync struct {
+					Options []string `json:"syncOptions"`
+				} `json:"sync"`
+			} `json:"operation"`
 			Phase      string      `json:"phase"`
 			StartedAt  metav1.Time `json:"startedAt"`
 			SyncResult Revisions   `json:"syncResult"`
@@ -98,9 +112,15 @@ type resource struct {
 	// Status is empty for a hook, and for a manifest that is to be skipped.
 	Status          string `json:"status"`
 	RequiresPruning bool   `json:"requiresPruning"`
+	Hook            bool   `json:"hook"`
 }
 
-func (r resource) isDesired() bool { return r.Status != "" && !r.RequiresPruning }
+// isDesired allows for a repository that cannot be read. Argo CD then has no
+// manifest for any object, and lists each one as unknown and to be pruned.
+func (r resource) isDesired() bool {
+	isLeftOver := r.RequiresPruning && r.Status != unknown
+	return r.Status != "" && !r.Hook && !isLeftOver
+}
 
 func (r resource) object() *objects.Object {
 	return &objects.Object{APIVersion: strings.TrimPrefix(r.Group+"/"+r.Version, "/"), Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
@@ -119,15 +139,20 @@ func (a *application) instanceName(home string) string {
 // hasMovedOn reports whether Git may want something else than the last full sync deployed.
 func (a *application) hasMovedOn() bool {
 	history, sync := a.Status.History, a.Status.Sync
-	if len(history) == 0 {
+	if len(history) == 0 || slices.ContainsFunc(a.Status.Resources, func(r resource) bool { return r.RequiresPruning && r.Status == unknown }) {
 		return true
 	}
 	last := history[len(history)-1]
 	return !sync.equal(last.Revisions) || !sync.ComparedTo.equal(last.Sources)
 }
 
+// hasSyncOption reports whether all syncs have an option, or the last one had it.
+func (a *application) hasSyncOption(option string) bool {
+	return slices.Contains(a.Spec.SyncPolicy.Options, option) || slices.Contains(a.Status.OperationState.Operation.Sync.Options, option)
+}
+
 func (a *application) isSyncing() bool {
-	return a.Operation != nil || slices.Contains([]string{"Running", "Terminating"}, a.Status.OperationState.Phase)
+	return a.Operation != nil || slices.Contains(underWay, a.Status.OperationState.Phase)
 }
 
 func (a *application) selfHeals() bool {

@@ -43,6 +43,11 @@ type draft struct {
 	inventory *objects.Inventory
 	settings  *settings
 	movedOn   bool
+	// clusterPaused is set if the destination's cluster Secret has the annotation skip-reconcile.
+	clusterPaused bool
+	// windowClosed is set while the sync windows of its project allow no automated sync.
+	windowClosed bool
+	now          time.Time
 }
 
 func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
@@ -50,7 +55,9 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 	if cluster.System == report.SystemArgoCD {
 		server, namespace = plan.Management, r.Namespace
 	}
-	listed, warnings, err := objects.ListOwners(ctx, read, server, Kind, namespace)
+	// On a hub, some Application's status changes all the time, and each change would start a pass on every cluster.
+	// So watch mode looks again at intervals there. A plan that is outdated meanwhile fails to verify.
+	listed, warnings, err := objects.ListOwners(ctx, read, server, plan.Query{Kind: Kind, LabelsOnly: server == plan.Management}, namespace)
 	switch {
 	case apierrors.IsForbidden(err) && server == plan.User:
 		// The stock role "view" does not cover Applications.
@@ -61,25 +68,47 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 	var drafts []*draft
 	var inventories []*objects.Inventory
 	var elsewhere []deployers.Owner
-	deploysHere := provider.DestinationTest(cluster)
+	destinationOf := r.destinations(ctx, cluster, read)
 	for _, live := range listed {
-		if deploysHere(live) {
+		if destination := destinationOf(live); destination.Has(live) {
 			d := r.newDraft(ctx, read, server, live)
+			d.clusterPaused = destination.Paused
 			drafts, inventories = append(drafts, d), append(inventories, d.inventory)
 		} else if r.Pick.Takes(live.GetNamespace(), live.GetName()) {
 			elsewhere = append(elsewhere, deployers.Owner{Namespace: live.GetNamespace(), Name: live.GetName()})
 		}
 	}
 	objects.Select(ctx, read.On(plan.User), r.Pick, inventories)
-	plans := append(plansOf(drafts, read.Now()), plan.Plan{Warnings: warnings})
+	plans := append(plansOf(drafts), plan.Plan{Warnings: warnings})
 	if server == plan.Management {
-		return plans, nil
+		return append(plans, plan.Plan{Recheck: defaultRefresh}), nil
 	}
 	plans = append(plans, objects.Elsewhere(r.Pick, Kind, elsewhere, "the destination is another cluster, which --systems argocd reaches")...)
 	if r.hasAllNamed(drafts) {
 		return plans, nil
 	}
 	return append(plans, r.plansWithoutHub(ctx, read, drafts)...), nil
+}
+
+// destinations returns a function that tells what the Argo CD of an Application calls a cluster.
+func (r Reconciler) destinations(ctx context.Context, cluster *plan.Cluster, read plan.Reader) func(*plan.Live) provider.Destination {
+	if cluster.System == report.SystemArgoCD {
+		registered := provider.Registered(cluster)
+		return func(*plan.Live) provider.Destination { return registered }
+	}
+	byHome := map[string]provider.Destination{}
+	return func(application *plan.Live) provider.Destination {
+		home := homeOf(application)
+		if _, known := byHome[home]; !known {
+			byHome[home] = provider.InCluster(ctx, read.On(plan.User), home)
+		}
+		return byHome[home]
+	}
+}
+
+// homeOf is the namespace of the Argo CD that an Application says it belongs to.
+func homeOf(application *plan.Live) string {
+	return cmp.Or(application.Text("status", "controllerNamespace"), application.GetNamespace())
 }
 
 // hasAllNamed reports whether the user asked only for some names, and each is that of a draft.
@@ -90,28 +119,36 @@ func (r Reconciler) hasAllNamed(drafts []*draft) bool {
 }
 
 func (r Reconciler) newDraft(ctx context.Context, read plan.Reader, server plan.Server, live *plan.Live) *draft {
-	d := &draft{application: &application{}, server: server}
+	d := &draft{application: &application{}, server: server, now: read.Now()}
 	d.inventory = &objects.Inventory{Owner: deployers.Owner{Namespace: live.GetNamespace(), Name: live.GetName()}, Err: live.Decode(d.application)}
 	// A cluster may run several Argo CDs, but the clusters of a hub belong to one.
 	home := r.Namespace
 	if server == plan.User {
-		home = cmp.Or(d.Status.ControllerNamespace, d.Namespace)
+		home = homeOf(live)
 	}
 	type settingsOf struct {
 		server    plan.Server
 		namespace string
 	}
 	d.settings = plan.Recall(read, settingsOf{server, home}, func() *settings { return readSettings(ctx, read.On(server), home) })
-	d.movedOn = d.hasMovedOn()
+	d.movedOn, d.windowClosed = d.hasMovedOn(), d.selfHeals() && d.isWindowClosed(ctx, read.On(server), home)
 	d.inventory.Preferred = d.Namespace == r.Namespace
 	instance := d.instanceName(home)
-	d.inventory.Marked = func(object *plan.Live) bool { return instanceOf(object, d.settings.labelKey) == instance }
+	d.inventory.Marked = func(object *plan.Live) bool { return d.settings.instanceOf(object) == instance }
 	for _, resource := range d.Status.Resources {
 		if resource.isDesired() {
 			d.inventory.Entries = append(d.inventory.Entries, resource.object())
 		}
 	}
 	return d
+}
+
+// instanceOf returns the name of this Argo CD's Application that an object's marks give; empty if there is none.
+func (s *settings) instanceOf(object *plan.Live) string {
+	if given := object.Text("metadata", "annotations", installationKey); s.err == nil && given != "" && given != s.installation {
+		return ""
+	}
+	return instanceOf(object, s.labelKey)
 }
 
 // instanceOf returns the name of the Application that an object's marks give. Charts
@@ -127,14 +164,17 @@ func instanceOf(object *plan.Live, labelKey string) string {
 	}
 }
 
-func plansOf(drafts []*draft, now time.Time) (plans []plan.Plan) {
-	var manual []string
+func plansOf(drafts []*draft) (plans []plan.Plan) {
+	var manual, audited []string
 	unread := map[*settings]bool{}
 	for _, d := range drafts {
 		if !d.inventory.Picked {
 			continue
 		}
-		idle := d.whyIdle(now)
+		if d.hasSyncOption("ServerSideApply=true") || d.hasSyncOption("Replace=true") {
+			audited = append(audited, d.inventory.String())
+		}
+		idle := d.whyIdle()
 		p := d.plan(idle == "")
 		switch idle {
 		case noSelfHeal:
@@ -142,7 +182,7 @@ func plansOf(drafts []*draft, now time.Time) (plans []plan.Plan) {
 			fallthrough
 		case "":
 			if due := d.overdueAt(); !due.IsZero() {
-				p.Recheck = due.Sub(now) + time.Second
+				p.Recheck = due.Sub(d.now) + time.Second
 			}
 		default:
 			p.Warnings = append(p.Warnings, notCorrected(d.inventory.String(), idle))
@@ -155,6 +195,13 @@ func plansOf(drafts []*draft, now time.Time) (plans []plan.Plan) {
 	}
 	if len(manual) > 0 {
 		plans = append(plans, plan.Plan{Warnings: []report.Warning{notCorrected(objects.NameSome(manual), noSelfHeal)}})
+	}
+	if len(audited) > 0 {
+		plans = append(plans, plan.Plan{Warnings: []report.Warning{{
+			ID: objects.WarningOnlyAudited, Level: report.LevelInfo,
+			Message: fmt.Sprintf("Application %s: only audited, so only Argo CD can see a removed field, since ServerSideApply and Replace leave no manifest in the cluster",
+				objects.NameSome(audited)),
+		}}})
 	}
 	return plans
 }

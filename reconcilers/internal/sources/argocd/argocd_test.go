@@ -1,7 +1,6 @@
 package argocd_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -158,14 +157,7 @@ func TestAStatusGivesATenantNoRight(t *testing.T) {
 
 func TestADestinationWithAndWithoutItsHub(t *testing.T) {
 	b := newBed(t, "destination")
-	config := b.ToUser.Config()
-	credentials, err := json.Marshal(map[string]any{
-		"bearerToken":     config.BearerToken,
-		"tlsClientConfig": map[string]any{"insecure": config.Insecure, "caData": config.CAData, "certData": config.CertData, "keyData": config.KeyData},
-	})
-	ft.Must(t, err)
-	b.Load(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: edge, labels: {argocd.argoproj.io/secret-type: cluster}}, stringData: {name: edge, server: %q, config: %q}}",
-		config.Host, credentials))
+	server := b.register()
 	b.destination = "name: edge"
 	b.sync(false, shop)
 	b.console("Deployment", "web", addDebug)
@@ -180,7 +172,7 @@ func TestADestinationWithAndWithoutItsHub(t *testing.T) {
 	alone.Options.From = []string{"argocd/shop"}
 	alone.Settle()
 
-	b.Patch("Application", "shop", fmt.Sprintf("{spec: {destination: {name: null, server: %q}}}", config.Host))
+	b.Patch("Application", "shop", fmt.Sprintf("{spec: {destination: {name: null, server: %q}}}", server))
 	b.console("Deployment", "web", addDebug)
 	b.Options.Systems, b.Options.All = []string{"argocd"}, true
 	ft.Equal(t, "verdicts through the hub", []string{"Deployment web: Modified", "Service web: Missing, audited"}, ft.Verdicts(b.Check()))

@@ -1,6 +1,7 @@
 package argocd_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -48,10 +49,10 @@ type bed struct {
 
 func newBed(t *testing.T, user string) *bed {
 	hub := testenv.Server(t, "hub")
-	ft.Install(t, hub, ft.CRD{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"})
+	ft.Install(t, hub, ft.CRD{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"}, ft.CRD{APIVersion: "argoproj.io/v1alpha1", Kind: "AppProject"})
 	b := &bed{Bed: ft.New(t, hub, testenv.Server(t, user), "Application"), destination: "server: 'https://kubernetes.default.svc'"}
 	b.target = b.User.Namespace(t)
-	for _, kind := range []string{"ConfigMap", "Deployment", "Service", "Role", "HorizontalPodAutoscaler"} {
+	for _, kind := range []string{"ConfigMap", "Deployment", "Secret", "Service", "Role", "HorizontalPodAutoscaler"} {
 		ft.RemoveAtEnd(t, b.User, kind, b.target)
 	}
 	b.Options.From, b.Options.ArgoCD.Namespace = []string{"argocd"}, b.Namespace
@@ -115,4 +116,17 @@ func (b *bed) expectHeld(verdicts ...string) {
 	ft.Equal(b.T, "errors", nil, ft.Errors(r))
 	ft.Equal(b.T, "verdicts", ft.Sorted(verdicts), ft.Verdicts(r))
 	ft.Equal(b.T, "writes", nil, b.Writes())
+}
+
+// register makes the user cluster known to Argo CD as "edge", and returns its address.
+func (b *bed) register() string {
+	config := b.ToUser.Config()
+	credentials, err := json.Marshal(map[string]any{
+		"bearerToken":     config.BearerToken,
+		"tlsClientConfig": map[string]any{"insecure": config.Insecure, "caData": config.CAData, "certData": config.CertData, "keyData": config.KeyData},
+	})
+	ft.Must(b.T, err)
+	b.Load(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: edge, labels: {argocd.argoproj.io/secret-type: cluster}}, stringData: {name: edge, server: %q, config: %q}}",
+		config.Host, credentials))
+	return config.Host
 }

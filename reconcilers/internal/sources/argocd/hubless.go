@@ -40,6 +40,8 @@ func (r Reconciler) plansWithoutHub(ctx context.Context, read plan.Reader, local
 	for _, object := range found.Synced {
 		switch {
 		case listed[objects.Identify(object.Ref)] || deployers.IsHook(object.Marks.Object):
+		case object.Kind == plan.Namespace && instanceOf(object.Marks, instanceLabel) == "":
+			// CreateNamespace=true makes a namespace that no Application lists or marks.
 		case slices.ContainsFunc(local, func(d *draft) bool { return d.inventory.Picked && d.inventory.Marked(object.Marks) }):
 			strays = append(strays, object.String())
 		case slices.ContainsFunc(local, func(d *draft) bool { return d.inventory.Marked(object.Marks) }):

@@ -78,8 +78,10 @@ func (r ignoreRule) untranslated() string {
 // settings are what argocd-cm says for all Applications of one Argo CD.
 type settings struct {
 	rules []ignoreRule
-	// labelKey is the label by which objects are tracked, if no annotation does that.
+	// labelKey is the label by which objects are tracked, if no annotation does that. It is empty if no label counts.
 	labelKey string
+	// installation tells this Argo CD's marks from those of another.
+	installation string
 	// refresh is zero if Argo CD looks at Git only when it is told to.
 	refresh time.Duration
 	// err is set if there may be more rules.
@@ -89,6 +91,10 @@ type settings struct {
 func readSettings(ctx context.Context, view plan.View, namespace string) *settings {
 	live, err := view.Get(ctx, plan.ConfigMap, namespace, settingsName)
 	s := &settings{labelKey: cmp.Or(live.Text("data", "application.instanceLabelKey"), instanceLabel), refresh: defaultRefresh, err: err}
+	if strings.HasPrefix(live.Text("data", "application.resourceTrackingMethod"), "annotation") {
+		s.labelKey = ""
+	}
+	s.installation = live.Text("data", "installationID")
 	if refresh, err := time.ParseDuration(live.Text("data", "timeout.reconciliation")); err == nil {
 		s.refresh = refresh
 	}

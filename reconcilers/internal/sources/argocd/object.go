@@ -108,8 +108,9 @@ func (d *draft) object(o objects.Placed, status string, active bool) plan.Object
 		}
 		return outlook
 	}
-	// A sync that runs may be about to create the object.
-	object.Skip = func(live *plan.Live) bool { return live == nil && d.isSyncing() }
+	// The sync of a new revision may be about to create the object, or to replace it.
+	isOnItsWay := d.isSyncing() && d.movedOn && !d.isStuck()
+	object.Skip = func(live *plan.Live) bool { return live == nil && isOnItsWay }
 	return object
 }
 
@@ -131,9 +132,30 @@ func (m member) hold(live *plan.Live) plan.Hold {
 		return plan.Refusal(fmt.Sprintf("the ignore rule %q is more jq than we translate, so the drift may be meant; sync it with Argo CD", expression))
 	case len(m.rule.JQ) > 0:
 		return m.inventory.UnlessNamed(Name, report.ReasonRefused, "it is under an ignore rule in jq, which we translate and do not run")
+	case m.wasPassedOver(live):
+		return m.inventory.UnlessNamed(Name, report.ReasonRefused, "the last sync passed it over under ApplyOutOfSyncOnly, so Git may want the edit by now")
 	default:
 		return plan.Hold{}
 	}
+}
+
+// wasPassedOver reports whether the last full sync left an object as it was, because Argo CD
+// found it in sync. Its last-applied annotation then lacks any hot fix that Git has taken in.
+func (m member) wasPassedOver(live *plan.Live) bool {
+	history := m.Status.History
+	if len(history) < 2 || !m.hasSyncOption("ApplyOutOfSyncOnly=true") {
+		return false
+	}
+	started := history[len(history)-1].StartedAt.Time
+	return !slices.ContainsFunc(deployers.MetadataOf(live).ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == deployers.ArgoCD.Manager() && !started.IsZero() && !deployers.TimeOf(entry).Before(started)
+	})
+}
+
+// mayKnowBetter reports whether Argo CD may rightly find an object in sync that differs from its last-applied
+// annotation: Git has changed since that was written, or there are ignore rules that we cannot follow.
+func (m member) mayKnowBetter(live *plan.Live) bool {
+	return m.movedOn || m.settings.err != nil || m.rule.untranslated() != "" || m.wasPassedOver(live)
 }
 
 // owns takes the Application's word for a CRD, on which Argo CD puts no mark.
@@ -142,8 +164,11 @@ func (m member) owns(live *plan.Live) bool {
 }
 
 func (m member) ignored(live *plan.Live) []plan.Path {
-	mayBeAdopted := m.status == synced && m.movedOn
-	if live == nil || !mayBeAdopted && len(m.rule.Pointers)+len(m.rule.JQ)+len(m.rule.Managers) == 0 {
+	if live == nil {
+		return nil
+	}
+	mayBeAdopted := m.status == synced && m.mayKnowBetter(live)
+	if !mayBeAdopted && len(m.rule.Pointers)+len(m.rule.JQ)+len(m.rule.Managers) == 0 {
 		return nil
 	}
 	// Or a tenant could hide the edits of any object by listing it.
@@ -198,9 +223,10 @@ func (m member) audit(live *plan.Live) (audit plan.Audit) {
 	if isMarked && m.status != outOfSync {
 		return audit
 	}
-	switch method := methodOf(live); {
-	case method == clientSide:
-	case !isMarked && method != neverWritten:
+	switch _, err := manifestOf(m.ref, live); {
+	case err == nil:
+	// Argo CD marks all that it finds in sync, so an object without marks has been replaced or was never its own.
+	case !isMarked && m.status != outOfSync, !isMarked && methodOf(live) != neverWritten:
 		audit.Unrepairable = []plan.Unrepairable{{
 			Path:   fieldpath.Fields("metadata", "annotations", prefix+"tracking-id").String(),
 			Reason: fmt.Sprintf("the Application %s lists the object, whose marks do not name it", m.inventory.Owner),

@@ -28,7 +28,7 @@ func TestRecordedScenarios(t *testing.T) {
 				"ConfigMap replaced: InSync, audited", "ConfigMap settings: InSync, audited", "Deployment api: InSync, audited",
 				"Secret token: InSync, audited", "Service api: InSync, audited",
 			},
-			warnings: []string{"DriftNotCorrected"}, workload: testenv.Ref{Namespace: "ledger", Name: "api"}, edited: "Edited, audited",
+			warnings: []string{"DriftNotCorrected", "OnlyAudited"}, workload: testenv.Ref{Namespace: "ledger", Name: "api"}, edited: "Edited, audited",
 		},
 		"03-label-ignore-hook": {
 			harmless: map[testenv.Ref]string{

@@ -20,6 +20,9 @@ const (
 	noSelfHeal = "self-heal is off"
 )
 
+// underWay are the phases of a sync that has not ended.
+var underWay = []string{"Running", "Terminating"}
+
 func (a *application) isPaused() bool {
 	paused, _ := strconv.ParseBool(a.Annotations[skipReconcile])
 	return paused
@@ -27,9 +30,14 @@ func (a *application) isPaused() bool {
 
 // whyIdle says why Argo CD is not undoing even the drift that it sees; empty if it is.
 // The message of a condition is never quoted, since it may have a Secret's value.
-func (d *draft) whyIdle(now time.Time) string {
-	if d.isPaused() {
+func (d *draft) whyIdle() string {
+	switch {
+	case d.isPaused():
 		return "it has the annotation " + skipReconcile
+	case d.clusterPaused:
+		return "its cluster's Secret has the annotation " + skipReconcile
+	case d.isStuck():
+		return "a sync has been running since " + d.Status.OperationState.StartedAt.UTC().Format(time.RFC3339)
 	}
 	for _, condition := range d.Status.Conditions {
 		if slices.Contains([]string{"ComparisonError", "InvalidSpecError", "SyncError"}, condition.Type) {
@@ -40,16 +48,26 @@ func (d *draft) whyIdle(now time.Time) string {
 	// Argo CD does not try a revision again that has failed.
 	case slices.Contains([]string{"Failed", "Error"}, last.Phase) && last.SyncResult.equal(d.Status.Sync.Revisions):
 		return "its last sync failed"
-	case due.IsZero() || now.Before(due):
+	case due.IsZero() || d.now.Before(due):
 	case d.Status.ReconciledAt.IsZero():
 		return "no controller has ever looked at it"
 	default:
 		return "the controller last looked at it at " + d.Status.ReconciledAt.UTC().Format(time.RFC3339)
 	}
-	if !d.selfHeals() {
+	switch {
+	case !d.selfHeals():
 		return noSelfHeal
+	case d.windowClosed:
+		return "the sync windows of its project allow no sync now"
+	default:
+		return ""
 	}
-	return ""
+}
+
+// isStuck reports whether a sync has run for long, as one does that waits for a hook or for health. No other can start meanwhile.
+func (d *draft) isStuck() bool {
+	sync := d.Status.OperationState
+	return slices.Contains(underWay, sync.Phase) && !sync.StartedAt.IsZero() && d.now.Sub(sync.StartedAt.Time) > patience
 }
 
 // overdueAt is when the lack of another refresh shows that the controller is not at work. It is zero if none is due.
@@ -70,15 +88,23 @@ func (d *draft) hold() plan.Hold {
 	switch {
 	case d.isSyncing():
 		return plan.Refusal(fmt.Sprintf("Argo CD is syncing the Application %s; run again when it is done", name))
+	case d.inventory.Rivalry.Holds():
+		return d.inventory.Rivalry
 	case d.settings.err != nil:
 		unlessNamed = d.inventory.UnlessNamed(Name, report.ReasonRefused, "the ignore rules in "+settingsName+" are unknown")
 	case d.hasMovedOn():
 		unlessNamed = d.inventory.UnlessNamed(Name, report.ReasonRefused, "Git has moved on since the last full sync, and may want the edit by now")
 	}
-	if d.isPaused() && !unlessNamed.Holds() {
+	switch {
+	case unlessNamed.Holds():
+		return unlessNamed
+	case d.isPaused():
 		return plan.Paused(fmt.Sprintf("the Application %s has the annotation %s", name, skipReconcile))
+	case d.clusterPaused:
+		return plan.Paused("the cluster's Secret has the annotation " + skipReconcile)
+	default:
+		return plan.Hold{}
 	}
-	return unlessNamed
 }
 
 // verify finds out whether Argo CD has seen another revision or begun a sync, which it records before it touches any object.

@@ -1,7 +1,9 @@
 package flux
 
 import (
+	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +23,7 @@ const (
 	applyPolicyKey = group + "/ssa"
 
 	succeeded = "ReconciliationSucceeded"
+	unhealthy = "HealthCheckFailed"
 )
 
 // Kind is Flux's Kustomization.
@@ -105,6 +108,18 @@ func (k *kustomization) lastRun() run {
 		return run{}
 	}
 	return k.Status.History[0]
+}
+
+// lastSuccess is when Flux last applied all objects; zero if that is not on record.
+func (k *kustomization) lastSuccess() time.Time {
+	// Flux looks at the health of objects after it has applied them.
+	if i := slices.IndexFunc(k.Status.History, func(r run) bool { return r.Status == succeeded || r.Status == unhealthy }); i >= 0 {
+		return k.Status.History[i].LastReconciled.Time
+	}
+	if ready := k.ready(); ready.Status == metav1.ConditionTrue || ready.Reason == unhealthy {
+		return ready.LastTransitionTime.Time
+	}
+	return time.Time{}
 }
 
 func (k *kustomization) ready() metav1.Condition {

@@ -13,9 +13,11 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
@@ -29,6 +31,8 @@ type build struct {
 	manifests []byte
 	// masked holds the fields with a Secret's value, by keyOf their object.
 	masked map[string][]plan.Path
+	// neverApplied is set for an unproven build. It holds the objects that Flux is told not to create, by keyOf.
+	neverApplied map[string]bool
 }
 
 // maskedIn is nil for the nil build.
@@ -39,7 +43,34 @@ func (b *build) maskedIn(object *objects.Object) []plan.Path {
 	return b.masked[keyOf(object.Kind, object.Namespace, object.Name)]
 }
 
+// mayBeNeverApplied is false for the nil build.
+func (b *build) mayBeNeverApplied(object *objects.Object) bool {
+	return b != nil && b.neverApplied[keyOf(object.Kind, object.Namespace, object.Name)]
+}
+
 func keyOf(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+
+// keysOf also has the key without the namespace. Kustomize gives one to a
+// cluster-scoped custom resource too, which the inventory lists without it.
+func keysOf(object *resource.Resource) []string {
+	return slices.Compact([]string{keyOf(object.GetKind(), object.GetNamespace(), object.GetName()), keyOf(object.GetKind(), "", object.GetName())})
+}
+
+func neverAppliedIn(resources resmap.ResMap) map[string]bool {
+	found := map[string]bool{}
+	for _, object := range resources.Resources() {
+		marks := plan.NewLive(plan.Body{})
+		marks.SetLabels(object.GetLabels())
+		marks.SetAnnotations(object.GetAnnotations())
+		if deployers.Flux.PauseMark(marks.Object) == "" {
+			continue
+		}
+		for _, key := range keysOf(object) {
+			found[key] = true
+		}
+	}
+	return found
+}
 
 // errUnproven never comes with our own digest, which covers the values of Secrets.
 var errUnproven = errors.New("our build does not have the digest in its status")
@@ -73,10 +104,10 @@ func rebuild(ctx context.Context, files *tree, spec *BuildSpec, variables map[st
 				return nil, objects.WithoutContent(err)
 			}
 			if proven, err := matchesDigest(manifests, digest); proven || err != nil {
-				return &build{manifests, masked}, err
+				return &build{manifests: manifests, masked: masked}, err
 			}
 		}
-		unproven.masked = masked
+		unproven.masked, unproven.neverApplied = masked, neverAppliedIn(resources)
 	}
 	return unproven, errUnproven
 }
@@ -117,7 +148,10 @@ func (f *fileSystem) build(spec *BuildSpec, variables map[string]variable) (_ re
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", name, err)
 		}
-		if key := keyOf(object.GetKind(), object.GetNamespace(), object.GetName()); len(paths) > 0 {
+		if len(paths) == 0 {
+			continue
+		}
+		for _, key := range keysOf(object) {
 			masked[key] = append(masked[key], paths...)
 		}
 	}

@@ -141,6 +141,14 @@ spec:
 	}
 }
 
+func TestAClusterScopedObjectIsMaskedWithoutAProof(t *testing.T) {
+	files := repository{"a.yaml": "{apiVersion: example.com/v1, kind: ClusterIssuer, metadata: {name: acme}, spec: {email: '${MAIL}'}}"}
+	built, _ := prove(t, files, "targetNamespace: certs", map[string]variable{"MAIL": {"a@b", true}}, "")
+	if got := built.masked[keyOf("ClusterIssuer", "", "acme")]; !slices.Equal(got, []string{`["spec"]["email"]`}) {
+		t.Errorf("the masked fields are %q", got)
+	}
+}
+
 func TestNothingRemoteIsFetched(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was fetched", r.URL) }))
 	defer server.Close()
@@ -185,20 +193,22 @@ func TestBuildsThatAreRefused(t *testing.T) {
 		doubling[fmt.Sprintf("d%d/kustomization.yaml", i)] = fmt.Sprintf("resources: [../d%d, ../d%[1]d/.]", i+1)
 	}
 	aliases := strings.Join(levels, "")
+	copies := strings.Repeat("- {op: copy, from: /metadata, path: /metadata/copy}\n", 20)
 	for name, test := range map[string]struct {
 		files      repository
 		spec, want string
 	}{
-		"no such path":        {repository{"a.yaml": ""}, "path: apps", "no directory apps"},
-		"a file outside":      {repository{"kustomization.yaml": "resources: [../../../go.mod]"}, "", "does not exist"},
-		"no manifest":         {repository{"a.yaml": "password: " + secret}, "", "kustomize"},
-		"bad kustomization":   {repository{"kustomization.yaml": "secretGenerator: " + secret}, "", "not a valid kustomization"},
-		"a bad expression":    {repository{"a.yaml": pod("${" + secret + "}")}, "postBuild: {substituteStrategy: Always}", "Pod web: it has a ${...}"},
-		"an escape in a var":  {repository{"kustomization.yaml": `vars: [{name: "\e[2J"}]`}, "", "control character"},
-		"a Helm chart":        {repository{"kustomization.yaml": "helmCharts: [{name: a}]"}, "", "kustomize"},
-		"aliases":             {repository{"a.yaml": configMap("a") + aliases}, "", "limit"},
-		"aliases in a patch":  {repository{"a.yaml": configMap("a")}, fmt.Sprintf("patches: [{patch: %q}]", configMap("a")+aliases), "limit"},
-		"bases that multiply": {doubling, "path: d0", "limit of 64 MiB"},
+		"no such path":         {repository{"a.yaml": ""}, "path: apps", "no directory apps"},
+		"a file outside":       {repository{"kustomization.yaml": "resources: [../../../go.mod]"}, "", "does not exist"},
+		"no manifest":          {repository{"a.yaml": "password: " + secret}, "", "kustomize"},
+		"bad kustomization":    {repository{"kustomization.yaml": "secretGenerator: " + secret}, "", "not a valid kustomization"},
+		"a bad expression":     {repository{"a.yaml": pod("${" + secret + "}")}, "postBuild: {substituteStrategy: Always}", "Pod web: it has a ${...}"},
+		"an escape in a var":   {repository{"kustomization.yaml": `vars: [{name: "\e[2J"}]`}, "", "control character"},
+		"a Helm chart":         {repository{"kustomization.yaml": "helmCharts: [{name: a}]"}, "", "kustomize"},
+		"aliases":              {repository{"a.yaml": configMap("a") + aliases}, "", "limit"},
+		"aliases in a patch":   {repository{"a.yaml": configMap("a")}, fmt.Sprintf("patches: [{patch: %q}]", configMap("a")+aliases), "limit"},
+		"copies that multiply": {repository{"a.yaml": configMap("a")}, fmt.Sprintf("patches: [{target: {}, patch: %q}]", copies), "the copies that its patches make"},
+		"bases that multiply":  {doubling, "path: d0", "limit of 64 MiB"},
 	} {
 		_, err := prove(t, test.files, test.spec, nil, "")
 		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), secret) {

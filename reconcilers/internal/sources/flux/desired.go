@@ -81,17 +81,17 @@ func listSources(ctx context.Context, view plan.View, drafts []*draft) {
 
 func (d *draft) readInputs(ctx context.Context, view plan.View) {
 	var reads parallel.WaitGroup
-	var noArtifact, noVariables error
+	var noArtifact error
 	reads.Go(func() { d.artifact, noArtifact = findArtifact(ctx, view, d.kustomization) })
-	d.variables, d.secrets, noVariables = readVariables(ctx, view, d.kustomization)
+	d.variables, d.secrets, d.noVariables = readVariables(ctx, view, d.kustomization)
 	reads.Wait()
 	switch {
 	case d.lastRun().Digest == "":
 		d.unknown = errors.New("its status has no digest to prove a build by, which kustomize-controller records since 1.7")
 	case noArtifact != nil:
 		d.unknown, d.mayPass = noArtifact, true
-	case noVariables != nil:
-		d.unknown, d.mayPass = noVariables, true
+	case d.noVariables != nil:
+		d.unknown, d.mayPass = d.noVariables, true
 	}
 }
 

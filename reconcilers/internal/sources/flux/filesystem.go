@@ -42,7 +42,9 @@ type fileSystem struct {
 	top    string
 	edited []byte
 
-	input   budget
+	input budget
+	// copies counts the copy operations of JSON patches, each of which may double an object.
+	copies  int
 	decoder document.Decoder
 	// refused is the first refusal, which kustomize may take for a missing file.
 	refused error
@@ -133,13 +135,20 @@ func (f *fileSystem) checkLimits(content []byte) error {
 		}
 		for _, d := range documents {
 			for key, inner := range stringsIn("", d.Value) {
-				if isOneOf(key, inlineFields) && strings.Contains(inner, "*") {
+				if key == "op" && inner == "copy" {
+					f.copies++
+				}
+				mayGrow := strings.ContainsAny(inner, `*\`) || strings.Contains(inner, "copy")
+				if isOneOf(key, inlineFields) && mayGrow {
 					if err := f.checkLimits([]byte(inner)); err != nil {
 						return err
 					}
 				}
 			}
 		}
+	}
+	if f.input.spent.Load() > maxInput>>f.copies {
+		return fmt.Errorf("the copies that its patches make may be larger than the limit of %d MiB", maxInput>>20)
 	}
 	return nil
 }

@@ -44,6 +44,8 @@ type draft struct {
 	artifact  artifact
 	variables map[string]variable
 	secrets   []plan.Body
+	// noVariables is why some of the variables are unknown.
+	noVariables error
 
 	// Either outcome says why the desired state is unknown, or desired holds it.
 	outcome
@@ -54,7 +56,7 @@ type draft struct {
 
 func (r *Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
 	view := read.On(plan.User)
-	listed, warnings, err := objects.ListOwners(ctx, read, plan.User, Kind, r.Pick.Namespace)
+	listed, warnings, err := objects.ListOwners(ctx, read, plan.User, plan.Query{Kind: Kind}, r.Pick.Namespace)
 	if err != nil {
 		return nil, err
 	}

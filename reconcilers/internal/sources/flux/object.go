@@ -18,7 +18,7 @@ import (
 func (d *draft) object(o objects.Placed, rules ignoreRules, active bool) plan.Object {
 	isBuilt := o.Body != nil
 	object := o.Wanted(plan.Record)
-	object.Masked, object.Hold, object.Provenance = d.build.maskedIn(o.Object), d.holdObject, d.inventory.Provenance(Name)
+	object.Masked, object.Hold, object.Provenance = d.maskedIn(o.Object), d.holdObject, d.inventory.Provenance(Name)
 	object.Deployer = plan.Deployer{Manager: deployers.Flux.Manager(), Applies: true}
 	object.Outlook = func(live *plan.Live, edit plan.Edit) report.Outlook { return outlookOf(live, edit, active) }
 	object.Audit = func(live *plan.Live) plan.Audit { return d.audit(o, live) }
@@ -26,7 +26,8 @@ func (d *draft) object(o objects.Placed, rules ignoreRules, active bool) plan.Ob
 	// The inventory also lists what Flux is told never to apply.
 	neverApplied, onlyCreated := deployers.Flux.PauseMark(o.Body) != "", hasApplyPolicy(o.Body, "IfNotPresent")
 	// A Job that has run may have asked to be removed.
-	mayBeGone := neverApplied || o.HasTimeToLive() || !isBuilt && o.Ref.Kind == plan.Job
+	mayHaveExpired := o.HasTimeToLive() || !isBuilt && o.Ref.Kind == plan.Job
+	mayBeGone := neverApplied || mayHaveExpired || d.build.mayBeNeverApplied(o.Object)
 	switch {
 	case o.Unserved != nil:
 	case d.unknown != nil:
@@ -52,7 +53,8 @@ func (d *draft) object(o objects.Placed, rules ignoreRules, active bool) plan.Ob
 		if live == nil {
 			return mayBeGone
 		}
-		return (neverApplied || onlyCreated || rules.coverAll(o, live)) && d.inventory.Marked(live)
+		isLeftAlone := neverApplied || onlyCreated || !isBuilt && wasOnlyCreated(live)
+		return (isLeftAlone || rules.coverAll(o, live)) && d.inventory.Marked(live)
 	}
 	return object
 }
@@ -60,6 +62,27 @@ func (d *draft) object(o objects.Placed, rules ignoreRules, active bool) plan.Ob
 func hasApplyPolicy(object plan.Body, policy string) bool {
 	return strings.EqualFold(objects.Text(object, "metadata", "annotations", applyPolicyKey), policy) ||
 		strings.EqualFold(objects.Text(object, "metadata", "labels", applyPolicyKey), policy)
+}
+
+// wasOnlyCreated tells without the manifest that Flux creates an object and never changes it.
+func wasOnlyCreated(live *plan.Live) bool {
+	return hasApplyPolicy(live.Object, "IfNotPresent") && slices.ContainsFunc(deployers.MetadataOf(live).ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == deployers.Flux.Manager() && deployers.Owns(entry, applyPolicyKey)
+	})
+}
+
+// isSetByHand reports whether a label or annotation is a person's, and not Flux's as well.
+func isSetByHand(object *metav1.ObjectMeta, key string) (byHand bool) {
+	for _, entry := range object.ManagedFields {
+		if !deployers.Owns(entry, key) {
+			continue
+		}
+		if !deployers.IsInteractive(entry.Manager) {
+			return false
+		}
+		byHand = true
+	}
+	return byHand
 }
 
 // holdObject keeps a tenant who can write the repository and the status from borrowing
@@ -80,14 +103,14 @@ func (d *draft) holdObject(live *plan.Live) plan.Hold {
 // audit reports the marks by which an object has left Flux's care.
 func (d *draft) audit(o objects.Placed, live *plan.Live) (audit plan.Audit) {
 	key := deployers.Flux.PauseMark(live.Object)
+	if key == "" && hasApplyPolicy(live.Object, "Merge") {
+		key = applyPolicyKey
+	}
 	if key == "" && d.inventory.Marked(live) {
 		return audit
 	}
 	metadata := deployers.MetadataOf(live)
-	// Flux never applies a manifest with such a mark, so the mark is not from Git.
-	if key != "" && slices.ContainsFunc(metadata.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return deployers.IsInteractive(entry.Manager) && deployers.Owns(entry, key)
-	}) {
+	if key != "" && isSetByHand(metadata, key) {
 		part := "annotations"
 		if objects.Field(live.Object, "metadata", part, key) == nil {
 			part = "labels"
@@ -96,8 +119,11 @@ func (d *draft) audit(o objects.Placed, live *plan.Live) (audit plan.Audit) {
 			Path: fieldpath.Fields("metadata", part, key).String(), Reason: "this mark keeps Flux from correcting the object; remove it",
 		})
 	}
-	// A comparison shows the labels by itself, and Flux does not label what it finds and may not apply.
-	if o.Body == nil && !d.inventory.Marked(live) && deployers.Flux.HasWritten(metadata) {
+	// Flux does not label what it finds and may not apply, but its last run cannot have found what is newer.
+	isReplaced := metadata.CreationTimestamp.After(d.lastSuccess()) && !d.build.mayBeNeverApplied(o.Object)
+	shouldBeMarked := deployers.Flux.HasWritten(metadata) || isReplaced
+	// A comparison shows the labels by itself.
+	if o.Body == nil && !d.inventory.Marked(live) && shouldBeMarked {
 		audit.Unrepairable = append(audit.Unrepairable, plan.Unrepairable{
 			Path:   fieldpath.Fields("metadata", "labels", nameLabel).String(),
 			Reason: fmt.Sprintf("the Kustomization %s lists the object, whose labels do not name it", d.inventory.Owner),

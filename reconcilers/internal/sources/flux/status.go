@@ -21,7 +21,7 @@ func (k *kustomization) whyIdle(now time.Time) string {
 	case k.Spec.Suspend:
 		return "it is suspended"
 	// Flux looks at the health of objects after it has applied them.
-	case ready.Status == metav1.ConditionFalse && ready.Reason != "HealthCheckFailed":
+	case ready.Status == metav1.ConditionFalse && ready.Reason != unhealthy:
 		return "it is failing with " + ready.Reason
 	case !due.IsZero() && now.After(due):
 		return fmt.Sprintf("its last run was at %s, though its interval is %s", k.lastRun().LastReconciled.UTC().Format(time.RFC3339), k.Spec.Interval.Duration)

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
 
 // readVariables gathers what a Kustomization substitutes, of which the last wins. It
@@ -42,4 +44,18 @@ func readVariables(ctx context.Context, view plan.View, k *kustomization) (varia
 		set(name, value, false)
 	}
 	return variables, secrets, failure
+}
+
+// anyValue covers the parts of an object in which a variable is likely to land.
+var anyValue = []plan.Path{".spec", ".data", ".binaryData", ".webhooks", ".parameters", ".metadata.annotations"}
+
+// maskedIn lists the fields of an object that may have a Secret's value. Without that Secret, any may.
+func (d *draft) maskedIn(object *objects.Object) []plan.Path {
+	for _, from := range d.Spec.PostBuild.SubstituteFrom {
+		isRead := slices.ContainsFunc(d.secrets, func(secret plan.Body) bool { return objects.Text(secret, "metadata", "name") == from.Name })
+		if from.Kind == plan.Secret.Name && !isRead && d.noVariables != nil {
+			return anyValue
+		}
+	}
+	return d.build.maskedIn(object)
 }

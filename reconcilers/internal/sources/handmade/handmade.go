@@ -12,7 +12,9 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/argocd"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/edits"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/flux"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/scan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -49,7 +51,10 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 		return !isAccountedFor && read.Selects(ref)
 	}
 	for _, object := range plan.Recall(read, found, func() []finding { return byDanger(ctx, read.On(plan.User), found.HandMade) }) {
-		if isToBeNamed(object.Ref, scan.HandMade) {
+		// A tenant may be able to list any object in a status, which must not silence a critical warning.
+		isOnlyListed := slices.Contains([]string{flux.Name, argocd.Name}, read.WantedBy(object.Ref))
+		isCritical := isOnlyListed && object.Danger != kinds.Harmless && read.Selects(object.Ref)
+		if isCritical || isToBeNamed(object.Ref, scan.HandMade) {
 			p.Warnings = append(p.Warnings, object.warning())
 		}
 	}

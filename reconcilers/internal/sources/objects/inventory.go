@@ -47,12 +47,14 @@ type Inventory struct {
 	Placed   []Placed
 	Warnings []report.Warning
 	Err      error
+	// Rivalry holds all writes if another owner has as good a claim to the marks of an object.
+	Rivalry plan.Hold
 }
 
 // ListOwners lists the Kustomizations or Applications of a server, in one namespace
 // if RBAC allows no more. A server without the kind has none.
-func ListOwners(ctx context.Context, read plan.Reader, server plan.Server, kind plan.Kind, namespace string) ([]*plan.Live, []report.Warning, error) {
-	view := read.On(server)
+func ListOwners(ctx context.Context, read plan.Reader, server plan.Server, query plan.Query, namespace string) ([]*plan.Live, []report.Warning, error) {
+	view, kind := read.On(server), query.Kind
 	// Discovery is open to all, while RBAC refuses even the list of a kind that does not exist.
 	switch _, err := view.Kind(ctx, kind.APIVersion, kind.Name); {
 	case errors.Is(err, plan.ErrNoAPI):
@@ -60,11 +62,12 @@ func ListOwners(ctx context.Context, read plan.Reader, server plan.Server, kind 
 	case err != nil:
 		return nil, nil, err
 	}
-	owners, err := view.List(ctx, plan.Query{Kind: kind})
+	owners, err := view.List(ctx, query)
 	if !apierrors.IsForbidden(err) || namespace == "" {
 		return owners, nil, err
 	}
-	owners, err = view.List(ctx, plan.Query{Kind: kind, Namespace: namespace})
+	query.Namespace = namespace
+	owners, err = view.List(ctx, query)
 	partial := plan.RightMissing(server, "list all", kind, "only those in the namespace "+namespace+" are checked")
 	partial.Level = report.LevelInfo
 	return owners, []report.Warning{partial}, err
@@ -117,7 +120,13 @@ func settleShared(ctx context.Context, view plan.View, inventories []*Inventory)
 			// The engine reads the object too, and reports any failure.
 			live, _ := view.Get(plan.Guessing(ctx), o.Ref.Kind, o.Ref.Namespace, o.Name)
 			winner := slices.MaxFunc(rivals, func(a, b *Inventory) int { return a.claimTo(live) - b.claimTo(live) })
-			if winner != i && live != nil && i.Marked(live) && i.Preferred == winner.Preferred {
+			isRival := func(other *Inventory) bool {
+				return other != i && live != nil && i.Marked(live) && other.Marked(live) && i.Preferred == other.Preferred
+			}
+			if rival := slices.IndexFunc(rivals, isRival); rival >= 0 && !i.Named {
+				i.Rivalry = plan.Refusal(fmt.Sprintf("%s claims the same marks, so one may be forged; name the real one as NAMESPACE/NAME", rivals[rival].Owner))
+			}
+			if isRival(winner) {
 				i.Warnings = append(i.Warnings, report.Warning{
 					ID: "RivalRecords", Level: report.LevelError,
 					Message: fmt.Sprintf("%s and %s both claim the marks of %s, so one may be forged", winner.Owner, i.Owner, o.Ref),
