@@ -244,3 +244,15 @@ func TestAValuePastedFromAnySecretReachesNoFile(t *testing.T) {
 	wantNone(t, printed+c.read("new.yaml"), pasted)
 	c.want(0, "diff -f shop.yaml --config new.yaml", "1 accepted")
 }
+
+func TestKeepAPortWhoseTargetWasItsDefault(t *testing.T) {
+	t.Parallel()
+	const original = "apiVersion: v1\nkind: Service\nmetadata: {name: cache}\nspec:\n  ports:\n    - port: 6379\n"
+	c := newCheckout(t, map[string]string{"cache.yaml": original})
+	c.kubectl("apply", "-f", "cache.yaml")
+	c.kubectl("create", "service", "clusterip", "cache", "--tcp=80", "-n", c.namespaces[dev])
+	c.Patch(t, person, c.ref(prod, "Service", "cache"), "[{op: replace, path: /spec/ports/0/port, value: 6380}]")
+	c.run(0, "keep svc/cache -f cache.yaml --yes")
+	c.wantFile("cache.yaml", original, "6379", "6380\n      targetPort: 6379")
+	c.want(0, "keep svc/cache -f cache.yaml", "no drift to keep")
+}

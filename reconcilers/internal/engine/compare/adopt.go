@@ -76,6 +76,12 @@ func (a adoption) mapping(manifest, target, live Body) Body {
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(target)), maps.Keys(live)) {
 		below := a.step(fieldpath.Field(name))
 		needsNoText := !a.pins && manifest[name] == nil && a.node.Implies(name, live[name], live)
+		// A targetPort that followed from the former port has to be spelt out beside another one.
+		wasDerived := a.fields.Matched() && manifest[name] == nil && live[name] != nil && a.node.IsDefault(name, live[name], target)
+		if wasDerived && !a.node.Implies(name, live[name], live) {
+			adopted[name] = live[name]
+			continue
+		}
 		if needsNoText || !below.applies(target[name], live[name]) {
 			continue
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/helm"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
 
 // A release's record has its values and what they rendered to. We run no
@@ -36,7 +37,7 @@ func (s *search) adviseValues(ctx context.Context, f *finding) (advice string, u
 	for _, field := range f.picked {
 		d := f.Decision
 		live := compare.WithoutDefaults(d.Rules.Schema.At(field.path), field.valueIn(d.LiveBody()))
-		path, value, found := guess(settings, f.Row.Name, field.path, field.valueIn(d.Target), live)
+		path, value, found := guess(settings, namesOf(d.LiveBody()), field.path, field.valueIn(d.Target), live)
 		if !found {
 			unplaced = append(unplaced, field.String())
 			continue
@@ -58,6 +59,17 @@ func (s *search) adviseValues(ctx context.Context, f *finding) (advice string, u
 	return heading + strings.Join(placed, "") + rewriter.YAML(values), unplaced, nil
 }
 
+// namesOf joins an object's name with the labels by which charts tell their components apart.
+func namesOf(object plan.Body) string {
+	names := []string{objects.Text(object, "metadata", "name")}
+	for _, holder := range []plan.Body{object, plan.MapAt(object, "spec", "template")} {
+		for _, label := range []string{"component", "app.kubernetes.io/component"} {
+			names = append(names, objects.Text(holder, "metadata", "labels", label))
+		}
+	}
+	return strings.Join(names, " ")
+}
+
 // A setting is one value of a release, at any depth.
 type setting struct {
 	path  []string
@@ -71,6 +83,10 @@ func settingsOf(path []string, given, defaults plan.Body) (settings []setting) {
 	merged := plan.Body{}
 	maps.Copy(merged, defaults)
 	maps.Copy(merged, given)
+	if isOn, isSwitch := merged["enabled"].(bool); isSwitch && !isOn && path != nil {
+		// A part that is switched off has rendered nothing.
+		return []setting{{append(slices.Clip(path), "enabled"), false, merged}}
+	}
 	for _, key := range slices.Sorted(maps.Keys(merged)) {
 		below := append(slices.Clip(path), key)
 		settings = append(settings, setting{below, merged[key], merged})
@@ -100,7 +116,7 @@ func guess(settings []setting, object string, field fieldpath.Path, desired, liv
 	if candidates == nil {
 		return nil, nil, false
 	}
-	best := slices.MaxFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.score, b.score) })
+	best := slices.MaxFunc(candidates, func(a, b candidate) int { return cmp.Or(a.score-b.score, len(b.path)-len(a.path)) })
 	return best.path, best.value, true
 }
 
@@ -126,6 +142,13 @@ func (s setting) asCandidate(field fieldpath.Path, desired, live any) (candidate
 	// Charts hand whole maps through under the name of their field, as with resources.
 	_, isMap := s.value.(plan.Body)
 	var below []string
+	if image := scalarText(live); isMap && image != "" && key == field[len(field)-1].Field {
+		// A text in the place of a map would break the chart.
+		parts := plan.MapAt(s.value)
+		name, tag, digest := splitImage(image)
+		hasTwoParts := parts["repository"] != nil && parts["registry"] == nil && tag != "" && digest == ""
+		return candidate{s.path, plan.Body{"repository": name, "tag": tag}, sameName}, hasTwoParts
+	}
 	for _, step := range slices.Backward(field) {
 		switch {
 		case step.IsItem:
