@@ -17,6 +17,10 @@ type Irrevocable struct {
 
 // unwantedNodePorts lists the node ports that the desired Service leaves to the server.
 func unwantedNodePorts(service, want plan.Body) (found []Irrevocable) {
+	if serviceType := plan.MapAt(service, "spec")["type"]; serviceType != "NodePort" && serviceType != "LoadBalancer" {
+		// The update to any other type releases them all.
+		return nil
+	}
 	ports, _ := plan.MapAt(service, "spec")["ports"].([]any)
 	wanted, _ := plan.MapAt(want, "spec")["ports"].([]any)
 	for i, port := range ports {
