@@ -2,6 +2,7 @@ package changes
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -55,7 +56,11 @@ func (r *reader) readRelease(ctx context.Context, history helm.History) error {
 	var rendered map[key]renderedKeys
 	if r.request.earlier != nil {
 		// Helm may have removed that revision, which leaves only less to say about the change.
-		if former, err := history.Read(ctx, r.view, r.request.earlier(history)); err == nil {
+		switch former, err := history.Read(ctx, r.view, r.request.earlier(history)); {
+		case errors.Is(err, helm.ErrRecordGone):
+		case err != nil:
+			return err
+		default:
 			earlier = r.releaseOf(history, former)
 			if saved := r.former[keyOf(object)]; saved != nil && saved.UID == earlier.UID && formOf(saved).body["status"] == helm.Deployed {
 				rendered = compareRenderedSecrets(former, latest)

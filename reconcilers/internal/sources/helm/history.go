@@ -103,8 +103,11 @@ func (h History) fetch(ctx context.Context, view plan.View, number int) (*plan.L
 			return stored, err
 		}
 	}
-	return nil, errors.New("its record is gone")
+	return nil, ErrRecordGone
 }
+
+// ErrRecordGone says that Helm has removed a revision, as it does beyond --history-max.
+var ErrRecordGone = errors.New("its record is gone")
 
 // Read returns one revision.
 func (h History) Read(ctx context.Context, view plan.View, number int) (*Revision, error) {
