@@ -172,14 +172,14 @@ func TestNoOutputShowsAPlantedSecret(t *testing.T) {
 	search("reconcile", run("render")+run("reconcile", "--dry-run=server", "-o", "wide")+run("reconcile", "-o", "html"), planned)
 
 	// The undo brings every value back, though no file of the journal has one.
-	kept := run("history", "last", "-o", "wide") + run("history", "-o", "diff") + run("undo", "--dry-run", "-o", "diff") + run("undo", "--yes", "-o", "json")
+	kept := []string{run("history", "last", "-o", "wide"), run("history", "-o", "diff"), run("undo", "--dry-run", "-o", "diff"), run("undo", "--yes", "-o", "json")}
 	for _, file := range testenv.Glob(t, filepath.Join(state, "*", "journal", "*")) {
-		kept += testenv.ReadFile(t, file)
+		kept = append(kept, testenv.ReadFile(t, file))
 	}
-	var restored string
+	var restored strings.Builder
 	for _, name := range objects {
 		data := s.server.Get(t, testenv.Ref{Kind: "ConfigMap", Namespace: s.login.Namespace, Name: name}).Object["data"]
-		restored += fmt.Sprint(data)
+		fmt.Fprint(&restored, data)
 	}
-	search("the journal", kept, restored)
+	search("the journal", strings.Join(kept, ""), restored.String())
 }

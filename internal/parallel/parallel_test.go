@@ -12,26 +12,24 @@ import (
 func leak() { panic("hunter2") }
 
 func TestAPanicReachesWhoeverWaits(t *testing.T) {
-	for name, work := range map[string]func() error{
-		"the same goroutine": func() error { leak(); return nil },
-		"a WaitGroup": func() error {
+	for name, work := range map[string]func(){
+		"the same goroutine": leak,
+		"a WaitGroup": func() {
 			var group parallel.WaitGroup
 			group.Go(leak)
 			group.Wait()
-			return nil
 		},
-		"an ErrGroup that has an error too": func() error {
+		"an ErrGroup that has an error too": func() {
 			var group parallel.ErrGroup
 			group.Go(func() error { return errors.New("an error") })
 			group.Go(func() error { leak(); return nil })
-			return group.Wait()
+			t.Errorf("Wait returned %v", group.Wait())
 		},
-		"Each within Each": func() error {
+		"Each within Each": func() {
 			parallel.Each(4, 4, func(int) { parallel.Each(4, 4, func(int) { leak() }) })
-			return nil
 		},
 	} {
-		err := parallel.Recover(work)
+		err := parallel.Recover(func() error { work(); return nil })
 		if err == nil || !strings.Contains(err.Error(), "in parallel_test.leak (parallel_test.go:") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want the place of the panic without its value", name, err)
 		}

@@ -99,13 +99,13 @@ func TestOneRandomChangeIsNamedAndNothingElse(t *testing.T) {
 	config := filepath.Join(t.TempDir(), "config.yaml")
 	namespaces, err := s.staging.Typed.CoreV1().Namespaces().List(t.Context(), metav1.ListOptions{})
 	must(t, err)
-	rules := "apiVersion: usercluster.dev/v1\nkind: Config\nignore:\n- {kind: '*', name: 'user-*'}\n"
+	rules := []string{"apiVersion: usercluster.dev/v1\nkind: Config\nignore:\n- {kind: '*', name: 'user-*'}\n"}
 	for _, namespace := range namespaces.Items {
 		if name := namespace.Name; name != s.namespace && name != "default" && !strings.HasPrefix(name, "kube-") {
-			rules += "- {namespace: " + name + "}\n"
+			rules = append(rules, "- {namespace: "+name+"}\n")
 		}
 	}
-	write(t, config, rules)
+	write(t, config, strings.Join(rules, ""))
 	const releases = 3
 	for i := range releases {
 		for _, cluster := range s.both() {

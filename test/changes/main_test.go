@@ -160,16 +160,16 @@ func differencesIn(c *report.Comparison) (lines []string) {
 	for _, o := range c.Objects {
 		for _, f := range o.Fields {
 			f.Object.Namespace = ""
-			text := strings.TrimSpace(o.Kind+" "+o.Name+" "+report.Change{Object: f.Object, Path: f.Path}.Field()) + ":"
+			words := []string{strings.TrimSpace(o.Kind+" "+o.Name+" "+report.Change{Object: f.Object, Path: f.Path}.Field()) + ":"}
 			for _, v := range f.Values {
 				if !f.Unknown {
-					text += fmt.Sprintf(" %s=%v", filepath.Base(strings.Join(v.Clusters, ",")), v.Value)
+					words = append(words, fmt.Sprintf("%s=%v", filepath.Base(strings.Join(v.Clusters, ",")), v.Value))
 				}
 			}
 			if f.Unknown {
-				text += " unknown"
+				words = append(words, "unknown")
 			}
-			lines = append(lines, text)
+			lines = append(lines, strings.Join(words, " "))
 		}
 	}
 	return lines

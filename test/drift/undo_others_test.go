@@ -66,7 +66,9 @@ func TestUndoIsTrueWhoeverWritesMeanwhile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for index := 0; repairAndUndoBeside(t, other, index); index++ {
+			index := 0
+			for repairAndUndoBeside(t, other, index) {
+				index++
 			}
 		})
 	}

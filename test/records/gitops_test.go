@@ -2,6 +2,7 @@ package records_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -84,11 +85,11 @@ func TestInventoryShowsWhoDeploysAnObjectThatHasNoNeighbours(t *testing.T) {
 	s.create("admin", "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop}, spec: {destination: {name: in-cluster}}, "+
 		"status: {resources: [{version: v1, kind: ConfigMap, name: argo, namespace: "+s.namespace+"}]}}\n"+
 		kustomization("flux", "")+kustomization("suspended", "suspend: true")+kustomization("remote", "kubeConfig: {secretRef: {name: a}}"))
-	var manifest string
+	var manifest strings.Builder
 	for _, name := range []string{"argo", "flux", "suspended", "remote", "new"} {
-		manifest += configMap(name, "region: '${region}'")
+		manifest.WriteString(configMap(name, "region: '${region}'"))
 	}
-	files := s.withFiles(manifest)
+	files := s.withFiles(manifest.String())
 	s.wantHeld(files.diff(), "other-deployer ConfigMap argo", "other-deployer ConfigMap flux", "paused ConfigMap suspended", " ConfigMap remote", " ConfigMap new")
 	s.wantHeld(files.allowing(report.ReasonOtherDeployer).repair(), "paused ConfigMap suspended")
 	s.wantField("shop:/ConfigMap:"+s.namespace+"/argo", "ConfigMap", "argo", "metadata", "annotations", "argocd.argoproj.io/tracking-id")

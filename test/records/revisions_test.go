@@ -58,7 +58,9 @@ func TestWhatOnlyAnEarlierRevisionHadIsDrift(t *testing.T) {
 	// No revision had this one, as where a program with Helm built in adds to what it deploys.
 	s.Patch(t, "helm", s.ref("ConfigMap", "app"), "data: {injected: 'yes'}")
 
-	readsEarlier := func(r testenv.Request) bool { return strings.HasSuffix(r.Path, s.namespace+"/secrets/sh.helm.release.v1.app.v1") }
+	readsEarlier := func(r testenv.Request) bool {
+		return strings.HasSuffix(r.Path, s.namespace+"/secrets/sh.helm.release.v1.app.v1")
+	}
 	s.proxy.Intercept(testenv.Refuse(http.StatusForbidden).Times(1).When(readsEarlier))
 	s.wantFindings(s.diff(), "Error ConfigMap app", "Error Deployment app")
 	s.wantFindings(s.diff(), "Modified ConfigMap app", "Modified Deployment app")

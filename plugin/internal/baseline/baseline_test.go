@@ -68,11 +68,11 @@ func TestMark(t *testing.T) {
 		test.change(cluster)
 		r := report.New([]report.Cluster{*cluster}, nil, nil)
 		earlier.Mark(r, test.narrowed)
-		got := fmt.Sprintf("%d new, %d known", r.Baseline.New, r.Baseline.Known)
+		parts := []string{fmt.Sprintf("%d new, %d known", r.Baseline.New, r.Baseline.Known)}
 		for _, resolved := range r.Baseline.Resolved {
-			got += ", " + resolved.Name
+			parts = append(parts, resolved.Name)
 		}
-		if got != test.want {
+		if got := strings.Join(parts, ", "); got != test.want {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)
 		}
 	}

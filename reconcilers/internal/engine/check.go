@@ -91,7 +91,7 @@ func (p *pass) renderOne(ctx context.Context, o *desired) *result {
 		return r
 	}
 	want, err := o.Want(r.Live, plan.Minter{})
-	if _, unknown := errors.AsType[*plan.Unknown](err); unknown {
+	if _, unknown := errors.AsType[*plan.UnknownError](err); unknown {
 		r.Decision = judge.NotApplicable(r.Case)
 		return r
 	} else if err != nil {
@@ -103,7 +103,7 @@ func (p *pass) renderOne(ctx context.Context, o *desired) *result {
 }
 
 // recovering returns a result even if step panics.
-func (p *pass) recovering(ctx context.Context, o *desired, step func() *result) (r *result) {
+func (p *pass) recovering(o *desired, step func() *result) (r *result) {
 	if err := parallel.Recover(func() error { r = step(); return nil }); err != nil {
 		return &result{desired: o, Decision: judge.Failed(o.caseOf(nil), err)}
 	}

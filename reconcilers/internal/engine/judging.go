@@ -38,7 +38,7 @@ func (p *pass) judge(ctx context.Context, o *desired, live *plan.Live) judge.Dec
 		return p.judgeOf(o.Ref).Decide(c)
 	}
 	d := p.ask(ctx, o, c, p.judgeOf(o.Ref).Decide)
-	if unknown, ok := errors.AsType[*plan.Unknown](d.Err); ok {
+	if unknown, ok := errors.AsType[*plan.UnknownError](d.Err); ok {
 		c.Unknown = unknown
 		return p.supply(ctx, o, c, p.judgeOf(o.Ref).Decide)
 	}

@@ -91,7 +91,7 @@ func (p *pass) originOf(ctx context.Context, missing *desired, objects []*desire
 	for _, o := range present {
 		r := o.run.results[o]
 		if (r == nil || r.Live == nil) && reads < neighboursAsked {
-			r, reads = p.recovering(ctx, o, func() *result { return p.decide(ctx, o) }), reads+1
+			r, reads = p.recovering(o, func() *result { return p.decide(ctx, o) }), reads+1
 		}
 		if r != nil && r.Live != nil {
 			neighbours = append(neighbours, r)

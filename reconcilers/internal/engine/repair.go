@@ -177,7 +177,7 @@ func (r *repair) writeAll(ctx context.Context, run *reconcilerRun, pending []*re
 	}
 	written := make([]*result, len(pending))
 	parallel.Each(len(pending), r.Parallelism, func(i int) {
-		written[i] = r.recovering(ctx, pending[i].desired, func() *result { return r.writeOne(ctx, pending[i]) })
+		written[i] = r.recovering(pending[i].desired, func() *result { return r.writeOne(ctx, pending[i]) })
 	})
 	for _, m := range written {
 		run.results[m.desired] = m

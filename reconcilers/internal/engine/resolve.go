@@ -56,7 +56,7 @@ func (p *pass) resolve(ctx context.Context, objects []*desired, step func(contex
 	work := func(members []*desired) []*result {
 		results := make([]*result, len(members))
 		parallel.Each(len(members), p.Parallelism, func(i int) {
-			results[i] = p.recovering(ctx, members[i], func() *result { return step(ctx, members[i]) })
+			results[i] = p.recovering(members[i], func() *result { return step(ctx, members[i]) })
 		})
 		recording.Lock()
 		defer recording.Unlock()

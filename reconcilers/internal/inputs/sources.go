@@ -178,7 +178,7 @@ func (s recordSource) warnOfDenials(plans []plan.Plan, err error) ([]plan.Plan, 
 		plans, err = nil, nil
 	}
 	plans = slices.DeleteFunc(slices.Clone(plans), func(p plan.Plan) bool {
-		if _, isGap := errors.AsType[*scan.Gap](p.Err); isGap {
+		if _, isGap := errors.AsType[*scan.GapError](p.Err); isGap {
 			return true
 		}
 		isDenial := p.Source == nil && apierrors.IsForbidden(p.Err)

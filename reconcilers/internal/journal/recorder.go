@@ -171,7 +171,7 @@ func (r *Recorder) Close() error {
 // noteLines leaves alone a record that has broken off, since its header may be the line that shows so.
 func (r *Recorder) noteLines() error {
 	if r.err != nil {
-		return nil
+		return nil //nolint:nilerr // The write that failed has reported it.
 	}
 	text, err := encodeHeader(storedHeader{r.header, r.lines}, r.headerSize)
 	if err == nil {

@@ -2,19 +2,19 @@ package plan
 
 import "context"
 
-// An Unknown is the error with which a WantFunc says that it cannot know the desired
+// An UnknownError is the error with which a WantFunc says that it cannot know the desired
 // state of an object. That is no failure: the engine audits the object instead.
 // One that is absent is Missing, and one with fields that only a person owns is
 // Edited. Neither is repaired. The paths in Object.Initial are left out.
-type Unknown struct {
+type UnknownError struct {
 	// Why completes "it is only audited, since ...".
 	Why string
 }
 
-func (u *Unknown) Error() string { return "it is only audited, since " + u.Why }
+func (u *UnknownError) Error() string { return "it is only audited, since " + u.Why }
 
 // Audited is the WantFunc of an object that is audited whatever is live.
-func Audited(why string) WantFunc { return Failed(&Unknown{Why: why}) }
+func Audited(why string) WantFunc { return Failed(&UnknownError{Why: why}) }
 
 // A History tells what other revisions of a record say of an object.
 type History struct {

@@ -53,7 +53,9 @@ func (f *files) offer(env *screen.Env) {
 			f.written = append(f.written, fmt.Sprintf("accept %v for %s: %s", target.Fields, duration, reason))
 			return target.Fields, nil
 		},
-		Export: func(_ context.Context, _ string, id report.ObjectID) (string, error) { return "name: " + id.Name + "\n", nil },
+		Export: func(_ context.Context, _ string, id report.ObjectID) (string, error) {
+			return "name: " + id.Name + "\n", nil
+		},
 	}
 }
 

@@ -41,7 +41,7 @@ const (
 
 type keyMap struct {
 	repair, repairAll, undo, fields, nextTab, previousTab, diff, yaml, others key.Binding
-	side, full, more, less, next, previous, copy, reload, rule        key.Binding
+	side, full, more, less, next, previous, copy, reload, rule                key.Binding
 }
 
 // Model is the screen.
@@ -83,7 +83,7 @@ func New(env *screen.Env, group []state.Item, tab Tab) *Model {
 	m := &Model{Pager: pager.New(), env: env, group: group, tab: tab, context: defaultContext, keys: keyMap{
 		repair:      env.RepairKey("r", "repair"),
 		undo:        env.UndoKey(),
-		fields: env.FieldsKey(),
+		fields:      env.FieldsKey(),
 		repairAll:   env.RepairKey("R", "repair all"),
 		nextTab:     screen.Bind("tab", "next tab", "tab", "right", "l"),
 		previousTab: screen.Bind("shift+tab", "previous tab", "shift+tab", "left", "h"),

@@ -33,12 +33,12 @@ func (r row) risk() string {
 
 // Model is the screen.
 type Model struct {
-	env    *screen.Env
-	open, copy   key.Binding
-	list   *list.List[row]
-	filter filter.Filter
-	worker screen.Worker[[]row]
-	listed *state.Snapshot
+	env        *screen.Env
+	open, copy key.Binding
+	list       *list.List[row]
+	filter     filter.Filter
+	worker     screen.Worker[[]row]
+	listed     *state.Snapshot
 }
 
 // New returns the screen.

@@ -71,7 +71,7 @@ type Env struct {
 	ReadOnly bool
 	// PlanUndo is nil if repairs cannot be taken back.
 	PlanUndo func(ctx context.Context, cluster string) (report.UndoPlan, error)
-	Answers Answers
+	Answers  Answers
 	// Sources and HandMade add the views of those names.
 	Sources, HandMade bool
 

@@ -25,7 +25,7 @@ type Case struct {
 	// Given is the desired body as the reconciler gave it.
 	Given plan.Body
 	// Unknown is set in its place if the reconciler cannot know it.
-	Unknown *plan.Unknown
+	Unknown *plan.UnknownError
 	// Audited is what the reconciler saw in the live object and cannot repair.
 	Audited plan.Audit
 	// Manager is the field manager that we write the object as.

@@ -58,6 +58,8 @@ func verdict(d judge.Decision) string {
 		return "needs the autoscaler"
 	case judge.NeedCustomSchema:
 		return "needs the schema"
+	case judge.NeedRevisions:
+		return "needs earlier revisions"
 	}
 	words := []string{string(d.State), string(d.Action), string(d.Reason.Code)}
 	for _, change := range d.Changes {

@@ -205,7 +205,9 @@ func (n name) findOn(member *fleet.Member, outcome *engine.Outcome) (found *find
 		}
 	}
 	// An object of the files is meant before one that was made by hand under its name in another namespace.
-	isInFiles := slices.ContainsFunc(outcome.Objects, func(row report.Object) bool { return n.matches(row.ObjectID) && row.Source != nil && row.Source.File != "" })
+	isInFiles := slices.ContainsFunc(outcome.Objects, func(row report.Object) bool {
+		return n.matches(row.ObjectID) && row.Source != nil && row.Source.File != ""
+	})
 	for _, warning := range outcome.Warnings {
 		if warning.ID == report.WarningHandMade && !isInFiles && n.matches(warning.Object) {
 			all, listed = append(all, &finding{Drift: engine.Drift{Row: report.Object{ObjectID: warning.Object}}, member: member, handMade: true}), true

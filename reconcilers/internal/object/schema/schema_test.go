@@ -80,7 +80,7 @@ spec:
 func TestFromCRD(t *testing.T) {
 	widget := schema.FromCRD(decode(t, widgets), "v1")
 	spec := widget.Field("spec")
-	object := decode(t, "spec: {sise: 1, extra: {anything: 1}, ports: [{port: 80, nmae: web}]}")
+	object := decode(t, "spec: {sise: 1, extra: {anything: 1}, ports: [{port: 80, label: web}]}")
 	for what, test := range map[string]struct{ got, want any }{
 		"a default":               {spec.Default("size"), int64(3)},
 		"the keys of a list":      {fmt.Sprint(spec.Field("ports").Keys()), "[port protocol]"},
@@ -88,7 +88,7 @@ func TestFromCRD(t *testing.T) {
 		"a set":                   {spec.Field("tags").IsSet(), true},
 		"a keyed list is no set":  {spec.Field("ports").IsSet(), false},
 		"an atomic map":           {spec.Field("selector").IsAtomic(), true},
-		"unknown fields":          {fmt.Sprint(widget.Unknown(object)), "[.spec.ports[0].nmae .spec.sise]"},
+		"unknown fields":          {fmt.Sprint(widget.Unknown(object)), "[.spec.ports[0].label .spec.sise]"},
 		"a path that may be set":  {widget.Reach(fieldpath.Fields("spec", "extra", "anything")) == nil, true},
 		"a path that never is":    {widget.Reach(fieldpath.Fields("spec", "sise")) == nil, false},
 		"a version that it lacks": {schema.FromCRD(decode(t, widgets), "v2") == schema.Generic(), true},

@@ -61,17 +61,17 @@ func methodOf(live *plan.Live) method {
 // manifestOf returns what Argo CD applied to an object, which is nil if it is absent.
 func manifestOf(ref plan.Ref, live *plan.Live) (plan.Body, error) {
 	if live == nil {
-		return nil, &plan.Unknown{Why: "its manifest is in Git alone, so only a sync can create it"}
+		return nil, &plan.UnknownError{Why: "its manifest is in Git alone, so only a sync can create it"}
 	}
 	if method := methodOf(live); method != clientSide {
-		return nil, &plan.Unknown{Why: whyAudited[method]}
+		return nil, &plan.UnknownError{Why: whyAudited[method]}
 	}
 	applied := deployers.ReadLastApplied(ref.Kind, ref.Namespace, ref.Name, live.Text("metadata", "annotations", kinds.LastApplied))
 	switch {
 	case applied == nil:
-		return nil, &plan.Unknown{Why: "its last-applied annotation is about another object"}
+		return nil, &plan.UnknownError{Why: "its last-applied annotation is about another object"}
 	case applied.APIVersion != ref.Kind.APIVersion:
-		return nil, &plan.Unknown{Why: "it was applied as " + applied.APIVersion + ", and is now wanted in another version"}
+		return nil, &plan.UnknownError{Why: "it was applied as " + applied.APIVersion + ", and is now wanted in another version"}
 	}
 	return objects.FromLastApplied(applied.Text)
 }

@@ -37,7 +37,7 @@ func (d *draft) object(o objects.Placed, rules ignoreRules, active bool) plan.Ob
 	case neverApplied || onlyCreated:
 		object.Want = func(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 			if live != nil {
-				return nil, &plan.Unknown{Why: "Flux did not create it, and is told not to change it"}
+				return nil, &plan.UnknownError{Why: "Flux did not create it, and is told not to change it"}
 			}
 			return o.Body, nil
 		}

@@ -115,7 +115,7 @@ func (r *record) want(live *plan.Live, _ plan.Minter) (plan.Body, error) {
 	text := r.text
 	if live != nil && r.isSuspect {
 		if tool := r.scanner.RewriterOf(r.kind, live); tool != "" {
-			return nil, &plan.Unknown{Why: tool + " has rewritten its last-applied annotation"}
+			return nil, &plan.UnknownError{Why: tool + " has rewritten its last-applied annotation"}
 		}
 	}
 	if live != nil {

@@ -38,22 +38,22 @@ func (r *Result) describeGaps(undiscovered []error) []error {
 	}
 	for _, err := range undiscovered {
 		if failure, ok := errors.AsType[*plan.DiscoveryError](err); !ok || !failure.StoresNothing() {
-			gaps = append(gaps, &Gap{"discovery failed, so objects may be unchecked: " + err.Error(), err})
+			gaps = append(gaps, &GapError{"discovery failed, so objects may be unchecked: " + err.Error(), err})
 		}
 	}
 	return slices.Clip(gaps)
 }
 
-// A Gap is one reason why a scan may have missed objects.
-type Gap struct {
+// A GapError is one reason why a scan may have missed objects.
+type GapError struct {
 	text  string
 	cause error
 }
 
-func (g *Gap) Error() string { return g.text }
-func (g *Gap) Unwrap() error { return g.cause }
+func (g *GapError) Error() string { return g.text }
+func (g *GapError) Unwrap() error { return g.cause }
 
-func (r *Result) unreadGap() *Gap {
+func (r *Result) unreadGap() *GapError {
 	kinds := r.UnreadKinds()[0]
 	if len(r.unread) > 1 {
 		var examples []string
@@ -63,8 +63,8 @@ func (r *Result) unreadGap() *Gap {
 		kinds = fmt.Sprintf("%d kinds (such as %s)", len(r.unread), strings.Join(examples, ", "))
 	}
 	if i := slices.IndexFunc(r.unread, func(unread unreadKind) bool { return !apierrors.IsForbidden(unread.err) }); i >= 0 {
-		return &Gap{fmt.Sprintf("%s could not be read: %v", kinds, r.unread[i].err), r.unread[i].err}
+		return &GapError{fmt.Sprintf("%s could not be read: %v", kinds, r.unread[i].err), r.unread[i].err}
 	}
 	// The server's own refusal is long, and says nothing more.
-	return &Gap{"you may not list " + kinds + "; --object narrows the run to the others", r.unread[0].err}
+	return &GapError{"you may not list " + kinds + "; --object narrows the run to the others", r.unread[0].err}
 }
