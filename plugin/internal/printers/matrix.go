@@ -54,7 +54,7 @@ func (t Text) matrixOf(r *report.Report, entries []*htmlEntry) htmlMatrix {
 		p := index[c.Name]
 		labels, _ := json.Marshal(c.Labels) // Strings always encode.
 		row := htmlRow{
-			ClusterInfo: c.ClusterInfo, Number: p.number, Title: p.title, State: t.stateOf(c), Tone: t.cellOf(c.Summary).Tone, Labels: string(labels),
+			ClusterInfo: c.ClusterInfo, Number: p.number, Title: p.title, State: t.stateOf(c), Tone: t.cellOf(c.Summary).Tone, Labels: string(escapeJSON(labels)),
 			Findings: findings[p.number], Critical: critical[p.number], IsInSync: troubled[p.number] == 0, Cells: t.cellsOf(c, sources, matrix.Columns),
 		}
 		if c.Coverage != nil {

@@ -35,7 +35,11 @@ func changes(last, next *report.Cluster, now time.Time) []report.Event {
 	events = append(events, warningEvents(last.Warnings, next.Warnings)...)
 	if resumed := last.State == report.ClusterSkipped && next.State != last.State; resumed || last.State == report.ClusterPending {
 		s := next.Summary()
-		message := fmt.Sprintf("%d objects: %d drifted, %d repaired, %d failed", s.Objects, s.Drifted, s.Repaired, s.Errors)
+		noun := "objects"
+		if s.Objects == 1 {
+			noun = "object"
+		}
+		message := fmt.Sprintf("%d %s: %d drifted, %d repaired, %d failed", s.Objects, noun, s.Drifted, s.Repaired, s.Errors)
 		events = append(events, report.Event{Type: report.EventChecked, Message: message})
 	}
 	for i := range events {

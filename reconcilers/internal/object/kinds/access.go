@@ -23,17 +23,6 @@ var access = family{
 		{"security.openshift.io", "SecurityContextConstraints"}: {Danger: GrantsAccess},
 		{"authorization.openshift.io", "Role"}:                  {Danger: GrantsAccess},
 		{"authorization.openshift.io", "RoleBinding"}:           {Danger: GrantsAccess},
-
-		{"kustomize.toolkit.fluxcd.io", "Kustomization"}: {Deploys: true},
-		{"helm.toolkit.fluxcd.io", "HelmRelease"}:        {Deploys: true},
-		{"fluxcd.controlplane.io", "ResourceSet"}:        {Deploys: true},
-		{"argoproj.io", "Application"}:                   {Deploys: true},
-		{"argoproj.io", "ApplicationSet"}:                {Deploys: true},
-		{"argoproj.io", "AppProject"}:                    {Deploys: true},
-		{"helm.cattle.io", "HelmChart"}:                  {Deploys: true},
-		{"fleet.cattle.io", "GitRepo"}:                   {Deploys: true},
-		{"fleet.cattle.io", "Bundle"}:                    {Deploys: true},
-		{"operators.coreos.com", "Subscription"}:         {Deploys: true},
 	},
 	types: schema.Hints{
 		Shared: map[string]bool{"ServiceAccount.imagePullSecrets": true},
