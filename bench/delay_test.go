@@ -31,12 +31,12 @@ func nearAndFar(b *testing.B, server *testenv.Cluster, work string, nearTarget, 
 	}
 	b.Run("Near", func(b *testing.B) { hold(b, work, server.KubeconfigFile(), longRounds, nearTarget) })
 	// From afar the peer takes long, and varies little.
-	b.Run("Distant", func(b *testing.B) { hold(b, work+", 50 ms away", distant(b, server, farAway), 1, farTarget) })
+	b.Run("Distant", func(b *testing.B) { hold(b, work+", 50 ms away", distant(b, server), 1, farTarget) })
 }
 
 // distant returns a kubeconfig file that reaches a server through a relay on
 // loopback. It delays bytes and not requests, so TLS handshakes pay too.
-func distant(b *testing.B, server *testenv.Cluster, roundTrip time.Duration) string {
+func distant(b *testing.B, server *testenv.Cluster) string {
 	b.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(b, err)
@@ -53,8 +53,8 @@ func distant(b *testing.B, server *testenv.Cluster, roundTrip time.Duration) str
 				near.Close()
 				continue
 			}
-			go relay(far, near, roundTrip/2)
-			go relay(near, far, roundTrip/2)
+			go relay(far, near, farAway/2)
+			go relay(near, far, farAway/2)
 		}
 	}()
 	file := filepath.Join(b.TempDir(), "kubeconfig")

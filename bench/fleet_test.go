@@ -119,10 +119,9 @@ func BenchmarkFleet(b *testing.B) {
 }
 
 func BenchmarkDistantCluster(b *testing.B) {
-	const roundTrip = 50 * time.Millisecond
 	master, installation := installKKP(b)
 	user := newUserServer(b, "user")
-	distantMaster, distantUser := distant(b, master, roundTrip), distant(b, user, roundTrip)
+	distantMaster, distantUser := distant(b, master), distant(b, user)
 	must(b, installation.AddCluster(b.Context(), kkpdemo.Cluster{Name: "distant", Kubeconfig: []byte(testenv.ReadFile(b, distantUser))}))
 	plugin(b, master.KubeconfigFile(), "reconcile", "distant").run(b)
 

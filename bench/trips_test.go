@@ -71,7 +71,7 @@ func BenchmarkOneRelease(b *testing.B) {
 	}
 	nearAndFar(b, server, work, 3, 3, commands)
 	b.Run("RoundTrips", func(b *testing.B) {
-		us, _ := commands(distant(b, server, farAway))
+		us, _ := commands(distant(b, server))
 		ours := race(b, shortRounds, us)[0]
 		b.ReportMetric(float64(ours.wall), "ns/op")
 		atMost(work+", 50 ms away: round trips", ratio(ours.wall, farAway), 5)

@@ -54,7 +54,7 @@ func BenchmarkUpdate(b *testing.B) {
 		}
 	}
 	b.Run("Near", func(b *testing.B) { hold(b, "", server.KubeconfigFile(), longRounds) })
-	b.Run("Distant", func(b *testing.B) { hold(b, ", 50 ms away", distant(b, server, farAway), 1) })
+	b.Run("Distant", func(b *testing.B) { hold(b, ", 50 ms away", distant(b, server), 1) })
 	b.Run("Requests", func(b *testing.B) {
 		proxy := testenv.NewProxy(b, server.Config())
 		for i, work := range works {
