@@ -63,6 +63,7 @@ func TestDriftBehindAnExpiredVersionIsRepaired(t *testing.T) {
 	// The first watch sees nothing, and then learns that it is too old to go on.
 	expire := make(chan struct{})
 	proxy.Intercept(testenv.Hook(func(ctx context.Context, w http.ResponseWriter, _ testenv.Request) bool {
+		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusOK)
 		_ = http.NewResponseController(w).Flush()
 		select {
