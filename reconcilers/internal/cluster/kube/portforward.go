@@ -11,6 +11,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
@@ -24,6 +25,8 @@ const (
 	portForwardProtocol = "portforward.k8s.io"
 	// maxPreamble bounds what a Pod may send besides the file, and the kubelet's word on a failure.
 	maxPreamble = 64 << 10
+	// failureLag is how long that word is waited for.
+	failureLag = time.Second
 )
 
 // Download gets a file by HTTP from a port of a Pod, through the API server. It
@@ -51,13 +54,22 @@ func (c *Client) Download(ctx context.Context, file plan.PodFile) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
+	heard := make(chan struct{})
 	go func() {
+		defer close(heard)
 		// Only the end of the tunnel ends a read of the data after the kubelet has given up.
 		if message, _ := io.ReadAll(io.LimitReader(failures, maxPreamble)); len(message) > 0 {
 			tunnel.fail(errors.New(string(message)))
 		}
 	}()
 	content, err := get(ctx, data, file)
+	if err != nil {
+		// The kubelet may end the data before it says why.
+		select {
+		case <-heard:
+		case <-time.After(failureLag):
+		}
+	}
 	if cause := context.Cause(tunnel.ctx); err != nil && cause != nil {
 		return nil, cause
 	}
