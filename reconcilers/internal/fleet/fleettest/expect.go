@@ -218,3 +218,12 @@ func ExpectHidden(t testing.TB, text string, secrets ...string) {
 		}
 	}
 }
+
+// ExpectHeld repairs, and wants these verdicts and no write.
+func (b *Bed) ExpectHeld(verdicts ...string) {
+	b.T.Helper()
+	r := b.Repair()
+	Equal(b.T, "errors", nil, Errors(r))
+	Equal(b.T, "verdicts", Sorted(verdicts), Verdicts(r))
+	Equal(b.T, "writes", nil, b.Writes())
+}

@@ -16,7 +16,7 @@ func TestEditsAreFoundAndRepairedWithoutTrace(t *testing.T) {
 	b := newBed(t, "hub")
 	b.sync(false, shop)
 	before := b.User.Get(t, b.ref("Deployment", "web"))
-	b.expectHeld()
+	b.ExpectHeld()
 
 	b.console("Deployment", "web", addDebug)
 	b.console("Deployment", "web", `[{op: replace, path: /spec/template/spec/containers/0/image, value: "web:fix"},
@@ -32,7 +32,7 @@ func TestEditsAreFoundAndRepairedWithoutTrace(t *testing.T) {
 
 	b.User.Delete(t, b.ref("Service", "web"))
 	b.Options.From = []string{"argocd/shop"}
-	b.expectHeld("Service web: Missing, audited")
+	b.ExpectHeld("Service web: Missing, audited")
 }
 
 func TestObjectsWithoutATrustedManifestAreAudited(t *testing.T) {
@@ -59,7 +59,7 @@ func TestAnAutoscalerOfTheApplicationCounts(t *testing.T) {
 	b.sync(false, shop+`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
   spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
 	b.User.Patch(t, "kube-controller-manager", b.ref("Deployment", "web"), "{spec: {replicas: 7}}", "scale")
-	b.expectHeld()
+	b.ExpectHeld()
 }
 
 func TestGitHasMovedOn(t *testing.T) {
@@ -67,14 +67,14 @@ func TestGitHasMovedOn(t *testing.T) {
 	b.sync(false, settings)
 	b.console("ConfigMap", "settings", "{data: {level: debug}}")
 	b.Patch("Application", "shop", "{status: {sync: {revision: two}}}")
-	b.expectHeld("ConfigMap settings: Modified, held as refused")
+	b.ExpectHeld("ConfigMap settings: Modified, held as refused")
 
 	// Argo CD has looked since, and found the object in sync: so Git has the hot fix.
 	b.Patch("Application", "shop", fmt.Sprintf("{status: {reconciledAt: %q}}", timestamp(time.Minute)))
-	b.expectHeld()
+	b.ExpectHeld()
 
 	b.console("ConfigMap", "settings", "{data: {extra: '1'}}")
-	b.expectHeld("ConfigMap settings: Modified, held as refused")
+	b.ExpectHeld("ConfigMap settings: Modified, held as refused")
 	b.Options.From = []string{"argocd/shop"}
 	b.Settle()
 	ft.Equal(t, "data", ft.YAML(t, "{level: debug}"), b.User.Get(t, b.ref("ConfigMap", "settings")).Object["data"])
@@ -99,11 +99,11 @@ data:
 	b.console("Deployment", "web", "[{op: replace, path: /spec/replicas, value: 5}, {op: replace, path: /spec/template/spec/containers/0/env/0/value, value: test}]")
 	b.console("Service", "web", "[{op: replace, path: /spec/ports/0/targetPort, value: 81}]")
 	b.User.Patch(t, "kubectl-tune", b.ref("ConfigMap", "settings"), "{data: {level: debug}}")
-	b.expectHeld()
+	b.ExpectHeld()
 
 	before := b.User.Get(t, b.ref("Deployment", "web"))
 	b.console("Deployment", "web", addDebug)
-	b.expectHeld("Deployment web: Modified, held as refused")
+	b.ExpectHeld("Deployment web: Modified, held as refused")
 	b.console("ConfigMap", "settings", "{data: {extra: '1'}}")
 	ft.Equal(t, "drift", []string{"ConfigMap settings", "Deployment web"}, ft.Drift(b.Check()))
 	b.Options.From = []string{"argocd/shop"}
@@ -111,7 +111,7 @@ data:
 	ft.ExpectNoTrace(t, before, b.User.Get(t, b.ref("Deployment", "web")))
 
 	rules(`.spec.template.spec.containers[].env[] | select(.name | test("^M"))`)
-	b.expectHeld("Deployment web: Modified, held as refused")
+	b.ExpectHeld("Deployment web: Modified, held as refused")
 }
 
 func TestWhenArgoCDCorrectsNothing(t *testing.T) {
@@ -144,7 +144,7 @@ func TestNothingIsWrittenDuringASync(t *testing.T) {
 	b.ToManagement.Intercept(testenv.Before(func(testenv.Request) {
 		b.Patch("Application", "shop", "{operation: {sync: {revision: two}}}")
 	}).When(testenv.Request.DryRun))
-	b.expectHeld("ConfigMap settings: Modified, held as refused")
+	b.ExpectHeld("ConfigMap settings: Modified, held as refused")
 }
 
 func TestAStatusGivesATenantNoRight(t *testing.T) {
@@ -152,7 +152,7 @@ func TestAStatusGivesATenantNoRight(t *testing.T) {
 	b.sync(false, settings+"{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader}, rules: [{apiGroups: [''], resources: [pods], verbs: ['*']}]}")
 	b.console("Role", "reader", "{rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]}")
 	b.console("ConfigMap", "settings", fmt.Sprintf("{metadata: {annotations: {argocd.argoproj.io/tracking-id: 'other:/ConfigMap:%s/settings'}}}", b.target))
-	b.expectHeld("ConfigMap settings: Modified, held as refused", "Role reader: Modified, held as access")
+	b.ExpectHeld("ConfigMap settings: Modified, held as refused", "Role reader: Modified, held as access")
 }
 
 func TestADestinationWithAndWithoutItsHub(t *testing.T) {
@@ -162,12 +162,12 @@ func TestADestinationWithAndWithoutItsHub(t *testing.T) {
 	b.sync(false, shop)
 	b.console("Deployment", "web", addDebug)
 	b.User.Delete(t, b.ref("Service", "web"))
-	b.expectHeld()
+	b.ExpectHeld()
 	ft.Equal(t, "warnings on the hub itself", []string{"OtherCluster"}, ft.Warnings(b.Check()))
 
-	alone := &bed{Bed: ft.New(t, b.User, b.User), target: b.target}
+	alone := &bed{Bed: ft.New(t, b.User, b.User)}
 	alone.Options.From = []string{"argocd"}
-	alone.expectHeld("Deployment web: Modified, held as refused")
+	alone.ExpectHeld("Deployment web: Modified, held as refused")
 	ft.Equal(t, "warnings without the hub", []string{"ApplicationUnread"}, ft.Warnings(alone.Check()))
 	alone.Options.From = []string{"argocd/shop"}
 	alone.Settle()

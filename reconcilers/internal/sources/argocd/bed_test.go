@@ -109,15 +109,6 @@ func (b *bed) console(kind, name, patch string) {
 	b.User.Patch(b.T, "Mozilla", b.ref(kind, name), patch)
 }
 
-// expectHeld repairs, and wants these verdicts and no write.
-func (b *bed) expectHeld(verdicts ...string) {
-	b.T.Helper()
-	r := b.Repair()
-	ft.Equal(b.T, "errors", nil, ft.Errors(r))
-	ft.Equal(b.T, "verdicts", ft.Sorted(verdicts), ft.Verdicts(r))
-	ft.Equal(b.T, "writes", nil, b.Writes())
-}
-
 // register makes the user cluster known to Argo CD as "edge", and returns its address.
 func (b *bed) register() string {
 	config := b.ToUser.Config()

@@ -18,10 +18,10 @@ func TestWhatArgoCDsServerWritesForItselfIsNoEdit(t *testing.T) {
 	b.User.Patch(t, "argocd-server", b.ref("Secret", "argocd-secret"), "{stringData: {server.secretkey: generated, tls.key: generated}}")
 	b.User.Patch(t, "argocd-server", b.ref("Application", "child"), "{operation: {sync: {revision: two}}}")
 	b.User.Create(t, "argocd-server", fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: argocd-initial-admin-secret, namespace: %s}, stringData: {password: generated}}", b.target))
-	b.expectHeld()
+	b.ExpectHeld()
 	b.Options.From, b.Options.Namespace, b.Options.HandMade = []string{"edits"}, b.target, true
 	b.Options.ArgoCD.Namespace = ""
-	b.expectHeld()
+	b.ExpectHeld()
 	ft.Equal(t, "warnings", nil, ft.Warnings(b.Check()))
 
 	b.User.Patch(t, "argocd-server", b.ref("ConfigMap", "settings"), "{data: {level: debug}}")
@@ -37,11 +37,11 @@ func TestASyncHidesNoDeletionForLong(t *testing.T) {
 		b.Patch("Application", "shop", fmt.Sprintf("{status: {sync: {revision: %s}, operationState: {phase: Running, startedAt: %q}}}", revision, timestamp(-since)))
 	}
 	syncing("one", time.Minute)
-	b.expectHeld("ConfigMap settings: Missing, audited")
+	b.ExpectHeld("ConfigMap settings: Missing, audited")
 	syncing("two", time.Minute)
-	b.expectHeld()
+	b.ExpectHeld()
 	syncing("two", time.Hour)
-	b.expectHeld("ConfigMap settings: Missing, audited")
+	b.ExpectHeld("ConfigMap settings: Missing, audited")
 	ft.Includes(t, ft.WarningTexts(b.Check()), "a sync has been running since")
 }
 
@@ -50,7 +50,7 @@ func TestObjectsAreCheckedWhileGitCannotBeRead(t *testing.T) {
 	b.sync(false, settings)
 	b.Patch("Application", "shop", "[{op: add, path: /status/resources/0/requiresPruning, value: true}, {op: replace, path: /status/resources/0/status, value: Unknown}]")
 	b.console("ConfigMap", "settings", "{data: {level: debug}}")
-	b.expectHeld("ConfigMap settings: Modified, held as refused")
+	b.ExpectHeld("ConfigMap settings: Modified, held as refused")
 }
 
 func TestAHotFixThatASyncPassedOverIsNotUndone(t *testing.T) {
@@ -59,9 +59,9 @@ func TestAHotFixThatASyncPassedOverIsNotUndone(t *testing.T) {
 	b.console("ConfigMap", "settings", "{data: {level: debug}}")
 	b.Patch("Application", "shop", fmt.Sprintf(`{spec: {syncPolicy: {syncOptions: [ApplyOutOfSyncOnly=true]}}, status: {reconciledAt: %q, sync: {revision: two},
   history: [{revision: one, source: {path: shop}}, {revision: two, source: {path: shop}, deployStartedAt: %[1]q}]}}`, timestamp(time.Minute)))
-	b.expectHeld()
+	b.ExpectHeld()
 	b.console("ConfigMap", "settings", "{data: {extra: '1'}}")
-	b.expectHeld("ConfigMap settings: Modified, held as refused")
+	b.ExpectHeld("ConfigMap settings: Modified, held as refused")
 }
 
 func TestArgoCDsVerdictStandsInForARuleInJQ(t *testing.T) {
@@ -70,7 +70,7 @@ func TestArgoCDsVerdictStandsInForARuleInJQ(t *testing.T) {
 	b.console("ConfigMap", "settings", "{data: {level: debug}}")
 	b.Patch("Application", "shop", fmt.Sprintf(`{spec: {ignoreDifferences: [{kind: ConfigMap, jqPathExpressions: ['select(.data | has("level")) | .data']}]},
   status: {reconciledAt: %q}}`, timestamp(time.Minute)))
-	b.expectHeld()
+	b.ExpectHeld()
 }
 
 func TestTheOwnClusterUnderAnotherName(t *testing.T) {
@@ -82,7 +82,7 @@ func TestTheOwnClusterUnderAnotherName(t *testing.T) {
 	b.User.Delete(t, b.ref("Service", "web"))
 	b.console("ConfigMap", "settings", "{data: {level: debug}}")
 	b.Patch("Secret", "own", "{metadata: {annotations: {argocd.argoproj.io/skip-reconcile: 'true'}}}")
-	b.expectHeld("ConfigMap settings: Modified, held as paused", "Service web: Missing, audited")
+	b.ExpectHeld("ConfigMap settings: Modified, held as paused", "Service web: Missing, audited")
 	ft.Includes(t, ft.WarningTexts(b.Check()), "its cluster's Secret has the annotation")
 }
 
@@ -92,7 +92,7 @@ func TestMarksCountAsTheSettingsSay(t *testing.T) {
 	b.Load("{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}, data: {application.resourceTrackingMethod: annotation, installationID: ours}}")
 	b.console("Deployment", "web", "{metadata: {annotations: {argocd.argoproj.io/tracking-id: null}}}")
 	b.console("ConfigMap", "settings", "{metadata: {annotations: {argocd.argoproj.io/installation-id: theirs}}, data: {level: debug}}")
-	b.expectHeld("ConfigMap settings: Modified, held as refused", "Deployment web: Modified, held as refused")
+	b.ExpectHeld("ConfigMap settings: Modified, held as refused", "Deployment web: Modified, held as refused")
 }
 
 func TestNeitherOfTwoRivalsRepairs(t *testing.T) {
@@ -103,7 +103,7 @@ func TestNeitherOfTwoRivalsRepairs(t *testing.T) {
 	b.User.Create(t, "tenant", fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop, namespace: %s}, spec: {destination: {name: in-cluster}},
   status: {resources: [%s], history: [{}]}}`, b.target, b.resources[0]))
 	b.Options.ArgoCD.Namespace = ""
-	b.expectHeld("ConfigMap settings: Modified, held as refused")
+	b.ExpectHeld("ConfigMap settings: Modified, held as refused")
 	b.Options.From = []string{"argocd/" + b.Namespace + "/shop"}
 	b.Settle()
 }

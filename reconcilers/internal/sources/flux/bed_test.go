@@ -94,12 +94,3 @@ func (b *bed) deploy(name, revision, spec, manifests string) {
 func (b *bed) console(kind, name, patch string) {
 	b.Management.Patch(b.T, "Mozilla", b.Ref(kind, name), patch)
 }
-
-// expectHeld repairs, and wants these verdicts and no write.
-func (b *bed) expectHeld(verdicts ...string) {
-	b.T.Helper()
-	r := b.Repair()
-	ft.Equal(b.T, "errors", nil, ft.Errors(r))
-	ft.Equal(b.T, "verdicts", ft.Sorted(verdicts), ft.Verdicts(r))
-	ft.Equal(b.T, "writes", nil, b.Writes())
-}

@@ -57,17 +57,17 @@ func TestAMissingObjectIsCreatedOnlyIfItsKustomizationIsNamed(t *testing.T) {
 	before := b.Get("ConfigMap", "settings")
 	b.Management.Delete(t, b.Ref("ConfigMap", "settings"))
 	ft.Equal(t, "outlooks", []string{"settings: undone"}, ft.Outlooks(b.Check()))
-	b.expectHeld("ConfigMap settings: Missing, held as access")
+	b.ExpectHeld("ConfigMap settings: Missing, held as access")
 
 	// To lift a pause lifts nothing else.
 	b.Patch("Kustomization", "shop", "{spec: {suspend: true}}")
 	b.Options.IncludePaused = true
-	b.expectHeld("ConfigMap settings: Missing, held as access")
+	b.ExpectHeld("ConfigMap settings: Missing, held as access")
 
 	// A tenant's Kustomization of the same name is not the one that the user means.
 	b.Management.Create(t, "flux", fmt.Sprintf("{apiVersion: %s, kind: Kustomization, metadata: {name: shop, namespace: %s}}", fluxdemo.KustomizeAPI, b.Management.Namespace(t)))
 	b.Options.From = []string{"flux/shop"}
-	b.expectHeld("ConfigMap settings: Missing, held as access")
+	b.ExpectHeld("ConfigMap settings: Missing, held as access")
 
 	b.Options.From = []string{"flux/" + b.Namespace + "/shop"}
 	b.Settle()
@@ -81,7 +81,7 @@ func TestAStatusGivesATenantNoRight(t *testing.T) {
 	b.deploy("shop", "one", "", fmt.Sprintf(role, "get"))
 	b.LoadObjects(b.objects(fmt.Sprintf(others, "platform"))...)
 	b.record("shop", "two", "", fmt.Sprintf(role+others, "'*'", "tenant"))
-	b.expectHeld("ConfigMap others: Modified, held as refused", "Role shop:reader: Modified, held as access")
+	b.ExpectHeld("ConfigMap others: Modified, held as refused", "Role shop:reader: Modified, held as access")
 
 	// Nor does it hide an edit of somebody else's object.
 	b.Patch("ConfigMap", "others", "{data: {extra: '1'}}")
@@ -116,7 +116,7 @@ func TestObjectsAreAuditedWhereTheBuildIsNotProven(t *testing.T) {
 			b.Patch("Deployment", "web", addDebug)
 			b.Management.Delete(t, b.Ref("Service", "web"))
 			b.Options.From = []string{"flux/shop"}
-			b.expectHeld("ConfigMap settings: InSync, audited", "Deployment web: Edited, audited", "Service web: Missing, audited")
+			b.ExpectHeld("ConfigMap settings: InSync, audited", "Deployment web: Edited, audited", "Service web: Missing, audited")
 			ft.Includes(t, ft.WarningTexts(b.Check()), why)
 		})
 	}
@@ -227,10 +227,10 @@ func TestWhatFluxIsToldToLeaveAlone(t *testing.T) {
 	b.Management.Delete(t, b.Ref("ConfigMap", "never"))
 	b.console("ConfigMap", "once", "{data: {a: c}}")
 	b.console("Deployment", "web", "{spec: {replicas: 9}}")
-	b.expectHeld()
+	b.ExpectHeld()
 
 	b.Patch("ConfigMap", "settings", "{metadata: {annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled}}, data: {level: debug}}")
-	b.expectHeld("ConfigMap settings: Modified, held as paused")
+	b.ExpectHeld("ConfigMap settings: Modified, held as paused")
 	b.Patch("ConfigMap", "settings", "{data: {level: info}}")
 	ft.Equal(t, "drift of the mark alone", []string{"ConfigMap settings"}, ft.Drift(b.Check()))
 }
@@ -264,7 +264,7 @@ func TestARunOfFluxDuringARepairIsNotUndone(t *testing.T) {
 	b.ToManagement.Intercept(testenv.Before(func(testenv.Request) {
 		b.deploy("shop", "two", "", strings.ReplaceAll(shop, "web:1", "web:2"))
 	}).Times(1).When(isRead))
-	b.expectHeld()
+	b.ExpectHeld()
 }
 
 func TestWatchFollowsEditsAndCommits(t *testing.T) {

@@ -53,5 +53,5 @@ func TestAWorkloadUnderItsKustomizationsOwnAccount(t *testing.T) {
 
 	b.Load("{apiVersion: v1, kind: ServiceAccount, metadata: {name: admin}}")
 	b.record("shop", "two", "", strings.Replace(shop, "      containers:", "      serviceAccountName: admin\n      containers:", 1))
-	b.expectHeld("Deployment web: Modified, held as access")
+	b.ExpectHeld("Deployment web: Modified, held as access")
 }
