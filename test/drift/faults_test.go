@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -202,11 +204,29 @@ func TestRecreateWithoutARescueFileNeedsConsent(t *testing.T) {
 }
 
 // Without the proxy, another address and another authority lead to the same objects, as with a restored copy.
-func TestCopyOfTheClusterRemovesNoRescueFile(t *testing.T) {
+func TestCopyOfTheClusterNeitherUsesNorRemovesARescueFile(t *testing.T) {
 	t.Parallel()
 	s := newUpgrade(t)
 	file := s.strand()
-	s.create("pipeline", "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {user: new, generated: only-copy}}")
 	wantText(t, s.as(s.cluster.Config()).tryRepair(), file, "may be a restored copy")
+	wantText(t, s.get("Secret", "app"), `"data":{"user":"bmV3"}`)
+
+	// The original still lacks the Secret.
+	s.cluster.Delete(t, s.ref("Secret", "app"))
+	s.wantConvergence()
+}
+
+// A cluster that has moved cannot be told from a copy that has kept its authority.
+func TestRescueFileIsUsedButKeptAtAnotherAddress(t *testing.T) {
+	t.Parallel()
+	s := newUpgrade(t)
+	file := s.strand()
+	moved := rest.CopyConfig(s.config)
+	moved.Host, moved.ServerName = strings.Replace(moved.Host, "127.0.0.1", "localhost", 1), "127.0.0.1"
+	wantText(t, s.as(moved).tryRepair(), file, "remove it once")
+	wantText(t, s.get("Secret", "app"), "b25seS1jb3B5")
+	if len(s.rescueFiles()) != 1 {
+		t.Error("the file is gone")
+	}
 	s.wantConvergence()
 }

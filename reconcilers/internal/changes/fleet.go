@@ -229,7 +229,7 @@ func match(ctx context.Context, view plan.View, name, file string, saved []*snap
 	if len(saved) > 1 {
 		held += fmt.Sprintf(" and %d more", len(saved)-1)
 	}
-	return nil, fmt.Errorf("%s is a snapshot of another cluster (%s, at %s); the compare command compares different clusters", file, held, strings.Split(saved[0].Identity.Address, "#")[0])
+	return nil, fmt.Errorf("%s is a snapshot of another cluster (%s, at %s); the compare command compares different clusters", file, held, saved[0].Identity.Server())
 }
 
 func (p *past) readSinceTime(ctx context.Context, view plan.View, asked request) (_ []report.Object, err error) {

@@ -28,6 +28,11 @@ func (p *pass) reviewRescues(ctx context.Context) (warnings []report.Warning) {
 		if err != nil || !identity.Matches(file.Identity) {
 			continue
 		}
+		if !file.MayServe(identity) {
+			warn(fmt.Sprintf("the rescue file %s is not used: it was saved at another address and certificate authority, so this may be a restored copy of its cluster. "+
+				"Reconcile through that address, %s; or, if this is the same cluster and lacks %s, run kubectl create -f on the file", file.Path, file.Identity.Server(), file.Ref))
+			continue
+		}
 		live, err := server.Reload(ctx, file.Kind, nameOf(file.Ref))
 		if err != nil {
 			warn(fmt.Sprintf("the rescue file %s is not reviewed: %v", file.Path, err))
@@ -36,8 +41,9 @@ func (p *pass) reviewRescues(ctx context.Context) (warnings []report.Warning) {
 		switch obsolete, warning := file.Review(live); {
 		case warning != "":
 			warn(warning)
-		case obsolete && !identity.SharesAddressOrAuthority(file.Identity):
-			warn(fmt.Sprintf("the rescue file %s was saved at another address, so this may be a restored copy of its cluster; remove it once %s exists there", file.Path, file.Ref))
+		case obsolete && !file.WasSavedAt(identity):
+			warn(fmt.Sprintf("the rescue file %s was saved at another address or certificate authority, so this may be a restored copy of its cluster; remove it once %s exists at %s",
+				file.Path, file.Ref, file.Identity.Server()))
 		case obsolete && p.Mode == Repair:
 			file.Remove()
 		}

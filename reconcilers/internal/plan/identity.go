@@ -24,6 +24,12 @@ func (i Identity) Matches(other Identity) bool {
 	return i.Address == other.Address
 }
 
+// Server returns the address without the digest.
+func (i Identity) Server() string {
+	server, _, _ := strings.Cut(i.Address, "#")
+	return server
+}
+
 // SharesAddressOrAuthority tells a cluster from a restored copy of it, which has the same UID. It allows for
 // one that has moved, or has got a new authority. Servers that are trusted without an authority of their own do not share one.
 func (i Identity) SharesAddressOrAuthority(other Identity) bool {

@@ -44,7 +44,7 @@ func (a *action) create(ctx context.Context) error {
 		err = a.createAs(ctx, body)
 	}
 	if err == nil && !a.DryRun {
-		file.Remove()
+		a.finish(ctx, file)
 	}
 	return naming(file, err)
 }

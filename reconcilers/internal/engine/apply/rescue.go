@@ -33,7 +33,7 @@ func (a *action) save(ctx context.Context, replacement plan.Body) *rescue.File {
 func (a *action) unfinished(ctx context.Context) (*rescue.File, error) {
 	for _, file := range a.Rescue.Of(a.Ref) {
 		identity, err := a.Server.Identity(ctx)
-		if identity.Matches(file.Identity) {
+		if file.MayServe(identity) {
 			return file, nil
 		} else if err != nil {
 			return nil, naming(file, err)
@@ -60,6 +60,14 @@ func (a *action) resume(file *rescue.File) (plan.Body, error) {
 		return nil, err
 	}
 	return a.Replacement(), nil
+}
+
+// finish removes the file of an object that is back, unless another cluster may still need it.
+func (a *action) finish(ctx context.Context, file *rescue.File) {
+	// unfinished has read the identity already.
+	if identity, _ := a.Server.Identity(ctx); file.WasSavedAt(identity) {
+		file.Remove()
+	}
 }
 
 // naming adds to an error where the object can be found.

@@ -14,6 +14,18 @@ import (
 // inUse is how long another process may still be working with a file that it saved.
 const inUse = 10 * time.Minute
 
+// MayServe reports whether the object may be created from the file on a server. A restored copy of a
+// cluster has its UID, so the address or the certificate authority must be the same too.
+func (f *File) MayServe(server plan.Identity) bool {
+	return server.Matches(f.Identity) && server.SharesAddressOrAuthority(f.Identity)
+}
+
+// WasSavedAt reports whether a server is the file's own beyond doubt, which its removal needs.
+// A copy may also keep the authority of its original, or be reached through the same local port.
+func (f *File) WasSavedAt(server plan.Identity) bool {
+	return server.Matches(f.Identity) && server.Address == f.Identity.Address
+}
+
 // Review compares a file that a run left behind with the live object, which is
 // nil if it is absent. It says whether the file can go, or else what the user should know.
 func (f *File) Review(live *plan.Live) (obsolete bool, warning string) {
