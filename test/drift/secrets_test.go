@@ -152,6 +152,30 @@ func TestCopyOfASecretThatIsOnlyReferredToIsMasked(t *testing.T) {
 	}
 }
 
+func TestValueOfAKeyCalledSecretShowsOnlyIfItNamesOne(t *testing.T) {
+	t.Parallel()
+	annotated := func(secret, data string) string {
+		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: app, annotations: {example.com/secret: " + secret + "}}, data: {a: " + data + "}}\n"
+	}
+	const words = "my-own-words"
+	s := newSubject(t, annotated("basic-auth", "b"))
+	s.create(person, "{apiVersion: v1, kind: Secret, metadata: {name: basic-auth}, stringData: {a: "+liveSecret+"}}\n"+annotated(words, liveSecret))
+	dir, proxy, drift := s.journaled(false), s.proxied(), s.diff()
+	wantText(t, drift, `"desired":"basic-auth"`)
+	outputs := []any{drift, s.repair(), filesIn(t, dir), s.tryUndo("")}
+	wantNoSecret(t, outputs)
+	wantNoText(t, outputs, words)
+	wantNoText(t, fmt.Sprint(proxy.Requests()), words)
+	wantText(t, s.get("ConfigMap", "app"), words, liveSecret)
+
+	// Where the Secrets may not be listed, there is no evidence for a name.
+	isList := func(r testenv.Request) bool { return strings.HasSuffix(r.Path, "/secrets") }
+	proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(isList))
+	drift = s.diff()
+	wantText(t, drift, "example.com/secret")
+	wantNoText(t, drift, words, "basic-auth")
+}
+
 func TestOwnFilesRenderAsInputThoughTheyHoldAPassword(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, deployment("env: [{name: DB_PASSWORD, value: "+wantedSecret+"}], args: [--token="+wantedSecret+"]"))

@@ -38,6 +38,18 @@ func TestAPasswordFromAReleasesValuesIsMaskedUnderAnyName(t *testing.T) {
 	}
 }
 
+func TestAReleasesValueCalledSecretShowsOnlyIfItNamesOne(t *testing.T) {
+	const words = "my-own-words"
+	s := newScene(t, "helm")
+	s.kubectl("{apiVersion: v1, kind: Secret, metadata: {name: basic-auth}}", "create", "-f", "-")
+	chart := testenv.Chart(t, map[string]string{"templates/app.yaml": configMap("shop", `signing: "{{ .Values.jwt.secret }}", flags: "--auth-secret={{ .Values.auth.secret }}"`)})
+	s.helm(testenv.Helm4, "install", "shop", chart, "--set", "jwt.secret="+words+",auth.secret=basic-auth")
+	s.edit("ConfigMap", "shop", "data: null")
+	got := s.diff()
+	wantText(t, got, ".data.signing", "--auth-secret=basic-auth")
+	wantNoText(t, got, words)
+}
+
 // So many Secrets are read page by page, and only their values are kept.
 func TestACopyIsMaskedAmongThousandsOfSecrets(t *testing.T) {
 	const filledIn = "filled-Hunter4"

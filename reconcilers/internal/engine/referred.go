@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,7 +25,7 @@ import (
 // since a value may be pasted into any namespace.
 type referredSecrets struct {
 	// read returns the values of some Secrets, and one that it failed to read.
-	read     func(*read.Server, secretNames) (mask.Values, *unreadSecret)
+	read     func(*read.Server, mask.References) (mask.Values, *unreadSecret)
 	byServer func() map[*read.Server]*referredOnServer
 }
 
@@ -33,7 +35,7 @@ type referredOnServer struct {
 	objects []*desired
 
 	once sync.Once
-	// known names the Secrets whose values are here, or are gathered as the pass's own.
+	// known names the Secrets that have been looked for, or are gathered as the pass's own.
 	known  secretNames
 	values mask.Values
 	unread *unreadSecret
@@ -44,8 +46,8 @@ const referredReaders = 8
 
 func newReferredSecrets(ctx context.Context, runs []*reconcilerRun) *referredSecrets {
 	return &referredSecrets{
-		read: func(server *read.Server, names secretNames) (mask.Values, *unreadSecret) {
-			return readSecrets(ctx, server, names)
+		read: func(server *read.Server, references mask.References) (mask.Values, *unreadSecret) {
+			return readSecrets(ctx, server, references)
 		},
 		byServer: sync.OnceValue(func() map[*read.Server]*referredOnServer {
 			groups := map[*read.Server]*referredOnServer{}
@@ -67,35 +69,80 @@ func (r *referredSecrets) valuesFor(o *desired, forms []plan.Body) ([]mask.Value
 	}
 	on := r.byServer()[o.server]
 	on.once.Do(func() {
-		own, referred := secretNames{}, secretNames{}
-		for _, other := range on.objects {
-			if kinds.Of(other.Kind).Confidential {
-				own.Insert(types.NamespacedName(nameOf(other.Ref)))
-			} else {
-				referred.Insert(mask.ReferredSecrets(other.Namespace, bodyOf(other.Object, nil)).UnsortedList()...)
-			}
-		}
-		on.known = own.Union(referred)
-		on.values, on.unread = r.read(o.server, referred.Difference(own))
+		own, references := referencesOf(on.objects)
+		on.known = own.Union(references.Certain).Union(references.Possible)
+		on.values, on.unread = r.read(o.server, references.Without(own))
 	})
 	// The live object may refer to a Secret that no desired one does.
-	further := mask.ReferredSecrets(o.Namespace, forms...).Difference(on.known)
-	if len(further) == 0 {
+	further := mask.ReferencesOf(o.Namespace, forms...).Without(on.known)
+	if len(further.Certain)+len(further.Possible) == 0 {
 		return []mask.Values{on.values}, on.unread
 	}
 	more, unread := r.read(o.server, further)
 	return []mask.Values{on.values, more}, cmp.Or(on.unread, unread)
 }
 
-func readSecrets(ctx context.Context, server *read.Server, secrets secretNames) (mask.Values, *unreadSecret) {
+// referencesOf returns the Secrets among some objects, and what the others say of Secrets.
+func referencesOf(objects []*desired) (own secretNames, references mask.References) {
+	own, references = secretNames{}, mask.ReferencesOf("")
+	for _, o := range objects {
+		if kinds.Of(o.Kind).Confidential {
+			own.Insert(types.NamespacedName(nameOf(o.Ref)))
+		} else {
+			references.Add(o.Namespace, bodyOf(o.Object, nil))
+		}
+	}
+	return own, references
+}
+
+// secretNamesOf returns the texts that name a Secret which a run has or refers to.
+func secretNamesOf(ctx context.Context, run *reconcilerRun) sets.Set[string] {
+	objects := slices.Collect(maps.Values(run.objects))
+	own, references := referencesOf(objects)
+	if i := slices.IndexFunc(objects, func(o *desired) bool { return o.server != nil }); i >= 0 {
+		// After a failure, a name is only hidden.
+		existing, _ := existingSecrets(ctx, objects[i].server, references.Possible.Difference(own))
+		own = own.Union(existing)
+	}
+	for secret := range own {
+		references.Names.Insert(secret.Name, secret.String())
+	}
+	return references.Names
+}
+
+// existingSecrets returns those of the possible names that are a Secret's. It lists
+// their namespaces, since to ask for one would put what may be a password into the audit log.
+func existingSecrets(ctx context.Context, server *read.Server, possible secretNames) (existing secretNames, unread *unreadSecret) {
+	unique := sets.New[string]()
+	for name := range possible {
+		unique.Insert(name.Namespace)
+	}
+	namespaces := sets.List(unique)
+	lists, errs := make([][]*plan.Live, len(namespaces)), make([]error, len(namespaces))
+	parallel.Each(len(namespaces), referredReaders, func(i int) {
+		lists[i], errs[i] = server.List(ctx, plan.Query{Kind: plan.Secret, Namespace: namespaces[i], MetadataOnly: true})
+	})
+	existing = secretNames{}
+	for i, list := range lists {
+		for _, secret := range list {
+			existing.Insert(types.NamespacedName(kube.NameOf(secret)))
+		}
+		if mayHideValues(errs[i]) {
+			unread = &unreadSecret{Ref: plan.Secret.On(plan.User, namespaces[i], "*"), err: errs[i]}
+		}
+	}
+	return existing.Intersection(possible), unread
+}
+
+func readSecrets(ctx context.Context, server *read.Server, references mask.References) (mask.Values, *unreadSecret) {
+	existing, unread := existingSecrets(ctx, server, references.Possible)
 	var names []kube.Name
-	for name := range secrets {
+	for name := range references.Certain.Union(existing) {
 		names = append(names, kube.Name(name))
 	}
 	server.Load(ctx, plan.Secret, names)
 	found, errs := make([]*plan.Live, len(names)), make([]error, len(names))
 	parallel.Each(len(names), referredReaders, func(i int) { found[i], errs[i] = server.Get(ctx, plan.Secret, names[i]) })
-	var unread *unreadSecret
 	collector := mask.NewCollector()
 	for i, name := range names {
 		if found[i] != nil {

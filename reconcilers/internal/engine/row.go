@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -89,9 +91,8 @@ func (p *pass) changes(r *result, differences []compare.Difference, other func()
 		return nil
 	}
 	live, desired := r.LiveBody(), other()
-	secrets := p.mask(r.desired, live, desired)
+	secrets, values := p.masks(r.desired, live, desired)
 	differences = compare.Coarsen(differences, r.Rules.Schema, secrets.Paths(), live, desired)
-	values := p.valueMask(r.desired, live, desired)
 	changes := make([]report.Change, len(differences))
 	for i, difference := range differences {
 		change := &changes[i]
@@ -133,10 +134,11 @@ func (p *pass) bodies(r *result) *report.Bodies {
 
 // remarks spells what the judge has noticed about an object.
 func (p *pass) remarks(r *result) (warnings []report.Warning) {
+	secrets := sync.OnceValue(func() *mask.Mask { return p.mask(r.desired, r.LiveBody()) })
 	for _, remark := range append(r.Remarks(), r.remarks...) {
 		var fields []string
 		for _, field := range remark.Fields {
-			text := spell(p.mask(r.desired, r.LiveBody()), field.Path)
+			text := spell(secrets(), field.Path)
 			if field.Manager != "" {
 				text += " (by " + field.Manager + ")"
 			}

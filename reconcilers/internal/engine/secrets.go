@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
@@ -73,8 +75,9 @@ func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
 	}
 	for _, run := range runs {
 		g.done[run] = true
+		names := sync.OnceValue(func() sets.Set[string] { return secretNamesOf(ctx, run) })
 		for _, d := range run.plans {
-			g.collector.Add(d.Secrets...).AddNamed(d.Values)
+			g.collector.Add(d.Secrets...).AddNamed(d.Values, func(value string) bool { return names().Has(value) })
 		}
 		for _, o := range run.objects {
 			if !o.Policy.IsAuthored() || !kinds.Of(o.Kind).Confidential {
@@ -142,8 +145,20 @@ func bodyOf(object *plan.Object, live *plan.Live) (body plan.Body) {
 
 // strictMask returns the mask for an object in the given forms, even if the report shows secrets.
 func (p *pass) strictMask(o *desired, forms ...plan.Body) *mask.Mask {
-	values, _ := p.secretValues(o, forms)
-	return mask.New(o.Object, forms...).With(values...)
+	forMessages, _ := p.strictMasks(o, forms)
+	return forMessages
+}
+
+// strictMasks returns the same mask twice, unless a Secret is unread.
+func (p *pass) strictMasks(o *desired, forms []plan.Body) (forMessages, forValues *mask.Mask) {
+	values, unread := p.secretValues(o, forms)
+	forMessages = mask.New(o.Object, forms...).With(values...)
+	if unread == nil {
+		return forMessages, forMessages
+	}
+	hidden := *o.Object
+	hidden.Masked = []plan.Path{".*"}
+	return forMessages, mask.New(&hidden, forms...).With(values...)
 }
 
 // secretValues returns the values that an object may have copies of, and a Secret whose values are not among them.
@@ -166,20 +181,22 @@ func (p *pass) mask(o *desired, forms ...plan.Body) *mask.Mask {
 
 // valueMask is for the values of an object. It hides them all while a Secret is unread.
 func (p *pass) valueMask(o *desired, forms ...plan.Body) *mask.Mask {
-	if p.ShowSecrets {
-		return nil
-	}
-	return p.strictValueMask(o, forms...)
+	_, forValues := p.masks(o, forms...)
+	return forValues
 }
 
 // strictValueMask is valueMask even if the report shows secrets.
 func (p *pass) strictValueMask(o *desired, forms ...plan.Body) *mask.Mask {
-	object := *o.Object
-	values, unread := p.secretValues(o, forms)
-	if unread != nil {
-		object.Masked = []plan.Path{".*"}
+	_, forValues := p.strictMasks(o, forms)
+	return forValues
+}
+
+// masks returns the results of mask and valueMask for the cost of one.
+func (p *pass) masks(o *desired, forms ...plan.Body) (forMessages, forValues *mask.Mask) {
+	if p.ShowSecrets {
+		return nil, nil
 	}
-	return mask.New(&object, forms...).With(values...)
+	return p.strictMasks(o, forms)
 }
 
 // fullMask hides whatever secrets the object has: live, desired or generated.

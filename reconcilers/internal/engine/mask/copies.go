@@ -40,31 +40,41 @@ type Values struct {
 	words sets.Set[string]
 	// short are the other values that are too short to be looked for within a text, and are not common.
 	short sets.Set[string]
+	// names are those of the Secrets, with and without their namespaces.
+	names sets.Set[string]
 }
 
 // A Collector makes Values from Secrets that come one by one, so that they need not all be in memory.
 type Collector struct {
-	needles            []string
-	words, short, seen sets.Set[string]
+	needles                   []string
+	words, short, names, seen sets.Set[string]
 }
 
 // NewCollector returns one that holds no values.
 func NewCollector() *Collector {
-	return &Collector{words: sets.New[string](), short: sets.New[string](), seen: sets.New[string]()}
+	return &Collector{words: sets.New[string](), short: sets.New[string](), names: sets.New[string](), seen: sets.New[string]()}
 }
 
 // Add takes Secrets in any form.
 func (c *Collector) Add(forms ...plan.Body) *Collector {
+	for _, form := range forms {
+		if secret := plan.NewLive(form); secret.GetName() != "" {
+			c.names.Insert(secret.GetName(), secret.GetNamespace()+"/"+secret.GetName())
+		}
+	}
 	return c.add(New(&plan.Object{Ref: plan.Ref{Kind: plan.Secret}}, forms...).secrets)
 }
 
 // AddNamed takes the values that a JSON object, such as a release's values, has under the names of credentials.
-func (c *Collector) AddNamed(settings []byte) *Collector {
+// isName is asked about a value that may also be the name of a Secret, as under the key "secret".
+func (c *Collector) AddNamed(settings []byte, isName func(value string) bool) *Collector {
 	var body plan.Body
 	if kjson.Unmarshal(settings, &body) != nil {
 		return c
 	}
-	for value := range namedValuesOf([]plan.Body{body}).whole {
+	own := sync.OnceValue(func() References { return ReferencesOf("", body) })
+	isAnyName := func(value string) bool { return own().Names.Has(value) || isName(value) }
+	for value := range namedValuesOf([]plan.Body{body}, isAnyName).whole {
 		c.add([]secret{{value: strings.TrimSpace(value)}})
 	}
 	return c
@@ -93,7 +103,7 @@ func (c *Collector) add(secrets []secret) *Collector {
 }
 
 // Values ends the collection.
-func (c *Collector) Values() Values { return Values{newIndex(c.needles), c.words, c.short} }
+func (c *Collector) Values() Values { return Values{newIndex(c.needles), c.words, c.short, c.names} }
 
 // squeezed is empty for a phrase such as "my secret", which would become a mere word.
 func squeezed(value string) string {

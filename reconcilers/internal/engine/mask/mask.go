@@ -45,6 +45,8 @@ type Mask struct {
 	others []Values
 	// named returns the values that the object has under names such as DB_PASSWORD.
 	named func() namedValues
+	// references is needed only where a value may be either a secret or the name of one.
+	references func() References
 	// showsNamed and hidesTexts are set by Rendering.
 	showsNamed, hidesTexts bool
 }
@@ -69,7 +71,8 @@ func New(object *plan.Object, forms ...plan.Body) *Mask {
 	}
 	m.paths = slices.Concat(paths, fieldpath.Set{fieldpath.FieldPattern("metadata", "annotations", kinds.LastApplied)})
 	m.own = sync.OnceValue(func() Values { return NewCollector().add(m.secrets).Values() })
-	m.named = sync.OnceValue(func() namedValues { return namedValuesOf(forms) })
+	m.named = sync.OnceValue(func() namedValues { return namedValuesOf(forms, m.isName) })
+	m.references = sync.OnceValue(func() References { return ReferencesOf(object.Namespace, forms...) })
 	m.every = sync.OnceValue(func() index {
 		var needles []string
 		for _, s := range m.secrets {
@@ -257,7 +260,7 @@ func (m *Mask) side(at place, value, other any, mark string) any {
 				counterpart = others[i]
 			}
 			next := at.step(fieldpath.Item(i, item, nil))
-			next.name = nameOfItem(value, i)
+			next.name = nameOfItem(at.name, value, i)
 			masked[i] = m.side(next, item, counterpart, mark)
 		}
 		return masked

@@ -32,7 +32,7 @@ func (m *Mask) Rendering(ownFiles bool) *Mask {
 	return m
 }
 
-func namedValuesOf(forms []plan.Body) namedValues {
+func namedValuesOf(forms []plan.Body, isName nameTest) namedValues {
 	whole := sets.New[string]()
 	var walk func(name string, value any)
 	walk = func(name string, value any) {
@@ -43,14 +43,14 @@ func namedValuesOf(forms []plan.Body) namedValues {
 			}
 		case []any:
 			for i, item := range value {
-				walk(nameOfItem(value, i), item)
+				walk(nameOfItem(name, value, i), item)
 			}
 		default:
 			text := scalarText(value)
-			if IsCredential(name, text) {
+			if isCredential(name, text, isName) {
 				whole.Insert(text)
 			} else if name != description {
-				for _, span := range assignments(text) {
+				for _, span := range assignments(text, isName) {
 					whole.Insert(text[span[0]:span[1]], undoBackslashes(text[span[0]:span[1]]))
 				}
 			}
@@ -70,21 +70,31 @@ const description = "description"
 // nameOfField returns what a field's value is called. In an entry of env, that is the field
 // beside it, and in "password: {value: x}" it is the name of the map.
 func nameOfField(nameOfMap string, fields plan.Body, field string) string {
-	if field == "value" {
+	switch {
+	case secretMaps.Has(nameOfMap) && !refersToSecret(field):
+		return "password"
+	case nameOfMap == "properties" && secretMaps.Has(field):
+		// A schema only describes such a map.
+		return ""
+	case field == "value":
 		return cmp.Or(scalarText(fields["name"]), scalarText(fields["key"]), nameOfMap, field)
+	default:
+		return field
 	}
-	return field
 }
 
-// nameOfItem returns the flag whose value an item is, as in ["--password", "x"]; empty if there is none.
-func nameOfItem(items []any, i int) string {
-	if i == 0 || strings.HasPrefix(scalarText(items[i]), "--") {
+// nameOfItem returns the flag whose value an item is, as in ["--password", "x"], or else the name of a list of texts.
+func nameOfItem(nameOfList string, items []any, i int) string {
+	text := scalarText(items[i])
+	if text == "" {
 		return ""
 	}
-	if flag := scalarText(items[i-1]); strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= \n") {
-		return flag
+	if i > 0 && !strings.HasPrefix(text, "--") && !isCredentialName(nameOfList) {
+		if flag := scalarText(items[i-1]); strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= \n") {
+			return flag
+		}
 	}
-	return ""
+	return nameOfList
 }
 
 var nameLetters = alphabetOf("0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-.")
@@ -99,7 +109,7 @@ const maxSeparator = 80
 
 // assignments returns the start and the end of each value that a text, such as
 // a command line or a configuration file, gives to the name of a credential.
-func assignments(text string) (spans [][2]int) {
+func assignments(text string, isName nameTest) (spans [][2]int) {
 	if spans = evidentCredentials(text); !mentionsCredential(text) {
 		return spans
 	}
@@ -107,7 +117,7 @@ func assignments(text string) (spans [][2]int) {
 		end := endOfName(text, start)
 		if name := text[start:end]; isCredentialName(name) {
 			if from, to := valueAfter(text, start, end); to > from {
-				if end = to; isSecretSetting(name, text[from:to]) {
+				if end = to; isCredential(name, text[from:to], isName) {
 					spans = append(spans, [2]int{from, to})
 				}
 			}
@@ -177,7 +187,7 @@ func valueAfter(text string, start, end int) (from, to int) {
 		return from, upTo(";\r\n\"")
 	case sign == ":" && !startsLine:
 		return from, upTo(",}\r\n")
-	case !startsLine && !isEntry, sign != ":" && !isSecretSetting(name, text[from:upTo(" \t\r\n")]):
+	case !startsLine && !isEntry, sign != ":" && !isCredential(name, text[from:upTo(" \t\r\n")], noNames):
 		return from, upTo(" \t\r\n")
 	case strings.Trim(text[from:upTo("\r\n")], "|>+-") == "":
 		return blockAfter(text, start, upTo("\n"), strings.HasPrefix(rest, "|") || strings.HasPrefix(rest, ">"))
@@ -220,7 +230,7 @@ func (m *Mask) hideParts(at place, text, mark string) string {
 	if m.showsNamed || at.field == description {
 		return hidePasswords(text, mark)
 	}
-	spans := assignments(text)
+	spans := assignments(text, m.isName)
 	for start, end := range passwords(text) {
 		spans = append(spans, [2]int{start, end})
 	}
@@ -243,15 +253,17 @@ func isSecretChecksum(field, text string) bool {
 	return mentionsCredential(field) && kinds.IsChecksum(field, text) && kinds.NamesSecretChecksum(field)
 }
 
+// isName is the object's nameTest. It knows the Secrets that exist, and the names that the object shows in any case.
+func (m *Mask) isName(value string) bool {
+	return slices.ContainsFunc(m.others, func(v Values) bool { return v.names.Has(value) }) || m.references().Names.Has(value)
+}
+
 // isNamed reports whether a whole text is secret by its name, or holds a copy of a value that is.
 func (m *Mask) isNamed(at place, text string) bool {
 	if m.showsNamed || text == "" {
 		return false
 	}
-	if isSetting := at.top[0] == "data" || at.field == "" || at.field == "value"; isSetting && isSecretSetting(at.name, text) {
-		return true
-	}
-	if IsCredential(at.name, text) || isSecretChecksum(at.field, text) {
+	if isCredential(at.name, text, m.isName) || isSecretChecksum(at.field, text) {
 		return true
 	}
 	if strings.Contains(text, "PRIVATE KEY-----") && at.field != description {

@@ -3,7 +3,6 @@ package mask
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,11 +16,12 @@ func TestNamesThatSayWhatAValueIs(t *testing.T) {
 	for hidden, settings := range map[bool]string{
 		true: `DB_PASSWORD=x PGPASSWORD=postgres db.password=12 MYSQL_PWD=x SMTP_PASS=x GITHUB_TOKEN=x apiKey=x myAPIKey=x API_KEY_2=x private-key=x
 			SECRET_KEY_BASE=x clientSecret=my-own-words AUTH_SECRET=my-own-words secret=Zx81kq AWS_SECRET_ACCESS_KEY=/aB/cD9 passphrase=x secretKey=Zx81kq
-			bindPW=x DBPASS=x requirepass=x masterauth=x credentials=Zx81kq routing_key=0a1b2c3d4e5f6a7b8c9d STRIPE_KEY=sk_live_0a1b2c3d4e5f6a7b`,
+			bindPW=x DBPASS=x requirepass=x masterauth=x credentials=Zx81kq routing_key=0a1b2c3d4e5f6a7b8c9d STRIPE_KEY=sk_live_0a1b2c3d4e5f6a7b
+			secret=my-own-words secret=admin webhookSecret=my.own.words secretKey=password credentials=cloud-keys creds=x passwords=12 existingApiKey=x apiKeys=x tokens=x fernetKey=x`,
 		false: `secretName=x TOKEN_TTL=x passwordFile=x PASSWORD_MIN_LENGTH=8 tokenUrl=x topologyKey=x key=x PUBLIC_KEY=x AWS_ACCESS_KEY_ID=x maxTokens=9
-			existingSecret=db1 TLS_SECRET=web auth-secret=basic-auth secretKey=password passwordKey=x proxy_pass=x bypass=x PWD=/srv/app
+			existingSecret=db1 TLS_SECRET=web existingPasswordSecret=db existingSecretKey=DB_PASS secrets=10 secretKeys=x passwordKey=x proxy_pass=x bypass=x PWD=/srv/app
 			USE_TOKEN=true DB_PASSWORD=$(PASSWORD) tls-private-key=/etc/tls/tls.key
-			credentials=cloud-keys GOOGLE_APPLICATION_CREDENTIALS=/etc/gcp/key.json routing_key=orders.created siteKey=0a1b2c3d4e5f6a7b8c9d`,
+			GOOGLE_APPLICATION_CREDENTIALS=/etc/gcp/key.json routing_key=orders.created siteKey=0a1b2c3d4e5f6a7b8c9d`,
 	} {
 		for setting := range strings.FieldsSeq(settings) {
 			name, value, _ := strings.Cut(setting, "=")
@@ -40,7 +40,7 @@ func TestNamesThatSayWhatAValueIs(t *testing.T) {
 					t.Errorf("%v is rendered as %v", body, written)
 				}
 			}
-			if IsCredential(name, value) != hidden {
+			if isCredential(name, value, noNames) != hidden {
 				t.Errorf("%s: want %t", setting, hidden)
 			}
 		}
@@ -130,43 +130,3 @@ func TestPatchOfASecretIsHidden(t *testing.T) {
 	}
 }
 
-func TestReferredSecrets(t *testing.T) {
-	referred := ReferredSecrets("own", plan.Body{
-		"env":              []any{plan.Body{"name": "no", "valueFrom": plan.Body{"secretKeyRef": plan.Body{"name": "a", "key": "no"}}}},
-		"envFrom":          []any{plan.Body{"secretRef": plan.Body{"name": "b"}}, plan.Body{"configMapRef": plan.Body{"name": "no"}}},
-		"volumes":          []any{plan.Body{"name": "no", "secret": plan.Body{"secretName": "c"}}},
-		"imagePullSecrets": []any{plan.Body{"name": "d"}},
-		"existingSecret":   "e",
-		"valuesFrom":       []any{plan.Body{"kind": "Secret", "name": "f"}},
-		"clientSecret":     "hush",
-		"secretRef":        plan.Body{"namespace": "other", "name": "g"},
-		"data":             plan.Body{"secret": "my-own-words"},
-	})
-	var got []string
-	for name := range referred {
-		got = append(got, name.String())
-	}
-	slices.Sort(got)
-	if want := []string{"other/g", "own/a", "own/b", "own/c", "own/d", "own/e", "own/f"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestPlaceTellsASecretFromTheNameOfOne(t *testing.T) {
-	const value = "my-own-words"
-	for hidden, bodies := range map[bool][]plan.Body{
-		true: {
-			{"data": plan.Body{"secret": value}},
-			{"args": []any{"--secret", value}},
-			{"env": []any{plan.Body{"name": "secret", "value": value}}},
-			{"spec": plan.Body{"password": plan.Body{"value": value}}},
-		},
-		false: {{"spec": plan.Body{"basicAuth": plan.Body{"secret": value}}}},
-	} {
-		for _, body := range bodies {
-			if shown := fmt.Sprint(New(workload, body).Body(body)); strings.Contains(shown, value) == hidden {
-				t.Errorf("%v is shown as %s", body, shown)
-			}
-		}
-	}
-}

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"encoding/base64"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,15 +9,16 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 func wordSet(words string) sets.Set[string] { return sets.New(strings.Fields(words)...) }
 
 var (
 	// credentialEndings end the last word of a credential's name, as in PGPASSWORD.
-	credentialEndings = []string{"password", "passwd", "passphrase", "token", "secret", "apikey", "privatekey", "secretkey", "accesskey", "pwd", "pw", "masterauth", "credential", "credentials"}
+	credentialEndings = strings.Fields("password passwd passphrase token secret apikey privatekey secretkey accesskey accountkey masterkey licensekey pwd pw masterauth credential cred")
 	// privateKeys come before "key" in the name of a key that is secret, unlike a topologyKey.
-	privateKeys = wordSet("private priv secret access api signing encryption license licence master client auth app account session shared hmac admin jwt unseal")
+	privateKeys = wordSet("private priv secret access api signing encryption license licence master client auth app account session shared hmac admin jwt unseal aes fernet gossip csrf xsrf")
 	// openKeys come before "key" in the name of one that looks random and is no secret.
 	openKeys = wordSet("public pub site publishable host cache idempotency gpg")
 	// ordinaryWords end in "pass", as requirepass does, and name no password.
@@ -26,9 +28,11 @@ var (
 	// variants may follow a credential's name without changing what it is, as in SECRET_KEY_BASE.
 	variants = wordSet("value base b hash pem data string plain text old new previous current prod production staging dev test admin root")
 	// secretObjects come before "secret" where the value is the name of a Secret, and sharedSecrets where it never is.
-	secretObjects = wordSet("existing pull tls ssl cert certificate ca from")
+	secretObjects = wordSet("pull tls ssl cert certificate ca from")
 	sharedSecrets = wordSet("client app api jwt shared signing cookie session hmac oauth consumer")
 	switches      = wordSet("true false yes no on off none null nil ~ enabled disabled required optional auto 0 1")
+	// secretMaps hold nothing but secret values, under keys of the user's choice. Charts make a Secret of them.
+	secretMaps = wordSet("stringData secretData secretEnv secretEnvs secretEnvVars extraSecretEnvVars envRenderSecret secretValues secretFiles passwords")
 )
 
 // pointer finds a value that says where a credential is: a variable, a template, a placeholder or a file.
@@ -36,42 +40,83 @@ var pointer = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:\$\(.*\)|\$\{[\w.]+\}|\$[A-Z_]+|\{\{.*\}\}|<[a-z -]+>|(?:file:/*|\.{0,2})(?:/[a-z0-9._-]+){2,}|[{\[]|\{\}|\[\])$`)
 })
 
-// objectName finds the name of an object, perhaps with its namespace, and wordyName one that is made of words.
-var (
-	objectName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9./-]*$`) })
-	wordyName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z]+(?:[-._/](?:[a-z]+|v?\d{1,2}))+$`) })
+// objectName finds the name of an object, perhaps with its namespace.
+var objectName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9./-]*$`) })
+
+// A secrecy is what the name of a variable, key or flag says of its value.
+type secrecy int
+
+const (
+	// public includes the names that only mention a credential, such as secretName and TOKEN_TTL.
+	public secrecy = iota
+	// secretOrName is for a name such as "secret", which is a signing key to APISIX and the name of a Secret to Traefik.
+	secretOrName
+	// confidential is for a password, a token or a private key.
+	confidential
 )
 
-// IsCredential reports whether the name of a variable, key or flag says that its
-// value is a password, a token or a private key. A name that only mentions one,
-// such as secretName or TOKEN_TTL, does not.
-func IsCredential(name, value string) bool {
+// A nameTest reports whether a value is known to be the name of a Secret, or of a key in one.
+type nameTest func(value string) bool
+
+func noNames(string) bool { return false }
+
+// isCredential takes the safe side: a value that might be either is a name only if isName says so.
+func isCredential(name, value string, isName nameTest) bool {
+	s := secrecyOf(name, value)
+	return s == confidential || s == secretOrName && !isName(strings.TrimSpace(value))
+}
+
+func secrecyOf(name, value string) secrecy {
 	previous, last := credentialWords(name)
-	if value = strings.TrimSpace(value); last == "" {
-		return isRandomKey(name, value)
-	} else if value == "" || switches.Has(strings.ToLower(value)) || pointer().MatchString(value) {
-		return false
+	value = strings.TrimSpace(value)
+	if last == "" {
+		if isRandomKey(name, value) || isLogin(name, value) {
+			return confidential
+		}
+		return public
 	}
-	isSecret := last == "secret" && !sharedSecrets.Has(previous)
-	mayNameSecret := isSecret || strings.Contains(last, "credential") || strings.TrimLeft(name, "-") == "secretKey"
+	if value == "" || switches.Has(strings.ToLower(value)) || pointer().MatchString(value) || isCount(last, value) {
+		return public
+	}
+	isSecret := strings.TrimSuffix(last, "s") == "secret"
+	// Charts call a Secret that the user brings existingSecret or existingPasswordSecret, and its key existingSecretKey.
+	isExisting := sets.New(wordsOf(name)...).HasAll("existing", "secret") 
 	switch {
-	case !mayNameSecret:
-		return true
-	case secretObjects.Has(previous):
-		return !objectName().MatchString(value)
-	default:
+	case isExisting && last == "key" && len(validation.IsConfigMapKey(value)) == 0:
+		return public
+	case strings.TrimLeft(name, "-") == "secretKey":
+		return secretOrName
+	case !isSecret && !strings.Contains(last, "cred"), !objectName().MatchString(value):
+		return confidential
+	case isSecret && sharedSecrets.Has(previous):
+		return confidential
+	case isExisting, secretObjects.Has(previous):
+		return public
+	case name == strings.ToUpper(name):
 		// A variable such as SECRET holds the value itself, whereas a field often holds a name.
-		return name == strings.ToUpper(name) || !wordyName().MatchString(value) && !commonWords.Has(value)
+		return confidential
+	default:
+		return secretOrName
 	}
 }
 
-// isSecretSetting is IsCredential for a program's own settings: a variable, a flag, or a key of a file or
-// a ConfigMap. A bare "secret" is the value there, whereas a custom resource's field of that name names a Secret.
-func isSecretSetting(name, value string) bool {
-	if strings.EqualFold(strings.TrimLeft(name, "-"), "secret") && !commonWords.Has(value) {
-		name = "SECRET"
+var count = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d{1,9}[kKM]?(?:$|[\s,;)])`) })
+
+// isCount reports a number of things, such as maxTokens or the secrets of a ResourceQuota.
+func isCount(last, value string) bool {
+	return (last == "tokens" || last == "secrets") && count().MatchString(value)
+}
+
+var login = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w.@$+-]+:[!-.0-~][!-~]*$`) })
+
+// isLogin reports "user:password", plain or in base64 as Docker has it, under a name such as basicAuth.
+// Other values there name a method.
+func isLogin(name, value string) bool {
+	if !hasEnding(name, "auth") || hasEnding(name, "oauth") {
+		return false
 	}
-	return IsCredential(name, value)
+	decoded, _ := base64.StdEncoding.DecodeString(value)
+	return login().MatchString(value) || login().Match(decoded)
 }
 
 var randomKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]*[[:alnum:]]{16}[\w-]*$`) })
@@ -86,8 +131,10 @@ func isRandomKey(name, value string) bool {
 	return len(words) > 1 && words[len(words)-1] == "key" && !openKeys.Has(words[len(words)-2])
 }
 
-func isKeyName(name string) bool {
-	return strings.EqualFold(name[max(len(name)-len("key"), 0):], "key")
+func isKeyName(name string) bool { return hasEnding(name, "key") }
+
+func hasEnding(name, ending string) bool {
+	return strings.EqualFold(name[max(len(name)-len(ending), 0):], ending)
 }
 
 func isCredentialName(name string) bool {
@@ -107,11 +154,13 @@ func credentialWords(name string) (previous, last string) {
 	if last = words[len(words)-1]; len(words) > 1 {
 		previous = words[len(words)-2]
 	}
-	ends := func(ending string) bool { return strings.HasSuffix(last, ending) }
+	ends := func(ending string) bool { return strings.HasSuffix(strings.TrimSuffix(last, "s"), ending) }
+	// The secretKeys of a custom resource list the keys of a Secret.
+	isKey := last == "key" || last == "keys" && previous != "secret"
 	switch {
 	case words[0] == "checksum", ordinaryWords.Has(last):
 		return "", ""
-	case ends("pass") && !proxies.Has(previous), last == "key" && privateKeys.Has(previous), slices.ContainsFunc(credentialEndings, ends):
+	case strings.HasSuffix(last, "pass") && !proxies.Has(previous), isKey && privateKeys.Has(previous), slices.ContainsFunc(credentialEndings, ends):
 		return previous, last
 	default:
 		return "", ""
@@ -126,7 +175,7 @@ func mentionsCredential(text string) bool {
 		case 'p', 'P':
 			stems = []string{"pass", "pw"}
 		case 'c', 'C':
-			stems = []string{"credential"}
+			stems = []string{"cred"}
 		case 'm', 'M':
 			stems = []string{"masterauth"}
 		case 's', 'S':

@@ -27,7 +27,7 @@ func (s *search) secretsBeside(ctx context.Context, member *fleet.Member, namesp
 			if live.Text("type") == string(corev1.SecretTypeServiceAccountToken) {
 				delete(data, corev1.ServiceAccountNamespaceKey)
 			}
-			collector.Add(plan.Body{"data": data})
+			collector.Add(plan.Body{"metadata": plan.Body{"namespace": live.GetNamespace(), "name": live.GetName()}, "data": data})
 		}})
 		if apierrors.IsForbidden(err) {
 			return nil
