@@ -46,6 +46,7 @@ func TestObjectsMayBeAbsentOnlyWhileHelmInstallsOrUninstalls(t *testing.T) {
 		s.store(record{name: status, status: status, manifest: configMap(status, "")})
 	}
 	s.wantFindings(s.repair(), "Missing ConfigMap failed", "Skipped uninstalled")
+	wantText(t, s.diff().Clusters[0].Skipped, string(report.ReasonNothingToCheck))
 	s.options.Now = func() time.Time { return time.Now().Add(time.Hour) }
 	s.wantFindings(s.repair(), "Missing ConfigMap failed", "Missing ConfigMap pending-install", "Skipped uninstalled")
 	s.wantNoWrites()
@@ -62,7 +63,7 @@ func TestWhatOnlyAnEarlierRevisionHadIsDrift(t *testing.T) {
 		return strings.HasSuffix(r.Path, s.namespace+"/secrets/sh.helm.release.v1.app.v1")
 	}
 	s.proxy.Intercept(testenv.Refuse(http.StatusForbidden).Times(1).When(readsEarlier))
-	s.wantFindings(s.diff(), "Error ConfigMap app", "Error Deployment app")
+	s.wantFindings(s.diff(), "Error ConfigMap app", "Error Deployment app", "Failed app")
 	s.wantFindings(s.diff(), "Modified ConfigMap app", "Modified Deployment app")
 	s.wantFindings(s.repair())
 	s.wantField("map[injected:yes mode:wanted]", "ConfigMap", "app", "data")

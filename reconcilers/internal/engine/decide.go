@@ -24,7 +24,8 @@ func (p *pass) decide(ctx context.Context, o *desired) *result {
 	for attempt := 1; ; attempt++ {
 		r := p.decideOnce(ctx, o)
 		if !confirm.IsOutdated(r.Decision) || attempt == maxConflicts {
-			if r.Action == "" {
+			// Advice to use --prune would mislead where the source would hold the deletion.
+			if mayBeHeld := r.Reason.Code == report.ReasonNeedsPrune && r.Hold != nil; r.Action == "" && !mayBeHeld {
 				return r
 			}
 			if hold := p.sourceHold(r); hold.Holds() {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/edits"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/handmade"
@@ -56,10 +55,13 @@ func (in *Inputs) sourcesFor(cluster *plan.Cluster) []plan.Reconciler {
 	if files := in.manifestsFor(cluster); files != nil && !hubOnly {
 		rest = append(rest, whenReachable{files, in.Options.IncludePaused})
 	}
+	audit := in.records.auditOn(cluster)
 	for _, records := range in.records {
-		selected := records.clusters == nil || records.clusters.Matches(fleet.LabelsOf(cluster))
+		if audit != nil {
+			records = records.beside(audit)
+		}
 		keptByCluster := records.hub == "" && !hubOnly
-		switch applies := selected && (keptByCluster || records.isKeptOn(cluster.System)); {
+		switch applies := records.selects(cluster) && (keptByCluster || records.isKeptOn(cluster.System)); {
 		case applies && records.marks:
 			first = append(first, whenReachable{records, in.Options.IncludePaused})
 		case applies:

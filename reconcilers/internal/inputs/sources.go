@@ -9,19 +9,19 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/edits"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/scan"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/argocd"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/edits"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/flux"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/helm"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/lastapplied"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/resourcesets"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/scan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/syncsets"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
@@ -165,7 +165,7 @@ func (s recordSource) Plans(ctx context.Context, cluster *plan.Cluster, read pla
 			continue
 		}
 		name.missed.Store(true)
-		plans = append(slices.Clip(plans), plan.Skipped(fmt.Sprintf("there is no %s named %s", s.record, name.text)))
+		plans = append(slices.Clip(plans), plan.NothingToCheck(fmt.Sprintf("there is no %s named %s", s.record, name.text)))
 	}
 	return plans, nil
 }
@@ -190,6 +190,28 @@ func (s recordSource) warnOfDenials(plans []plan.Plan, err error) ([]plan.Plan, 
 		plans = append(plans, plan.Plan{Warnings: []report.Warning{{ID: "RecordsUnread", Message: message}}})
 	}
 	return plans, err
+}
+
+func (s recordSource) selects(cluster *plan.Cluster) bool {
+	return s.clusters == nil || s.clusters.Matches(fleet.LabelsOf(cluster))
+}
+
+// auditOn returns the source "edits" if the user has asked for it on a cluster, and not only for some names.
+func (r recordSources) auditOn(cluster *plan.Cluster) *edits.Reconciler {
+	for _, s := range r {
+		if audit, ok := s.Reconciler.(edits.Reconciler); ok && audit.Pick.Others && s.selects(cluster) {
+			return &audit
+		}
+	}
+	return nil
+}
+
+// beside returns the source as it runs together with the source "edits".
+func (s recordSource) beside(audit *edits.Reconciler) recordSource {
+	if releases, ok := s.Reconciler.(*helm.Reconciler); ok {
+		s.Reconciler = releases.WithScanner(audit.Scanner)
+	}
+	return s
 }
 
 // keptOn reports whether a system's management cluster keeps any of the records.

@@ -10,6 +10,11 @@ func Skipped(reason string) Plan {
 	return Plan{Stages: []Stage{{Skip: reason}}}
 }
 
+// NothingToCheck is Skipped where that leaves no object unchecked, as for a release that is uninstalled.
+func NothingToCheck(reason string) Plan {
+	return Plan{Stages: []Stage{{Skip: reason, IsEmpty: true}}}
+}
+
 // A Hold says why drift is reported but not repaired. The zero value holds nothing.
 type Hold struct {
 	Reason report.Reason

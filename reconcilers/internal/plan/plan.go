@@ -83,6 +83,8 @@ type Stage struct {
 	// Skip, if set, is why this stage is not checked. Its objects are
 	// not read, and later stages go on.
 	Skip string
+	// IsEmpty is set if the stage is skipped because there is nothing that it could check.
+	IsEmpty bool
 	// Gate keeps later stages from being written, on any server, unless every
 	// object of this one is in sync.
 	Gate bool

@@ -31,10 +31,22 @@ type Reconciler struct {
 func (*Reconciler) Name() string { return Name }
 
 func (h *Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
-	return plan.Recall(read, h, func() []plan.Plan { return h.plans(ctx, cluster, read) }), nil
+	return h.survey(ctx, cluster, read).withLeftovers(ctx, read, nil), nil
 }
 
-func (h *Reconciler) plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) []plan.Plan {
+// A survey is what the records of one cluster say.
+type survey struct {
+	plans []plan.Plan
+	// checked are the releases whose records are known to list all that they have, and listed is all of that.
+	checked []*draft
+	listed  map[objects.Identity]bool
+}
+
+func (h *Reconciler) survey(ctx context.Context, cluster *plan.Cluster, read plan.Reader) *survey {
+	return plan.Recall(read, h, func() *survey { return h.readRecords(ctx, cluster, read) })
+}
+
+func (h *Reconciler) readRecords(ctx context.Context, cluster *plan.Cluster, read plan.Reader) *survey {
 	view := read.On(plan.User)
 	book := openRulebook(ctx, cluster, read)
 	var preloading parallel.WaitGroup
@@ -55,14 +67,20 @@ func (h *Reconciler) plans(ctx context.Context, cluster *plan.Cluster, read plan
 	settleSharedObjects(ctx, view, drafts)
 	guard := newGuard(stock, h.Pick)
 
-	var plans []plan.Plan
+	s := &survey{listed: map[objects.Identity]bool{}}
 	for _, gap := range stock.gaps {
-		plans = append(plans, plan.Plan{Err: fmt.Errorf("looking for releases: %w", gap)})
+		s.plans = append(s.plans, plan.Plan{Err: fmt.Errorf("looking for releases: %w", gap)})
 	}
 	for _, d := range drafts {
-		plans = append(plans, d.plan(guard, read.Now))
+		s.plans = append(s.plans, d.plan(guard, read.Now))
+		for _, o := range d.placed {
+			s.listed[objects.Identify(o.Ref)] = true
+		}
+		if d.isDue() && guard.rivalry(d.release) == "" {
+			s.checked = append(s.checked, d)
+		}
 	}
-	return plans
+	return s
 }
 
 // A draft is a release on its way to being a plan.
@@ -78,6 +96,9 @@ type draft struct {
 	hookRuns  []plan.Period
 	// replacements are the hooks that have taken the place of objects. One that Helm then deleted is nil.
 	replacements map[objects.Identity]plan.Body
+	// formerObjects are those of the revisions that may have left some behind. formerErr is why they are unknown.
+	formerObjects []plan.Ref
+	formerErr     error
 }
 
 // complete makes all the reads that the release needs before its objects are read.
@@ -87,6 +108,7 @@ func (d *draft) complete(ctx context.Context, view plan.View, book *rulebook) {
 	if d.status == deployed {
 		reading.Go(func() { unmanaged = d.unmanagedWarnings(ctx, view) })
 	}
+	reading.Go(func() { d.formerObjects, d.formerErr = d.unfinishedObjects(ctx, view) })
 	if d.place(ctx, view); d.err == nil && d.status != deployed {
 		d.err = d.addUnsettled(ctx, view)
 	}
@@ -119,17 +141,21 @@ func (d *draft) place(ctx context.Context, view plan.View) {
 	}
 }
 
+func (d *draft) source() *report.Source {
+	return &report.Source{Name: d.String(), Revision: d.revision, Chart: d.record.chart()}
+}
+
 func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 	p := plan.Plan{Source: &report.Source{Name: d.String(), Revision: d.revision}, Err: d.err}
 	if d.err != nil {
 		return p
 	}
 	if d.status == uninstalled {
-		p.Stages = []plan.Stage{{Skip: fmt.Sprintf("revision %d is %q, so nothing of the release should exist", d.revision, d.status)}}
+		p.Stages = plan.NothingToCheck(fmt.Sprintf("revision %d is %q, so nothing of the release should exist", d.revision, d.status)).Stages
 		return p
 	}
 	p.Values = d.record.Values
-	p.Source.Chart, p.Verify = d.record.chart(), d.verify
+	p.Source, p.Verify = d.source(), d.verify
 	p.Marks, p.Labels = true, deployers.HelmSelector
 	p.Warnings, p.Hold = slices.Concat(d.warnings, d.rules.warnings), d.rules.pause
 	if rivalry := guard.rivalry(d.release); rivalry != "" {

@@ -46,10 +46,8 @@ func (r *release) placeEarlier(ctx context.Context, view plan.View, revisions []
 	}
 	placed := make([][]objects.Placed, len(records))
 	for i, earlier := range records {
-		decoded, _, err := decodeManifest(earlier.Manifest)
-		if err != nil {
-			return nil, fmt.Errorf("revision %d: %w", earlier.Revision, err)
-		}
+		// What is no valid object was never created, and may be why the revision failed.
+		decoded, _, _ := decodeManifest(earlier.Manifest)
 		r.markAll(decoded)
 		all, err := objects.Place(ctx, view, decoded, r.record.Namespace)
 		if err != nil {

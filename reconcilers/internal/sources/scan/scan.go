@@ -32,6 +32,8 @@ type Result struct {
 	Applied  []AppliedObject
 	HandMade []HandMadeObject
 	Synced   []SyncedObject
+	// Released are the objects that Helm wrote, by the release that their marks name.
+	Released map[deployers.Release][]plan.Ref
 	// Unrecorded are the objects that a person may have made, but of whose writers the server has no record.
 	Unrecorded []plan.Ref
 	// Suspects are the objects whose metadata does not rule an edit out.
@@ -44,6 +46,7 @@ type Result struct {
 	Err error
 
 	listings []listing
+	released []releasedObject
 	unread   []unreadKind
 }
 
@@ -136,13 +139,16 @@ func (s *Scanner) scan(ctx context.Context, read plan.Reader) *Result {
 		parts[i] = plan.Recall(read, key, func() Result { return s.list(ctx, view, listed[i]) })
 	})
 
-	all := &Result{Deployers: report.Deployers{}}
+	all := &Result{Deployers: report.Deployers{}, Released: map[deployers.Release][]plan.Ref{}}
 	for i, part := range parts {
 		all.Applied, all.HandMade = append(all.Applied, part.Applied...), append(all.HandMade, part.HandMade...)
 		all.Unrecorded, all.Suspects = append(all.Unrecorded, part.Unrecorded...), append(all.Suspects, part.Suspects...)
 		all.Synced, all.listings = append(all.Synced, part.Synced...), append(all.listings, part.listings...)
 		if part.Err != nil && read.SelectsKind(listed[i]) {
 			all.unread = append(all.unread, unreadKind{listed[i], part.Err})
+		}
+		for _, object := range part.released {
+			all.Released[object.release] = append(all.Released[object.release], object.Ref)
 		}
 		for deployer, count := range part.Deployers {
 			all.Deployers[deployer] += count
@@ -181,6 +187,7 @@ func (s *Scanner) add(into *Result, kind plan.Kind, live *plan.Live) {
 	into.Deployers[origin.deployer]++
 	into.listings[0].names = append(into.listings[0].names, struct{ namespace, name string }{ref.Namespace, ref.Name})
 	into.addIfSynced(ref, object)
+	into.addIfReleased(ref, live, object)
 	isSuspect := s.isSuspect(kind, live, object)
 	if isSuspect {
 		into.Suspects = append(into.Suspects, ref)
