@@ -67,4 +67,6 @@ const (
 	ReasonFailed Reason = "failed"
 	// ReasonSkipped is for what a source passes over, other than on a paused cluster.
 	ReasonSkipped Reason = "skipped"
+	// ReasonNothingToCheck is for a skip that leaves no object unchecked, such as that of an uninstalled release.
+	ReasonNothingToCheck Reason = "nothing-to-check"
 )

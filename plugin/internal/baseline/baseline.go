@@ -128,7 +128,10 @@ func (c comparison) objects() {
 // wouldBeListed reports whether an object that has no row now would have one if
 // it were still drifted. An unwanted or an edited object has a row only then.
 func (c comparison) wouldBeListed(then *report.Object, ran map[string]bool) bool {
-	concerns := func(note report.Note) bool { return note.Reconciler == "" || note.Reconciler == then.Reconciler }
+	concerns := func(note report.Note) bool {
+		isOfItsSource := note.Reconciler == "" || note.Reconciler == then.Reconciler
+		return isOfItsSource && note.Reason != report.ReasonNothingToCheck
+	}
 	if !c.complete || slices.ContainsFunc(c.now.Skipped, concerns) {
 		return false
 	}

@@ -205,3 +205,24 @@ func TestNamesAndValuesStayTextInDocuments(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyASkipThatLeavesObjectsUncheckedCountsAsNotFullyChecked(t *testing.T) {
+	cluster := func(name string, state report.ClusterState, reason report.Reason) report.Cluster {
+		c := report.Cluster{ClusterInfo: report.ClusterInfo{Name: name}, State: state, Skipped: []report.Note{{Reconciler: "helm", Reason: reason, Message: string(reason)}}}
+		if state == report.ClusterInSync {
+			c.Objects = []report.Object{{Reconciler: "helm", ObjectID: report.ObjectID{Kind: "ConfigMap", Name: "app"}, State: report.ObjectInSync}}
+		}
+		return c
+	}
+	harmless, empty := cluster("a", report.ClusterInSync, report.ReasonNothingToCheck), cluster("b", report.ClusterSkipped, report.ReasonNothingToCheck)
+	for headline, clusters := range map[string][]report.Cluster{
+		"No drift":                          {harmless, empty},
+		"1 of 3 clusters not fully checked": {harmless, empty, cluster("c", report.ClusterInSync, report.ReasonSkipped)},
+	} {
+		r := &report.Report{Clusters: clusters, Summary: report.Summary{Objects: len(clusters) - 1, Skipped: len(clusters)}}
+		page := written(t, document.HTML, r)
+		if !strings.Contains(page, ">"+headline+"</h1>") || strings.Count(page, " data-in-sync") != 1 {
+			t.Errorf("want the headline %q and one cluster in sync:\n%s", headline, textOf(parseHTML(t, page)))
+		}
+	}
+}

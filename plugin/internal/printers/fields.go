@@ -96,13 +96,18 @@ func headline(r *report.Report) string {
 		return strings.Join(parts, ", ")
 	case s.Objects == 0:
 		return "Nothing was checked"
-	case s.Skipped > 0:
+	case slices.ContainsFunc(r.Clusters, skipsObjects):
 		return "No drift in what was checked"
 	case s.Accepted > 0:
 		return "No drift but what is accepted"
 	default:
 		return "No drift"
 	}
+}
+
+// skipsObjects reports whether a skip leaves any of a cluster's objects unchecked.
+func skipsObjects(cluster report.Cluster) bool {
+	return slices.ContainsFunc(cluster.Skipped, func(skip report.Note) bool { return skip.Reason != report.ReasonNothingToCheck })
 }
 
 // A counted cluster comes with its summary.

@@ -23,7 +23,7 @@ const (
 	markWarning   = "warning"
 	markRepaired  = "repaired"
 	markResolved  = "resolved"
-	// markInSync is on clusters: those without a finding that is drifted or unchecked.
+	// markInSync is on clusters: those that were checked, and have no finding that is drifted or unchecked.
 	markInSync = "in-sync"
 )
 
@@ -165,7 +165,7 @@ func (t Text) findingEntry(f finding, clusters places) *htmlEntry {
 	entry := &htmlEntry{Clusters: clusters, Count: 1, Word: t.word(f), Source: f.source()}
 	if f.object == nil {
 		entry.Name, entry.Tone, entry.Title = strings.TrimSpace(f.label+" "+f.source()), f.style.tone(), noteText(f.note)
-		entry.Marks = []string{markUnchecked}
+		entry.markIf(markUnchecked, f.note.Reason != report.ReasonNothingToCheck)
 		return entry
 	}
 	o := *f.object

@@ -53,10 +53,9 @@ func (t Text) overview(r *report.Report, entries []*htmlEntry) htmlOverview {
 		failed.Label, failed.Noun = "fleet", "error"
 	}
 	critical := tile(markCritical, "critical", "finding", toneBad)
-	_, troubled := countMarked(entries, markDrifted, markUnchecked)
 	tiles := []htmlTile{
 		drift, failed,
-		{Mark: markInSync, Label: inSync, Tone: toneGood, Clusters: len(r.Clusters) - len(troubled)},
+		{Mark: markInSync, Label: inSync, Tone: toneGood, Clusters: len(clustersInSync(r, entries))},
 		critical,
 		tile(markNew, "new", "finding", toneDrifted),
 		tile(markEdited, "edited", "object", toneDrifted),
@@ -82,6 +81,18 @@ func (t Text) overview(r *report.Report, entries []*htmlEntry) htmlOverview {
 	o.Alerts = slices.DeleteFunc([]htmlAlerts{alertsOf(entries, markCritical, "critical"), alertsOf(entries, markUnchecked, unchecked)},
 		func(alerts htmlAlerts) bool { return len(alerts.Entries) == 0 })
 	return o
+}
+
+// clustersInSync holds the numbers of the clusters that have markInSync.
+func clustersInSync(r *report.Report, entries []*htmlEntry) map[int]bool {
+	_, troubled := countMarked(entries, markDrifted, markUnchecked)
+	index, inSync := placesIn(r), map[int]bool{}
+	for i := range r.Clusters {
+		if number := index[r.Clusters[i].Name].number; troubled[number] == 0 && r.Clusters[i].State != report.ClusterSkipped {
+			inSync[number] = true
+		}
+	}
+	return inSync
 }
 
 // countMarked counts the findings that have any of the marks, in all and by the number of their cluster.

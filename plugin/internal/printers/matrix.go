@@ -49,13 +49,13 @@ func (t Text) matrixOf(r *report.Report, entries []*htmlEntry) htmlMatrix {
 	index := placesIn(r)
 	_, findings := countMarked(entries)
 	_, critical := countMarked(entries, markCritical)
-	_, troubled := countMarked(entries, markDrifted, markUnchecked)
+	inSync := clustersInSync(r, entries)
 	for _, c := range clusters {
 		p := index[c.Name]
 		labels, _ := json.Marshal(c.Labels) // Strings always encode.
 		row := htmlRow{
 			ClusterInfo: c.ClusterInfo, Number: p.number, Title: p.title, State: t.stateOf(c), Tone: t.cellOf(c.Summary).Tone, Labels: string(escapeJSON(labels)),
-			Findings: findings[p.number], Critical: critical[p.number], IsInSync: troubled[p.number] == 0, Cells: t.cellsOf(c, sources, matrix.Columns),
+			Findings: findings[p.number], Critical: critical[p.number], IsInSync: inSync[p.number], Cells: t.cellsOf(c, sources, matrix.Columns),
 		}
 		if c.Coverage != nil {
 			row.Coverage = t.coverage(c.Coverage)

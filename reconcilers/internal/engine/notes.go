@@ -41,10 +41,15 @@ func (n *notes) addPlans(run *reconcilerRun) {
 		} else if d.Err != nil {
 			n.fail(about, d.Err)
 		}
-		for i := range d.stages {
-			if about.Message = d.Stages[i].Skip; about.Message != "" {
-				n.skip(about)
+		for _, stage := range d.Stages[:len(d.stages)] {
+			if stage.Skip == "" {
+				continue
 			}
+			skip := report.Note{Reconciler: reconciler, Source: about.Source, Message: stage.Skip}
+			if stage.IsEmpty {
+				skip.Reason = report.ReasonNothingToCheck
+			}
+			n.skip(skip)
 		}
 	}
 	if run.err != nil {
@@ -97,7 +102,7 @@ func (n *notes) fail(about report.Note, err error) {
 
 // skip tells a reason once, for all the reconcilers that it holds.
 func (n *notes) skip(note report.Note) {
-	if note.Reason = report.ReasonSkipped; note.Message == n.paused {
+	if note.Reason = cmp.Or(note.Reason, report.ReasonSkipped); note.Message == n.paused {
 		note.Reason = report.ReasonPaused
 	}
 	i := slices.IndexFunc(n.skipped, func(known report.Note) bool { return known.Message == note.Message && known.Source == note.Source })

@@ -46,29 +46,29 @@ func (s *Survey) MayHaveTwin(cluster *plan.Cluster) bool {
 	return linked || cluster.Twin != nil
 }
 
-// TwinHold returns why a cluster is left alone for the sake of another system's
-// listing of it: that one is paused, or is written in its place. It is empty if
+// TwinHold returns the stage that skips a cluster for the sake of another system's
+// listing of it: that one is paused, or is checked in its place. Its Skip is empty if
 // there is no such reason.
-func (s *Survey) TwinHold(ctx context.Context, cluster *plan.Cluster, reader plan.Reader, includePaused bool) (string, error) {
+func (s *Survey) TwinHold(ctx context.Context, cluster *plan.Cluster, reader plan.Reader, includePaused bool) (plan.Stage, error) {
 	twin, linked := s.twins.linked[uidOf(cluster)]
 	switch {
 	case !linked && cluster.Twin != nil:
-		return s.sameServer(ctx, cluster), nil
+		return plan.Stage{Skip: s.sameServer(ctx, cluster), IsEmpty: true}, nil
 	case linked && cluster.Twin != nil && s.Member(twin.Info.Name) != nil:
-		return leftTo(&twin), nil
+		return plan.Stage{Skip: leftTo(&twin), IsEmpty: true}, nil
 	case !linked || includePaused:
-		return "", nil
+		return plan.Stage{}, nil
 	}
 	// The twin's object is read again, so that a pause is as fresh as the cluster's own.
 	object, err := reader.Get(ctx, twin.Cluster.Ref)
 	if object == nil {
-		return "", err
+		return plan.Stage{}, err
 	}
 	fresh, err := twin.Cluster.Refresh(object)
 	if err != nil || fresh.Paused == "" {
-		return "", err
+		return plan.Stage{}, err
 	}
-	return fmt.Sprintf("the same cluster is %s of %s, which is %s", twin.Info.Name, twin.Cluster.System, fresh.Paused), nil
+	return plan.Stage{Skip: fmt.Sprintf("the same cluster is %s of %s, which is %s", twin.Info.Name, twin.Cluster.System, fresh.Paused)}, nil
 }
 
 func leftTo(twin *Member) string {

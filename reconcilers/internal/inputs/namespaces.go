@@ -57,7 +57,7 @@ func (s namespaceSearch) Plans(ctx context.Context, cluster *plan.Cluster, read 
 			name.found.Store(true)
 		case len(servers) > 0:
 			name.missed.Store(true)
-			plans = append(plans, plan.Skipped("there is no namespace "+name.text))
+			plans = append(plans, plan.NothingToCheck("there is no namespace "+name.text))
 		}
 	}
 	return plans, nil

@@ -42,10 +42,8 @@ func (r twinned) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Rea
 	if err != nil {
 		return nil, err
 	}
-	if hold == "" {
+	if hold.Skip == "" {
 		return r.Reconciler.Plans(ctx, cluster, read)
 	}
-	held := plan.Skipped(hold)
-	held.Recheck = twinRecheck
-	return plan.One(held, nil)
+	return plan.One(plan.Plan{Stages: []plan.Stage{hold}, Recheck: twinRecheck}, nil)
 }

@@ -216,7 +216,9 @@ func (d *description) unchecked() (findings []finding) {
 		add(note.Reconciler, note.Source, cmp.Or(note.Reason, report.ReasonFailed))
 	}
 	for _, note := range d.cluster.Skipped {
-		add(note.Reconciler, note.Source, cmp.Or(note.Reason, report.ReasonSkipped))
+		if note.Reason != report.ReasonNothingToCheck {
+			add(note.Reconciler, note.Source, cmp.Or(note.Reason, report.ReasonSkipped))
+		}
 	}
 	if d.cluster.Coverage != nil {
 		for _, kind := range d.cluster.Coverage.UnreadKinds {

@@ -79,6 +79,7 @@ func TestGaugesNameEachFinding(t *testing.T) {
 		Deployers: report.Deployers{}, Warnings: []report.Warning{handMade("admin", report.LevelError, 7)},
 		Coverage: &report.Coverage{Compared: 3, Unchecked: 2, UnreadKinds: []string{"secrets"}},
 		Errors:   []report.Note{{Reconciler: "helm", Source: "shop/web", Reason: report.ReasonReleaseNotDeployed}},
+		Skipped:  []report.Note{{Reconciler: "helm", Source: "shop/old", Reason: report.ReasonNothingToCheck}},
 	}), map[string]float64{
 		"hand_made_objects danger=high": 1, "hand_made_objects danger=low": 0,
 		"hand_made_since_timestamp_seconds danger=high name=admin writer=k9s": 7,

@@ -66,7 +66,7 @@ func (r Reconciler) plan(ctx context.Context, found *plan.Cluster, read plan.Rea
 		return plan.Plan{}, err
 	}
 	if len(m.nodes)+len(m.unowned) == 0 {
-		return plan.Skipped("no machine of this cluster has a CritConfig"), nil
+		return plan.NothingToCheck("no machine of this cluster has a CritConfig"), nil
 	}
 
 	p := &pass{Reconciler: r, api: api, read: read, cluster: c, tokens: sets.New[string]()}

@@ -52,7 +52,7 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 	switch {
 	case len(all.Stages) > 0, slices.ContainsFunc(p.plans, func(about plan.Plan) bool { return len(about.Stages) > 0 }):
 	case !slices.ContainsFunc(sets, p.picks) && len(r.Pick.Names) == 0:
-		all.Stages = []plan.Stage{{Skip: "no ClusterResourceSet selects the cluster"}}
+		all.Stages = plan.NothingToCheck("no ClusterResourceSet selects the cluster").Stages
 	case slices.ContainsFunc(p.claims, func(c claim) bool { return c.verdict == pending }):
 		all.Stages = []plan.Stage{{Skip: "nothing is checked until Cluster API has delivered it"}}
 	}

@@ -59,7 +59,7 @@ func (r *Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan
 	switch {
 	case len(all.Stages) > 0:
 	case len(p.plans) == 0 && len(r.Pick.Names) == 0:
-		all.Stages = []plan.Stage{{Skip: "no SyncSet or SelectorSyncSet applies to the cluster"}}
+		all.Stages = plan.NothingToCheck("no SyncSet or SelectorSyncSet applies to the cluster").Stages
 	case slices.ContainsFunc(h.sets, h.isPending):
 		all.Stages = []plan.Stage{{Skip: "nothing is checked until Hive has delivered it"}}
 	}

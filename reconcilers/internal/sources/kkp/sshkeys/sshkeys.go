@@ -111,7 +111,7 @@ func (r Reconciler) planWithoutMaster(ctx context.Context, read plan.Reader) (pl
 		return plan.Plan{}, err
 	}
 	if config.SSHKeysDisabled() {
-		return plan.Skipped("SSH keys are disabled in this installation"), nil
+		return plan.NothingToCheck("SSH keys are disabled in this installation"), nil
 	}
 	p := plan.Skipped(masterNeeded)
 	onSeed, err := read.Get(ctx, ref)
