@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -82,11 +84,28 @@ func withoutValues(status metav1.Status) string {
 	return text + howToShow
 }
 
+// rejectedValue finds the value that a validation message quotes.
+var rejectedValue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(` value: (?:"(?:[^"\\]|\\.)*"|\d+)`) })
+
+// hideRejected hides a whole value, which may be too short or too common to be looked for in other text.
+func (m *Mask) hideRejected(match string) string {
+	label, value, _ := strings.Cut(match, ": ")
+	if unquoted, err := strconv.Unquote(value); err == nil {
+		value = unquoted
+	}
+	isCopy := func(v Values) bool { return v.short.Has(value) || v.words.Has(value) }
+	if m.named().whole.Has(value) || slices.ContainsFunc(m.others, isCopy) {
+		return label + `: "` + report.Masked + `"`
+	}
+	return match
+}
+
 // Text hides the object's secrets, and any password in a URL, within a message.
 func (m *Mask) Text(text string) string {
 	if m == nil {
 		return text
 	}
+	text = rejectedValue().ReplaceAllStringFunc(text, m.hideRejected)
 	secrets := append(tellingOf(m.others), m.every(), m.named().quotable)
 	text = hidePasswords(replace(text, report.Masked, secrets...), report.Masked)
 	reveals := func(text string) bool { return holds(text, secrets...) || hasEncodedPassword(text) }

@@ -101,7 +101,7 @@ var nameLetters = alphabetOf("0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN
 
 // separator finds what leads from a name to its value: the rest of an entry of env, a sign, or a flag's space.
 var separator = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(["']?,?\s*["']?value["']?:[ \t]*)|["']?[ \t]*([:=])[ \t]*|(>)|",\s*|[ \t]+)`)
+	return regexp.MustCompile(`^(?:(["']?(?:,|:\s*\{|:[ \t]*\r?\n)?\s*["']?value["']?:[ \t]*)|["']?[ \t]*([:=])[ \t]*|(>)|",\s*|[ \t]+)`)
 })
 
 // maxSeparator allows for the indentation of an entry's second line.
@@ -110,12 +110,24 @@ const maxSeparator = 80
 // assignments returns the start and the end of each value that a text, such as
 // a command line or a configuration file, gives to the name of a credential.
 func assignments(text string, isName nameTest) (spans [][2]int) {
-	if spans = evidentCredentials(text); !mentionsCredential(text) {
+	if spans = evidentCredentials(text); !mentionsCredential(text) && !strings.Contains(text, "stringData") {
 		return spans
 	}
 	for start := 0; start < len(text); start++ {
 		end := endOfName(text, start)
-		if name := text[start:end]; isCredentialName(name) {
+		name := text[start:end]
+		if secretMaps.Has(name) {
+			if from, to := mapAfter(text, start, end); to > from {
+				spans, start = append(spans, [2]int{from, to}), to
+				continue
+			}
+		}
+		if isCredentialName(name) {
+			for _, item := range itemsAfter(text, start, end) {
+				if isCredential(name, text[item[0]:item[1]], isName) {
+					spans = append(spans, item)
+				}
+			}
 			if from, to := valueAfter(text, start, end); to > from {
 				if end = to; isCredential(name, text[from:to], isName) {
 					spans = append(spans, [2]int{from, to})
@@ -214,15 +226,15 @@ func blockAfter(text string, start, endOfLine int, isBlock bool) (from, to int) 
 	if !isBlock || endOfLine == len(text) {
 		return 0, 0
 	}
-	column := start - strings.LastIndexByte(text[:start], '\n') - 1
+	column := columnOf(text, start)
 	to = endOfLine + 1
 	for line := range strings.Lines(text[to:]) {
-		if len(line)-len(strings.TrimLeft(line, " ")) <= column {
+		if isBlank := strings.TrimSpace(line) == ""; !isBlank && len(line)-len(strings.TrimLeft(line, " ")) <= column {
 			break
 		}
 		to += len(line)
 	}
-	return to - len(strings.TrimLeft(text[endOfLine:to], " \n")), len(strings.TrimRight(text[:to], "\r\n"))
+	return to - len(strings.TrimLeft(text[endOfLine:to], " \r\n")), len(strings.TrimRight(text[:to], " \r\n"))
 }
 
 // hideParts masks the passwords within a text, and leaves the rest readable.

@@ -49,38 +49,47 @@ func TestNamesThatSayWhatAValueIs(t *testing.T) {
 
 func TestPasswordsWithinTexts(t *testing.T) {
 	for text, want := range map[string]string{
-		"--password=two words&more":                              "--password=***",
-		"mysql -h db --password PW -e x":                         "mysql -h db --password *** -e x",
-		"java -Ddb.password=PW -jar a":                           "java -Ddb.password=*** -jar a",
-		"user: a\r\npassword: two words\r\nport: 1":              "user: a\r\npassword: ***\r\nport: 1",
-		"export TOKEN='it''s'\nrun":                              "export TOKEN='***'\nrun",
-		"[db]\npassword = PW\n":                                  "[db]\npassword = ***\n",
-		`{"password":"P\"W","token":12,"a":"b"}`:                 `{"password":"***","token":***,"a":"b"}`,
-		`[{"name":"DB_PASSWORD","value":"PW"}]`:                  `[{"name":"DB_PASSWORD","value":"***"}]`,
-		`["--token","PW"]`:                                       `["--token","***"]`,
-		"- name: DB_PASSWORD\n  value: PW\n":                     "- name: DB_PASSWORD\n  value: ***\n",
-		"a:\n  privateKey: |\n    one\n    two\n  b: c":          "a:\n  privateKey: |\n    ***\n  b: c",
-		"Server=db;Password=P W;Port=1":                          "Server=db;Password=***;Port=1",
-		"<password>PW</password>":                                "<password>***</password>",
-		"-----BEGIN EC PRIVATE KEY-----\nabc\n":                  "***",
-		"[OUTPUT]\n  HTTP_Passwd  PW\n  Port 1":                  "[OUTPUT]\n  HTTP_Passwd  ***\n  Port 1",
-		"requirepass \"two words\"":                              "requirepass \"***\"",
-		"a: b\nsecret: my-own-words":                             "a: b\nsecret: ***",
-		"- service_key: '0a1b2c3d4e5f6a7b8c9d'":                  "- service_key: '***'",
-		"headers:\n  Authorization: Token words":                 "headers:\n  Authorization: Token ***",
-		"Bearer eyJh.bGc9":                                       "Bearer ***",
-		"curl -H 'X: Basic YWRtaW46cHc=' a":                      "curl -H 'X: Basic ***' a",
-		"app:P@W@tcp(db:3306)/shop":                              "app:***@tcp(db:3306)/shop",
-		"url: https://hooks.slack.com/services/T0/B0/x9\n":       "url: https://hooks.slack.com/services/***\n",
-		"Basic Authentication or a Bearer token":                 "",
-		"Password Reset":                                         "",
-		"a\npassword must be long":                               "",
-		"a\n  HTTP_Passwd ${PW}":                                 "",
-		"PGPASSWORD=$PW psql":                                    "",
-		"password:\n  file: x\n":                                 "",
-		`{"token":{"ttl":1}}`:                                    "",
-		"run --use-token --verbose":                              "",
-		"Enter your password here, or ask for a token: it helps": "",
+		"--password=two words&more":                                "--password=***",
+		"mysql -h db --password PW -e x":                           "mysql -h db --password *** -e x",
+		"java -Ddb.password=PW -jar a":                             "java -Ddb.password=*** -jar a",
+		"user: a\r\npassword: two words\r\nport: 1":                "user: a\r\npassword: ***\r\nport: 1",
+		"export TOKEN='it''s'\nrun":                                "export TOKEN='***'\nrun",
+		"[db]\npassword = PW\n":                                    "[db]\npassword = ***\n",
+		`{"password":"P\"W","token":12,"a":"b"}`:                   `{"password":"***","token":***,"a":"b"}`,
+		`[{"name":"DB_PASSWORD","value":"PW"}]`:                    `[{"name":"DB_PASSWORD","value":"***"}]`,
+		`["--token","PW"]`:                                         `["--token","***"]`,
+		"- name: DB_PASSWORD\n  value: PW\n":                       "- name: DB_PASSWORD\n  value: ***\n",
+		"a:\n  privateKey: |\n    one\n    two\n  b: c":            "a:\n  privateKey: |\n    ***\n  b: c",
+		"Server=db;Password=P W;Port=1":                            "Server=db;Password=***;Port=1",
+		"<password>PW</password>":                                  "<password>***</password>",
+		"-----BEGIN EC PRIVATE KEY-----\nabc\n":                    "***",
+		"[OUTPUT]\n  HTTP_Passwd  PW\n  Port 1":                    "[OUTPUT]\n  HTTP_Passwd  ***\n  Port 1",
+		"requirepass \"two words\"":                                "requirepass \"***\"",
+		"a: b\nsecret: my-own-words":                               "a: b\nsecret: ***",
+		"- service_key: '0a1b2c3d4e5f6a7b8c9d'":                    "- service_key: '***'",
+		"headers:\n  Authorization: Token words":                   "headers:\n  Authorization: Token ***",
+		"Bearer eyJh.bGc9":                                         "Bearer ***",
+		"curl -H 'X: Basic YWRtaW46cHc=' a":                        "curl -H 'X: Basic ***' a",
+		"app:P@W@tcp(db:3306)/shop":                                "app:***@tcp(db:3306)/shop",
+		"url: https://hooks.slack.com/services/T0/B0/x9\n":         "url: https://hooks.slack.com/services/***\n",
+		"Basic Authentication or a Bearer token":                   "",
+		"a:\n  passwords:\n  - PW\n  # b\n  - 'P: W'\n  c:\n  - d": "a:\n  passwords:\n  - ***\n  # b\n  - '***'\n  c:\n  - d",
+		"- apiKeys:\r\n    - PW\r\n- a":                            "- apiKeys:\r\n    - ***\r\n- a",
+		`{"tokens": ["P]W", PW], "a": ["b"]}`:                      `{"tokens": ["***", ***], "a": ["b"]}`,
+		"stringData:\n  A: PW\n\n  B: PW\n\nc: d":                  "stringData:\n  ***\n\nc: d",
+		"secretEnv: {A: PW}\nb: c":                                 "secretEnv: {***}\nb: c",
+		"password:\n  value: PW\nb: c":                             "password:\n  value: ***\nb: c",
+		"privateKey: |\n  one\n\n  two\nb: c":                      "privateKey: |\n  ***\nb: c",
+		"secrets:\n- name: a\npullSecrets: [b]\nsecretEnv: {}":     "",
+		"secretEnv:\n  - name: A\nstringData:\n\nb: c":             "",
+		"Password Reset":                                           "",
+		"a\npassword must be long":                                 "",
+		"a\n  HTTP_Passwd ${PW}":                                   "",
+		"PGPASSWORD=$PW psql":                                      "",
+		"password:\n  file: x\n":                                   "",
+		`{"token":{"ttl":1}}`:                                      "",
+		"run --use-token --verbose":                                "",
+		"Enter your password here, or ask for a token: it helps":   "",
 	} {
 		if want == "" {
 			want = text
@@ -111,6 +120,14 @@ func TestNamedValueIsKnownApartFromItsName(t *testing.T) {
 	}
 }
 
+func TestShortValueIsHiddenWhereAServerRejectsIt(t *testing.T) {
+	m := New(workload, plan.Body{"token": "abc", "password": int64(1234), "mode": "xyz"})
+	got := m.Error(errors.New(`[token: Invalid value: "abc": bad, password: Invalid value: 1234: bad, mode: Unsupported value: "xyz"]`))
+	if want := `[token: Invalid value: "***": bad, password: Invalid value: "***": bad, mode: Unsupported value: "xyz"]`; got != want {
+		t.Error(got)
+	}
+}
+
 func TestShortValuesAreHiddenWhole(t *testing.T) {
 	m := besideSecret(plan.Body{"a": "x9!", "b": "qzv", "pin": "4821", "password": "abc", "port": "5432", "user": "shop", "c": "true", "d": "admin", "e": "30s"})
 	for text, hidden := range map[string]bool{
@@ -129,4 +146,3 @@ func TestPatchOfASecretIsHidden(t *testing.T) {
 		t.Error(shown)
 	}
 }
-

@@ -80,7 +80,7 @@ func secrecyOf(name, value string) secrecy {
 	}
 	isSecret := strings.TrimSuffix(last, "s") == "secret"
 	// Charts call a Secret that the user brings existingSecret or existingPasswordSecret, and its key existingSecretKey.
-	isExisting := sets.New(wordsOf(name)...).HasAll("existing", "secret") 
+	isExisting := sets.New(wordsOf(name)...).HasAll("existing", "secret")
 	switch {
 	case isExisting && last == "key" && len(validation.IsConfigMapKey(value)) == 0:
 		return public
