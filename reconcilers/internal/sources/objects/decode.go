@@ -21,6 +21,8 @@ import (
 type File struct {
 	Name string
 	Data []byte
+	// IsGenerated is set for text that is in no file, so that its lines would help nobody.
+	IsGenerated bool
 }
 
 // Decode reads what a deployer stored, and accepts what the deployer did: of a
@@ -28,7 +30,7 @@ type File struct {
 // documents that are no objects, and never quotes a value; the other objects
 // are returned all the same.
 func Decode(name string, data []byte) ([]*Object, error) {
-	decoded, faults := Reader{LastKeyWins: true}.Read(File{name, data})
+	decoded, faults := Reader{LastKeyWins: true}.Read(File{Name: name, Data: data})
 	return decoded, faults.Err()
 }
 
@@ -54,20 +56,20 @@ type Reader struct {
 // Read decodes documents in parallel, and returns objects and faults in the order of the input.
 func (r Reader) Read(files ...File) ([]*Object, Problems) {
 	type job struct {
-		file string
+		file *File
 		text document.Text
 		collector
 	}
 	var jobs []job
 	var count atomic.Int64
-	for _, file := range files {
+	for i, file := range files {
 		texts := document.Split(file.Data)
 		if len(jobs)+len(texts) > document.MaxDocuments {
 			return nil, TooMany(file.Name)
 		}
 		jobs = slices.Grow(jobs, len(texts))
 		for _, text := range texts {
-			jobs = append(jobs, job{file.Name, text, collector{Reader: &r, count: &count}})
+			jobs = append(jobs, job{&files[i], text, collector{Reader: &r, count: &count}})
 		}
 	}
 	decoder := document.Decoder{LastKeyWins: r.LastKeyWins}
@@ -77,7 +79,7 @@ func (r Reader) Read(files ...File) ([]*Object, Problems) {
 	var found Problems
 	for _, job := range jobs {
 		if job.overflowed {
-			return nil, TooMany(job.file)
+			return nil, TooMany(job.file.Name)
 		}
 		decoded = append(decoded, job.objects...)
 		found = append(found, job.problems...)
@@ -101,13 +103,17 @@ type collector struct {
 	problems Problems
 }
 
-func (c *collector) decode(decoder *document.Decoder, file string, text document.Text) {
+func (c *collector) decode(decoder *document.Decoder, file *File, text document.Text) {
 	documents, errs := decoder.Decode(text)
 	for _, err := range errs {
-		c.problems = append(c.problems, Problem{File: file, Line: err.Line, Cause: err.Cause})
+		c.problems = append(c.problems, Problem{File: file.Name, Line: err.Line, Cause: err.Cause})
 	}
 	for i := range documents {
-		c.add(&Object{File: file, Line: documents[i].Line, document: &documents[i]}, documents[i].Value)
+		o := &Object{File: file.Name}
+		if !file.IsGenerated {
+			o.Line, o.document = documents[i].Line, &documents[i]
+		}
+		c.add(o, documents[i].Value)
 	}
 }
 
