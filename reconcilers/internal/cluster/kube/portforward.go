@@ -13,7 +13,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/coder/websocket"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/portforward"
 	"k8s.io/client-go/rest"
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
@@ -22,7 +25,6 @@ import (
 )
 
 const (
-	portForwardProtocol = "portforward.k8s.io"
 	// maxPreamble bounds what a Pod may send besides the file, and the kubelet's word on a failure.
 	maxPreamble = 64 << 10
 	// failureLag is how long that word is waited for.
@@ -99,10 +101,13 @@ func get(ctx context.Context, stream io.ReadWriter, file plan.PodFile) ([]byte, 
 type tunnel struct {
 	httpstream.Connection
 
-	ctx  context.Context
-	fail context.CancelCauseFunc
+	transport http.RoundTripper
+	ctx       context.Context
+	fail      context.CancelCauseFunc
 }
 
+// portForward tries a WebSocket first, as kubectl does, since many gateways carry no other upgrade. Plain SPDY
+// is for servers before 1.31, and for a role that has "create" on pods/portforward but not "get".
 func (c *Client) portForward(ctx context.Context, pod Name) (*tunnel, error) {
 	if err := c.checkScope(plan.Pod, pod.Namespace); err != nil {
 		return nil, err
@@ -115,16 +120,56 @@ func (c *Client) portForward(ctx context.Context, pod Name) (*tunnel, error) {
 	if err != nil {
 		return nil, err
 	}
-	var socket net.Conn
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { socket = info.Conn }})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.urls[c.current.Load()]+path+"/portforward", nil)
+	address, t := c.urls[c.current.Load()]+path+"/portforward", &tunnel{transport: transport}
+	conn, noWebSocket := t.dialWebSocket(ctx, address)
+	if noWebSocket != nil {
+		conn, err = t.dialSPDY(ctx, address)
+	}
+	switch {
+	case err == nil:
+		t.Connection, err = spdy.NewClientConnection(conn)
+		return t, err
+	case apierrors.IsForbidden(noWebSocket) && !apierrors.IsForbidden(err):
+		return nil, fmt.Errorf(`%w; a WebSocket in place of SPDY needs "get" on pods/portforward`, err)
+	default:
+		return nil, err
+	}
+}
+
+// dialWebSocket returns a connection that carries SPDY in the messages of a WebSocket.
+func (t *tunnel) dialWebSocket(ctx context.Context, address string) (net.Conn, error) {
+	const protocol = portforward.WebsocketsSPDYTunnelingPortForwardV1
+	options := &websocket.DialOptions{HTTPClient: &http.Client{Transport: t}, Subprotocols: []string{protocol}}
+	conn, _, err := websocket.Dial(ctx, address, options) //nolint:bodyclose // The end of the tunnel does.
+	if err != nil {
+		return nil, err
+	}
+	if conn.Subprotocol() != protocol {
+		return nil, errors.Join(errors.New("the server does not carry SPDY in a WebSocket"), conn.CloseNow())
+	}
+	return websocket.NetConn(t.ctx, conn, websocket.MessageBinary), nil
+}
+
+func (t *tunnel) dialSPDY(ctx context.Context, address string) (net.Conn, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, nil)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set(httpstream.HeaderConnection, httpstream.HeaderUpgrade)
 	request.Header.Set(httpstream.HeaderUpgrade, spdy.HeaderSpdy31)
-	request.Header.Set(httpstream.HeaderProtocolVersion, portForwardProtocol)
-	response, err := transport.RoundTrip(request)
+	request.Header.Set(httpstream.HeaderProtocolVersion, portforward.PortForwardV1Name)
+	response, err := t.RoundTrip(request) //nolint:bodyclose // The end of the tunnel does.
+	if err != nil {
+		return nil, err
+	}
+	return response.Body.(upgraded), nil
+}
+
+// RoundTrip sends a request to switch protocols. Any other answer is an error, so no redirect is followed.
+func (t *tunnel) RoundTrip(request *http.Request) (*http.Response, error) {
+	var socket net.Conn
+	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { socket = info.Conn }}
+	response, err := t.transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
 	if err != nil {
 		return nil, err
 	}
@@ -133,11 +178,11 @@ func (c *Client) portForward(ctx context.Context, pod Name) (*tunnel, error) {
 		return nil, statusError(response, body)
 	}
 	// The response's context also ends when the answer stalls.
-	t := &tunnel{}
 	t.ctx, t.fail = context.WithCancelCause(response.Request.Context())
-	context.AfterFunc(t.ctx, func() { _ = response.Body.Close() })
-	t.Connection, err = spdy.NewClientConnection(upgraded{socket, response.Body})
-	return t, err
+	body := response.Body
+	context.AfterFunc(t.ctx, func() { _ = body.Close() })
+	response.Body = upgraded{socket, body}
+	return response, nil
 }
 
 // upgraded is a connection that has left HTTP. The body has whatever was read ahead of that.

@@ -2,6 +2,10 @@ package read
 
 import (
 	"bytes"
+	"errors"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -13,6 +17,26 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
+// gateway stands in front of a server, and carries one kind of upgrade.
+func gateway(t *testing.T, upstream *rest.Config, upgrade string) *rest.Config {
+	t.Helper()
+	upstream = rest.CopyConfig(upstream)
+	upstream.NextProtos = []string{"http/1.1"}
+	transport, noTransport := rest.TransportFor(upstream)
+	target, noTarget := url.Parse(upstream.Host)
+	if err := errors.Join(noTransport, noTarget); err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(&httputil.ReverseProxy{Transport: transport, Rewrite: func(r *httputil.ProxyRequest) {
+		if r.SetURL(target); r.Out.Header.Get("Upgrade") != upgrade {
+			r.Out.Header.Del("Upgrade")
+			r.Out.Header.Del("Connection")
+		}
+	}})
+	t.Cleanup(server.Close)
+	return &rest.Config{Host: server.URL}
+}
+
 func TestDownloadFromAPod(t *testing.T) {
 	cluster := testenv.ServerWith(t, envtest.ClusterOptions{Name: "pods", LoopbackWebhooks: true})
 	pod := &fluxdemo.Server{Namespace: cluster.Namespace(t)}
@@ -23,6 +47,8 @@ func TestDownloadFromAPod(t *testing.T) {
 	content := bytes.Repeat([]byte("0123456789abcdef"), 2<<20/16)
 	pod.Put("/a b/file", content)
 	allowed := cluster.UserIn(t, pod.Namespace, testenv.Rule("create", "", "pods/portforward")).Config()
+	editor := cluster.UserIn(t, pod.Namespace, testenv.Rule("get,create", "", "pods/portforward")).Config()
+	onlyWebSockets := gateway(t, editor, "websocket")
 	viewer := cluster.UserIn(t, pod.Namespace, testenv.Rule("get", "", "pods")).Config()
 
 	for name, test := range map[string]struct {
@@ -36,6 +62,12 @@ func TestDownloadFromAPod(t *testing.T) {
 		"a closed port":     {allowed, func(f *plan.PodFile) { f.Port++ }, "connection refused"},
 		"no such Pod":       {allowed, func(f *plan.PodFile) { f.Pod = "other" }, "not found"},
 		"no right":          {viewer, func(*plan.PodFile) {}, `cannot create resource "pods/portforward"`},
+
+		"a gateway for WebSockets":     {onlyWebSockets, func(*plan.PodFile) {}, ""},
+		"past the limit, by WebSocket": {onlyWebSockets, func(f *plan.PodFile) { f.Limit = 1 << 20 }, "larger than the limit of 1 MiB"},
+		"a closed port, by WebSocket":  {onlyWebSockets, func(f *plan.PodFile) { f.Port++ }, "connection refused"},
+		"no right to a WebSocket":      {gateway(t, allowed, "websocket"), func(*plan.PodFile) {}, `needs "get" on pods/portforward`},
+		"a gateway for SPDY":           {gateway(t, editor, "SPDY/3.1"), func(*plan.PodFile) {}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			session := NewSession(poolFor(t, test.config), nil)
