@@ -15,6 +15,7 @@ const (
 	OutlookUnnoticed Outlook = "unnoticed"
 	// OutlookUnknown is for a field that the deployer undoes if it was changed, and
 	// never notices if it was added. Without the desired state, nothing tells which.
+	// It is also for a missing object that the deployer may have been told never to create.
 	OutlookUnknown Outlook = "unknown"
 )
 

@@ -240,7 +240,8 @@ func serverTag(server report.Server) string {
 // remarks are what there is to say about an object besides its fields.
 func remarks(o *report.Object) []string {
 	var remarks []string
-	if o.Outlook != "" {
+	// The words for an unknown outlook are about a field. Of a whole object, the message tells.
+	if o.Outlook != "" && o.Outlook != report.OutlookUnknown {
 		remarks = append(remarks, o.Outlook.Describe())
 	}
 	if o.Message != "" {

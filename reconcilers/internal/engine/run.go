@@ -123,7 +123,7 @@ func (p *pass) runReconciler(ctx context.Context, run *reconcilerRun) {
 	run.objects, run.results = map[identity]*desired{}, map[*desired]*result{}
 	run.autoscaled = sync.OnceValue(run.desiredAutoscalers)
 	for i := range plans {
-		if about := plans[i].About.Kind; about != (plan.Kind{}) && !filter.SelectsKind(p.Objects, about) {
+		if p.leavesOut(plans[i].About) {
 			continue
 		}
 		d := &placedPlan{Plan: &plans[i], manager: owners.OurPrefix + "-" + run.reconciler.Name()}
@@ -138,6 +138,14 @@ func (p *pass) runReconciler(ctx context.Context, run *reconcilerRun) {
 		}
 		run.plans = append(run.plans, d)
 	}
+}
+
+// leavesOut reports whether the user has excluded what a plan without stages is about.
+func (p *pass) leavesOut(about plan.Ref) bool {
+	if about.Name != "" {
+		return p.judgeOf(about).Ignore.Whole(&plan.Object{Ref: about, Policy: plan.Record}) != nil
+	}
+	return about.Kind != (plan.Kind{}) && !filter.SelectsKind(p.Objects, about.Kind)
 }
 
 func (p *pass) place(run *reconcilerRun, d *placedPlan, stage plan.Stage) []*desired {

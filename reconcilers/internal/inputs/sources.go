@@ -55,7 +55,10 @@ var sources = []source{
 		return &flux.Reconciler{Pick: pick, Mirror: mirror}
 	}},
 	{name: argocd.Name, record: "Application", alsoOn: report.SystemArgoCD, marks: true, reconciler: func(pick plan.Pick, o Options) plan.Reconciler {
-		return argocd.Reconciler{Pick: pick, Namespace: cmp.Or(o.ArgoCD.Namespace, DefaultArgoCDNamespace), Scanner: o.scanner(pick.Namespace)}
+		return argocd.Reconciler{
+			Pick: pick, Namespace: cmp.Or(o.ArgoCD.Namespace, DefaultArgoCDNamespace), Scanner: o.scanner(pick.Namespace),
+			ReachesFleet: slices.Contains(o.Systems, string(report.SystemArgoCD)),
+		}
 	}},
 	{name: syncsets.Name, record: "SyncSet or SelectorSyncSet", hub: report.SystemHive, reconciler: func(pick plan.Pick, _ Options) plan.Reconciler {
 		return &syncsets.Reconciler{Pick: pick}

@@ -36,6 +36,7 @@ type Plan struct {
 	Err error
 	// About, if set, is the server and kind of the objects that a plan without stages
 	// would have wanted. Its error and warnings are dropped if the user picked none of that kind.
+	// With a name, it is the record of those objects, which the user may also leave out by an ignore rule.
 	About Ref
 	// Stages are written in order. The objects of a stage are written in parallel.
 	Stages   []Stage

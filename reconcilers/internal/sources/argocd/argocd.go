@@ -31,6 +31,8 @@ type Reconciler struct {
 	Namespace string
 	// Scanner finds the objects of Applications that are kept in a cluster which we do not reach.
 	Scanner *scan.Scanner
+	// ReachesFleet is set if the run also checks the clusters that are registered with Argo CD.
+	ReachesFleet bool
 }
 
 func (Reconciler) Name() string { return Name }
@@ -83,11 +85,25 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 	if server == plan.Management {
 		return append(plans, plan.Plan{Recheck: defaultRefresh}), nil
 	}
-	plans = append(plans, objects.Elsewhere(r.Pick, Kind, elsewhere, "the destination is another cluster, which --systems argocd reaches")...)
+	plans = append(plans, r.plansElsewhere(elsewhere)...)
 	if r.hasAllNamed(drafts) {
 		return plans, nil
 	}
 	return append(plans, r.plansWithoutHub(ctx, read, drafts)...), nil
+}
+
+// plansElsewhere accounts for the Applications that deploy to other clusters.
+func (r Reconciler) plansElsewhere(applications []deployers.Owner) (plans []plan.Plan) {
+	if !r.ReachesFleet {
+		return objects.Elsewhere(r.Pick, Kind, applications, "its destination is another cluster, which --systems argocd reaches")
+	}
+	// Each is checked in the pass over its destination. An empty plan says that its name is no mistake.
+	for _, owner := range applications {
+		if r.Pick.Named(owner.Namespace, owner.Name) {
+			plans = append(plans, plan.Plan{Source: &report.Source{Name: owner.String()}})
+		}
+	}
+	return plans
 }
 
 // destinations returns a function that tells what the Argo CD of an Application calls a cluster.

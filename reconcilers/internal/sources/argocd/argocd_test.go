@@ -162,8 +162,8 @@ func TestADestinationWithAndWithoutItsHub(t *testing.T) {
 	b.sync(false, shop)
 	b.console("Deployment", "web", addDebug)
 	b.User.Delete(t, b.ref("Service", "web"))
-	b.ExpectHeld()
-	ft.Equal(t, "warnings on the hub itself", []string{"OtherCluster"}, ft.Warnings(b.Check()))
+	ft.Equal(t, "verdicts on the hub itself", nil, ft.Verdicts(b.Check()))
+	ft.Includes(t, ft.Errors(b.Check()), "its destination is another cluster, which --systems argocd reaches")
 
 	alone := &bed{Bed: ft.New(t, b.User, b.User)}
 	alone.Options.From = []string{"argocd"}
@@ -177,4 +177,9 @@ func TestADestinationWithAndWithoutItsHub(t *testing.T) {
 	b.Options.Systems, b.Options.All = []string{"argocd"}, true
 	ft.Equal(t, "verdicts through the hub", []string{"Deployment web: Modified", "Service web: Missing, audited"}, ft.Verdicts(b.Check()))
 	ft.Equal(t, "drift after a repair", []string{"Service web"}, ft.Drift(b.Repair()))
+
+	b.Options.All = false
+	r := b.Check()
+	ft.Equal(t, "drift on the hub and its fleet", []string{"Service web"}, ft.Drift(r))
+	ft.Equal(t, "errors on the hub and its fleet", nil, ft.Errors(r))
 }

@@ -25,6 +25,26 @@ func TestAnAuditLeavesAloneWhatFluxDoes(t *testing.T) {
 	ft.Equal(t, "drift after a person's switches", []string{"ConfigMap settings", "Service web"}, ft.Drift(b.Check()))
 }
 
+func TestAnAbsentObjectIsInDoubtWithoutItsManifest(t *testing.T) {
+	b := newBed(t)
+	manifests := shop + fmt.Sprintf(switched, "never", "ssa: Ignore")
+	b.deploy("shop", "one", "", manifests)
+	b.Management.Delete(t, b.Ref("ConfigMap", "never"))
+	b.Management.Delete(t, b.Ref("Service", "web"))
+	b.publish("shop", "two", strings.ReplaceAll(manifests, "web:1", "web:2"))
+	ft.Equal(t, "outlooks by a later revision", []string{"web: undone"}, ft.Outlooks(b.Check()))
+
+	b.Options.Flux.Artifacts += "/elsewhere"
+	r := b.Check()
+	ft.Equal(t, "outlooks without an artifact", []string{"never: unknown", "web: unknown"}, ft.Outlooks(r))
+	for _, object := range r.Clusters[0].Objects {
+		ft.Equal(t, "the doubt about "+object.Name, object.State.Drifted(), strings.Contains(object.Message, "one that Flux never creates"))
+	}
+
+	b.Patch("Kustomization", "shop", "{spec: {commonMetadata: {labels: {kustomize.toolkit.fluxcd.io/reconcile: disabled}}}}")
+	ft.Equal(t, "drift where the Kustomization itself has the mark", nil, ft.Drift(b.Check()))
+}
+
 func TestAnAuditFindsAnObjectThatWasReplaced(t *testing.T) {
 	b := newBed(t)
 	b.deploy("shop", "one", "", shop)

@@ -2,7 +2,6 @@ package flux
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,17 +21,21 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 )
 
-// maxSubstitution bounds the bytes that variables add to one build.
-const maxSubstitution = 32 << 20
+const (
+	// maxSubstitution bounds the bytes that variables add to one build.
+	maxSubstitution = 32 << 20
+	// maxOutput bounds the manifests of one build.
+	maxOutput = 64 << 20
+)
 
 // A build is what Flux made of a Kustomization's files, before it added its labels.
 type build struct {
-	// manifests is the text whose digest Flux records.
-	manifests []byte
-	// masked holds the fields with a Secret's value, by keyOf their object.
-	masked map[string][]plan.Path
-	// neverApplied is set for an unproven build. It holds the objects that Flux is told not to create, by keyOf.
-	neverApplied map[string]bool
+	// Manifests is the text whose digest Flux records.
+	Manifests []byte
+	// Masked holds the fields with a Secret's value, by keyOf their object.
+	Masked map[string][]plan.Path
+	// NeverApplied is set for an unproven build. It says of each object, by its keyOf, whether Flux is told not to create it.
+	NeverApplied map[string]bool
 }
 
 // maskedIn is nil for the nil build.
@@ -40,12 +43,15 @@ func (b *build) maskedIn(object *objects.Object) []plan.Path {
 	if b == nil {
 		return nil
 	}
-	return b.masked[keyOf(object.Kind, object.Namespace, object.Name)]
+	return b.Masked[keyOf(object.Kind, object.Namespace, object.Name)]
 }
 
-// mayBeNeverApplied is false for the nil build.
-func (b *build) mayBeNeverApplied(object *objects.Object) bool {
-	return b != nil && b.neverApplied[keyOf(object.Kind, object.Namespace, object.Name)]
+// neverApplies knows nothing of an object that an unproven build lacks, nor for the nil build.
+func (b *build) neverApplies(object *objects.Object) (never, known bool) {
+	if b != nil {
+		never, known = b.NeverApplied[keyOf(object.Kind, object.Namespace, object.Name)]
+	}
+	return never, known
 }
 
 func keyOf(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
@@ -62,11 +68,8 @@ func neverAppliedIn(resources resmap.ResMap) map[string]bool {
 		marks := plan.NewLive(plan.Body{})
 		marks.SetLabels(object.GetLabels())
 		marks.SetAnnotations(object.GetAnnotations())
-		if deployers.Flux.PauseMark(marks.Object) == "" {
-			continue
-		}
 		for _, key := range keysOf(object) {
-			found[key] = true
+			found[key] = deployers.Flux.PauseMark(marks.Object) != ""
 		}
 	}
 	return found
@@ -77,7 +80,7 @@ var errUnproven = errors.New("our build does not have the digest in its status")
 
 // rebuild returns the build that has the digest, or why there is none. With errUnproven it
 // returns a build without manifests, since the same fields are likely to be secret in Flux's.
-func rebuild(ctx context.Context, files *tree, spec *BuildSpec, variables map[string]variable, digest string) (*build, error) {
+func rebuild(files *tree, spec *BuildSpec, variables map[string]variable, digest string) (*build, error) {
 	directory := rooted(spec.Path)
 	if !files.isDirectory(directory) {
 		return nil, fmt.Errorf("the artifact has no directory %s", spec.Path)
@@ -86,7 +89,7 @@ func rebuild(ctx context.Context, files *tree, spec *BuildSpec, variables map[st
 	unproven := &build{}
 	// Since 1.9.4, Flux merges an image into the file's entry of that name. Before, it replaced that.
 	for _, mergesImages := range []bool{true, false} {
-		disk := newFileSystem(ctx, files)
+		disk := newFileSystem(files)
 		if err := disk.edit(directory, spec, mergesImages); err != nil {
 			return nil, err
 		}
@@ -103,11 +106,14 @@ func rebuild(ctx context.Context, files *tree, spec *BuildSpec, variables map[st
 			if err != nil {
 				return nil, objects.WithoutContent(err)
 			}
+			if len(manifests) > maxOutput {
+				return nil, fmt.Errorf("its manifests are larger than the limit of %d MiB", maxOutput>>20)
+			}
 			if proven, err := matchesDigest(manifests, digest); proven || err != nil {
-				return &build{manifests: manifests, masked: masked}, err
+				return &build{Manifests: manifests, Masked: masked}, err
 			}
 		}
-		unproven.masked, unproven.neverApplied = masked, neverAppliedIn(resources)
+		unproven.Masked, unproven.NeverApplied = masked, neverAppliedIn(resources)
 	}
 	return unproven, errUnproven
 }
@@ -223,9 +229,6 @@ func (f *fileSystem) topKustomization(directory string) (*types.Kustomization, e
 			k.Namespace = "_placeholder"
 		}
 		return k, nil
-	}
-	if err := f.checkLimits(f.files[f.top]); err != nil {
-		return nil, fmt.Errorf("%s: %w", f.top[1:], err)
 	}
 	// Unlike kustomize, Flux drops unknown fields here. The error may quote a generator's literal.
 	if yaml.Unmarshal(f.files[f.top], k) != nil {

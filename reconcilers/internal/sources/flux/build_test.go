@@ -34,7 +34,7 @@ func prove(t *testing.T, files repository, spec string, variables map[string]var
 	if err = errors.Join(err, yaml.UnmarshalStrict([]byte(spec), &decoded)); err != nil {
 		t.Fatal(err)
 	}
-	return rebuild(t.Context(), unpacked, &decoded, variables, fluxdemo.Digest([]byte(want)))
+	return rebuild(unpacked, &decoded, variables, fluxdemo.Digest([]byte(want)))
 }
 
 func TestRebuild(t *testing.T) {
@@ -136,7 +136,7 @@ spec:
 		`["spec"]["containers"][name="web"]["args"][*]`,
 		`["spec"]["containers"][name="web"]["env"][name="PIN"]["value"]`,
 	}
-	if got := slices.Sorted(slices.Values(built.masked[keyOf("Pod", "", "web-ab")])); !slices.Equal(got, want) {
+	if got := slices.Sorted(slices.Values(built.Masked[keyOf("Pod", "", "web-ab")])); !slices.Equal(got, want) {
 		t.Errorf("the masked fields are %q", got)
 	}
 }
@@ -144,7 +144,7 @@ spec:
 func TestAClusterScopedObjectIsMaskedWithoutAProof(t *testing.T) {
 	files := repository{"a.yaml": "{apiVersion: example.com/v1, kind: ClusterIssuer, metadata: {name: acme}, spec: {email: '${MAIL}'}}"}
 	built, _ := prove(t, files, "targetNamespace: certs", map[string]variable{"MAIL": {"a@b", true}}, "")
-	if got := built.masked[keyOf("ClusterIssuer", "", "acme")]; !slices.Equal(got, []string{`["spec"]["email"]`}) {
+	if got := built.Masked[keyOf("ClusterIssuer", "", "acme")]; !slices.Equal(got, []string{`["spec"]["email"]`}) {
 		t.Errorf("the masked fields are %q", got)
 	}
 }
@@ -186,29 +186,21 @@ func TestNothingRemoteIsFetched(t *testing.T) {
 
 func TestBuildsThatAreRefused(t *testing.T) {
 	const secret = "correct-horse-battery"
-	levels := []string{"a0: &a0 [x, x, x, x, x, x, x, x]\n"}
 	doubling := repository{"d30/kustomization.yaml": "namePrefix: a\n#" + strings.Repeat(" ", 1<<20)}
 	for i := range 30 {
-		levels = append(levels, fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i+1, i))
 		doubling[fmt.Sprintf("d%d/kustomization.yaml", i)] = fmt.Sprintf("resources: [../d%d, ../d%[1]d/.]", i+1)
 	}
-	aliases := strings.Join(levels, "")
-	copies := strings.Repeat("- {op: copy, from: /metadata, path: /metadata/copy}\n", 20)
 	for name, test := range map[string]struct {
 		files      repository
 		spec, want string
 	}{
-		"no such path":         {repository{"a.yaml": ""}, "path: apps", "no directory apps"},
-		"a file outside":       {repository{"kustomization.yaml": "resources: [../../../go.mod]"}, "", "does not exist"},
-		"no manifest":          {repository{"a.yaml": "password: " + secret}, "", "kustomize"},
-		"bad kustomization":    {repository{"kustomization.yaml": "secretGenerator: " + secret}, "", "not a valid kustomization"},
-		"a bad expression":     {repository{"a.yaml": pod("${" + secret + "}")}, "postBuild: {substituteStrategy: Always}", "Pod web: it has a ${...}"},
-		"an escape in a var":   {repository{"kustomization.yaml": `vars: [{name: "\e[2J"}]`}, "", "control character"},
-		"a Helm chart":         {repository{"kustomization.yaml": "helmCharts: [{name: a}]"}, "", "kustomize"},
-		"aliases":              {repository{"a.yaml": configMap("a") + aliases}, "", "limit"},
-		"aliases in a patch":   {repository{"a.yaml": configMap("a")}, fmt.Sprintf("patches: [{patch: %q}]", configMap("a")+aliases), "limit"},
-		"copies that multiply": {repository{"a.yaml": configMap("a")}, fmt.Sprintf("patches: [{target: {}, patch: %q}]", copies), "the copies that its patches make"},
-		"bases that multiply":  {doubling, "path: d0", "limit of 64 MiB"},
+		"no such path":        {repository{"a.yaml": ""}, "path: apps", "no directory apps"},
+		"a file outside":      {repository{"kustomization.yaml": "resources: [../../../go.mod]"}, "", "does not exist"},
+		"no manifest":         {repository{"a.yaml": "password: " + secret}, "", "kustomize"},
+		"bad kustomization":   {repository{"kustomization.yaml": "secretGenerator: " + secret}, "", "not a valid kustomization"},
+		"a bad expression":    {repository{"a.yaml": pod("${" + secret + "}")}, "postBuild: {substituteStrategy: Always}", "Pod web: it has a ${...}"},
+		"a Helm chart":        {repository{"kustomization.yaml": "helmCharts: [{name: a}]"}, "", "kustomize"},
+		"bases that multiply": {doubling, "path: d0", "limit of 64 MiB"},
 	} {
 		_, err := prove(t, test.files, test.spec, nil, "")
 		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), secret) {

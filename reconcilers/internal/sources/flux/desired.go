@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -29,9 +30,6 @@ const (
 	fewSources = 4
 )
 
-// unpacking bounds the artifacts that the whole process holds unpacked.
-var unpacking = make(chan struct{}, 2)
-
 // rebuildAll gives each draft its desired objects, or the reason why they are unknown.
 func (r *Reconciler) rebuildAll(ctx context.Context, view plan.View, drafts []*draft) {
 	listSources(ctx, view, drafts)
@@ -50,10 +48,12 @@ func (r *Reconciler) rebuildAll(ctx context.Context, view plan.View, drafts []*d
 	}
 	allArtifacts := &budget{limit: maxAllArtifacts, what: "the cluster's artifacts together are"}
 	allBuilds := &budget{limit: maxAllBuilds, what: "the cluster's builds together are"}
+	defer sharedBuilder.keepAlive()()
 	parallel.Each(len(needed), maxDownloads, func(i int) {
-		err := r.withFiles(ctx, view, needed[i], allArtifacts, func(files *tree) {
-			group := users[needed[i]]
-			parallel.Each(len(group), runtime.GOMAXPROCS(0), func(i int) { r.rebuildOne(ctx, files, group[i], allBuilds) })
+		err := r.withArtifact(ctx, view, needed[i], allArtifacts, func(build buildFunc) {
+			for _, d := range users[needed[i]] {
+				r.rebuildOne(ctx, build, d, allBuilds)
+			}
 		})
 		if err != nil {
 			for _, d := range users[needed[i]] {
@@ -95,8 +95,8 @@ func (d *draft) readInputs(ctx context.Context, view plan.View) {
 	}
 }
 
-// withFiles downloads and unpacks an artifact, which is in memory only while use runs.
-func (r *Reconciler) withFiles(ctx context.Context, view plan.View, a artifact, all *budget, use func(*tree)) error {
+// withArtifact downloads and unpacks an artifact, which is in memory only while use runs.
+func (r *Reconciler) withArtifact(ctx context.Context, view plan.View, a artifact, all *budget, use func(buildFunc)) error {
 	if err := all.spend(0); err != nil {
 		return err
 	}
@@ -104,35 +104,23 @@ func (r *Reconciler) withFiles(ctx context.Context, view plan.View, a artifact, 
 	if err != nil {
 		return fmt.Errorf("its artifact cannot be had (see --flux-artifacts): %w", err)
 	}
-	select {
-	case unpacking <- struct{}{}:
-		defer func() { <-unpacking }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	files, err := unpack(packed, a.digest, all)
-	if err != nil {
+	if err := sharedBuilder.withArtifact(ctx, packed, a.digest, all, use); err != nil {
 		return fmt.Errorf("its artifact is refused: %w", err)
 	}
-	use(files)
 	return nil
 }
 
-func (r *Reconciler) rebuildOne(ctx context.Context, files *tree, d *draft, all *budget) {
-	if d.unknown = all.spend(0); d.unknown != nil {
+func (r *Reconciler) rebuildOne(ctx context.Context, build buildFunc, d *draft, all *budget) {
+	if d.unknown = cmp.Or(context.Cause(ctx), all.spend(0)); d.unknown != nil {
 		return
 	}
-	// A panic on one tenant's files must not keep the others' from being checked.
-	err := parallel.Recover(func() (err error) {
-		d.build, err = rebuild(ctx, files, &d.Spec.BuildSpec, d.variables, d.lastRun().Digest)
-		return err
-	})
-	if err != nil {
-		d.unknown = d.explain(err)
-	} else if d.unknown = all.spend(len(d.build.manifests)); d.unknown != nil {
+	var err error
+	if d.build, err = build(&d.Spec.BuildSpec, d.variables, d.lastRun().Digest); err != nil {
+		d.unknown, d.mayPass = d.explain(err), errors.Is(err, errBuilder)
+	} else if d.unknown = all.spend(len(d.build.Manifests)); d.unknown != nil {
 		return
 	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !d.mayPass {
 		r.cache.keep(d)
 	}
 }
@@ -157,7 +145,7 @@ func (d *draft) decode(ctx context.Context, view plan.View) {
 	if d.unknown != nil {
 		return
 	}
-	all, err := objects.Decode("its build", d.build.manifests)
+	all, err := objects.Decode("its build", d.build.Manifests)
 	if err != nil {
 		d.unknown = err
 		return
@@ -208,7 +196,7 @@ func (o outcome) size() int {
 	if o.build == nil {
 		return overhead
 	}
-	return overhead + len(o.build.manifests)
+	return overhead + len(o.build.Manifests)
 }
 
 // cacheKey covers all that a build depends on. With the UID, no Kustomization gets what was read for another.

@@ -17,8 +17,8 @@ var errBadExpression = errors.New("it has a ${...} that Flux cannot substitute")
 
 // A variable is a value for substitution.
 type variable struct {
-	value  string
-	secret bool
+	Value  string
+	Secret bool
 }
 
 // An expander substitutes variables in a text as Flux does, which is nearly as
@@ -86,15 +86,15 @@ func (e *expander) expression(depth int) string {
 		return ""
 	}
 	v := e.variables[name]
-	e.usedSecret = e.usedSecret || v.secret
-	if e.check(e.work.spend(len(v.value))); e.err != nil {
+	e.usedSecret = e.usedSecret || v.Secret
+	if e.check(e.work.spend(len(v.Value))); e.err != nil {
 		return ""
 	}
 	defer e.require("}")
 	if wantsLength {
-		return strconv.Itoa(len(v.value))
+		return strconv.Itoa(len(v.Value))
 	}
-	return e.operate(v.value, depth)
+	return e.operate(v.Value, depth)
 }
 
 func isNameRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }

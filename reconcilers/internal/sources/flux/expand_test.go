@@ -11,7 +11,7 @@ import (
 
 func testExpander() *expander {
 	return &expander{
-		variables: map[string]variable{"V": {value: "shop.eu.example"}, "UP": {value: "ÄB"}, "EMPTY": {}, "PATH": {value: "a/b/c"}},
+		variables: map[string]variable{"V": {Value: "shop.eu.example"}, "UP": {Value: "ÄB"}, "EMPTY": {}, "PATH": {Value: "a/b/c"}},
 		work:      &budget{limit: 1 << 20, what: "it is"},
 	}
 }

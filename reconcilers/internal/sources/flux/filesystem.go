@@ -1,7 +1,6 @@
 package flux
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,15 +10,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
-
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
 )
 
 const (
@@ -37,22 +33,18 @@ type fileSystem struct {
 	filesys.FileSystem
 	*tree
 
-	ctx context.Context
 	// top is the path of the kustomization that Flux edits or makes, and edited its text.
 	top    string
 	edited []byte
 
 	input budget
-	// copies counts the copy operations of JSON patches, each of which may double an object.
-	copies  int
-	decoder document.Decoder
 	// refused is the first refusal, which kustomize may take for a missing file.
 	refused error
 }
 
-func newFileSystem(ctx context.Context, files *tree) *fileSystem {
+func newFileSystem(files *tree) *fileSystem {
 	return &fileSystem{
-		FileSystem: filesys.MakeEmptyDirInMemory(), tree: files, ctx: ctx,
+		FileSystem: filesys.MakeEmptyDirInMemory(), tree: files,
 		input: budget{limit: maxInput, what: "what it reads is"},
 	}
 }
@@ -87,8 +79,7 @@ func (f *fileSystem) ReadFile(name string) ([]byte, error) {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
 	if f.refused == nil {
-		var err error
-		if content, err = f.admit(name, content); err != nil {
+		if err := f.admit(name, content); err != nil {
 			f.refused = fmt.Errorf("%s: %w", name[1:], err)
 		}
 	}
@@ -98,73 +89,29 @@ func (f *fileSystem) ReadFile(name string) ([]byte, error) {
 	return content, nil
 }
 
-// admit returns a file as kustomize may see it.
-func (f *fileSystem) admit(name string, content []byte) ([]byte, error) {
-	if err := context.Cause(f.ctx); err != nil {
-		return nil, err
-	}
-	if err := f.checkLimits(content); err != nil {
-		return nil, err
-	}
-	var k types.Kustomization
-	if !slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) || k.Unmarshal(content) != nil {
-		return content, nil //nolint:nilerr // It may be a generator's text. If not, kustomize fails on it too.
-	}
-	// Kustomize prints the names of unused vars to the user's terminal.
-	if slices.ContainsFunc(k.Vars, func(v types.Var) bool { return strings.ContainsFunc(v.Name, unicode.IsControl) }) { //nolint:staticcheck // Repositories still use it.
-		return nil, errors.New("the name of a var has a control character")
-	}
-	deprecated := len(*k.CheckDeprecatedFields()) > 0
-	k.FixKustomization()
-	if err := f.checkReferences(path.Dir(name), &k); err != nil || !deprecated {
-		return content, err
-	}
-	f.modernize(path.Dir(name), &k)
-	return json.Marshal(k)
-}
-
-// checkLimits also looks into strings, since a patch is YAML within YAML and has aliases of its own.
-func (f *fileSystem) checkLimits(content []byte) error {
+// admit says why kustomize may not see a file.
+func (f *fileSystem) admit(name string, content []byte) error {
 	if err := f.input.spend(len(content) + readCost); err != nil {
 		return err
 	}
-	for _, text := range document.Split(content) {
-		documents, faults := f.decoder.Decode(text)
-		if i := slices.IndexFunc(faults, func(fault document.Error) bool { return fault.IsLimit }); i >= 0 {
-			return fmt.Errorf("line %d: %s", faults[i].Line, faults[i].Cause)
-		}
-		for _, d := range documents {
-			for key, inner := range stringsIn("", d.Value) {
-				if key == "op" && inner == "copy" {
-					f.copies++
-				}
-				mayGrow := strings.ContainsAny(inner, `*\`) || strings.Contains(inner, "copy")
-				if isOneOf(key, inlineFields) && mayGrow {
-					if err := f.checkLimits([]byte(inner)); err != nil {
-						return err
-					}
-				}
-			}
-		}
+	var k types.Kustomization
+	if !slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) || k.Unmarshal(content) != nil {
+		return nil //nolint:nilerr // It may be a generator's text. If not, kustomize fails on it too.
 	}
-	if f.input.spent.Load() > maxInput>>f.copies {
-		return fmt.Errorf("the copies that its patches make may be larger than the limit of %d MiB", maxInput>>20)
-	}
-	return nil
+	k.FixKustomization()
+	return f.checkReferences(path.Dir(name), &k)
 }
 
 var (
-	// inlineFields are those whose text kustomize may parse as YAML.
-	inlineFields = []string{"patch", "patches", "patchesStrategicMerge", "paths", "jsonOp", "generators", "transformers", "validators"}
 	// fileFields are those by which a built-in generator or transformer names a file.
 	fileFields = []string{"path", "paths", "files", "env", "envs", "targetFilePath"}
 	// remote matches, in lower case, whatever kustomize would fetch by HTTP or clone with Git.
 	remote = regexp.MustCompile(`^(git::|github\.com[/:]|[a-z][a-z0-9-]*@|(https?|ssh|file):)`)
 )
 
-// isOneOf ignores case, as kustomize does in the names of fields.
-func isOneOf(key string, fields []string) bool {
-	return slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, key) })
+// namesFile ignores case, as kustomize does in the names of fields.
+func namesFile(key string) bool {
+	return slices.ContainsFunc(fileFields, func(field string) bool { return strings.EqualFold(field, key) })
 }
 
 // stringsIn yields each string in a value, with the nearest key above it.
@@ -234,7 +181,7 @@ func (f *fileSystem) filesOfPlugin(directory, entry string) ([]string, error) {
 	if f.isDirectory(name) {
 		return nil, fmt.Errorf("the generators or transformers in %s are themselves built, so they might name a remote file", name[1:])
 	}
-	if err := f.checkLimits(f.files[name]); err != nil {
+	if err := f.input.spend(len(f.files[name])); err != nil {
 		return nil, err
 	}
 	var files []string
@@ -250,30 +197,11 @@ func (f *fileSystem) filesOfPlugin(directory, entry string) ([]string, error) {
 				continue
 			}
 			for key, file := range stringsIn("", fields) {
-				if isOneOf(key, fileFields) {
+				if namesFile(key) {
 					files = append(files, file)
 				}
 			}
 		}
 	}
 	return files, nil
-}
-
-// modernize respells the deprecated fields that have an equal. Kustomize would
-// print advice on each to the user's terminal, about a file that is not theirs.
-//
-//nolint:staticcheck // These are the deprecated fields.
-func (f *fileSystem) modernize(directory string, k *types.Kustomization) {
-	if len(k.CommonLabels) > 0 {
-		k.Labels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})
-	}
-	var patches []types.Patch
-	for _, patch := range k.PatchesStrategicMerge {
-		if f.isFile(path.Join(directory, string(patch))) {
-			patches = append(patches, types.Patch{Path: string(patch)})
-		} else {
-			patches = append(patches, types.Patch{Patch: string(patch)})
-		}
-	}
-	k.CommonLabels, k.PatchesStrategicMerge, k.Patches = nil, nil, append(patches, k.Patches...)
 }

@@ -65,13 +65,13 @@ func (r *Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reade
 	var inventories []*objects.Inventory
 	for _, live := range listed {
 		d := newDraft(live)
-		if d.Spec.KubeConfig == nil {
+		if d.Spec.KubeConfig == nil || len(d.inventory.Entries) == 0 {
 			drafts, inventories = append(drafts, d), append(inventories, d.inventory)
 		} else if r.Pick.Takes(d.Namespace, d.Name) {
 			elsewhere = append(elsewhere, d.inventory.Owner)
 		}
 	}
-	plans := objects.Elsewhere(r.Pick, Kind, elsewhere, "spec.kubeConfig sends its objects to another cluster, where --from edits audits them")
+	plans := objects.Elsewhere(r.Pick, Kind, elsewhere, "spec.kubeConfig sends them to another cluster, where --from edits audits them")
 	objects.Select(ctx, view, r.Pick, inventories)
 	drafts = slices.DeleteFunc(drafts, func(d *draft) bool { return !d.inventory.Picked })
 	r.rebuildAll(ctx, view, slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.inventory.Err != nil || len(d.inventory.Placed) == 0 }))

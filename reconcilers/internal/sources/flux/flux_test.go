@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -129,8 +131,9 @@ func TestArtifactsComeByPortForward(t *testing.T) {
 	ft.Must(t, b.artifacts.Start(t.Context(), b.Management.Config()))
 	b.deploy("shop", "one", "", shop)
 	b.console("Deployment", "web", addDebug)
+	const readable = "kustomizations,gitrepositories,deployments,services,configmaps,pods,namespaces,horizontalpodautoscalers"
 	check := func(resources string) []string {
-		user := b.Management.UserWith(t, testenv.Rule("get,list", "*", "*"), testenv.Rule("create", "", resources))
+		user := b.Management.UserWith(t, testenv.Rule("get,list", "*", readable), testenv.Rule("create", "", resources))
 		fleet, err := reconcilers.Open(t.Context(), []reconcilers.Context{{Name: "test", Config: user.Config()}}, b.Options)
 		ft.Must(t, err)
 		defer fleet.Close()
@@ -146,6 +149,20 @@ func TestArtifactsComeByPortForward(t *testing.T) {
 	for _, host := range []string{local.URL, "http://web." + b.Namespace + ".svc"} {
 		b.Patch("GitRepository", "shop", fmt.Sprintf("{status: {artifact: {url: '%s/gitrepository/%s/shop/one.tar.gz'}}}", host, b.Namespace), "status")
 		ft.Includes(t, check("pods/portforward"), "is not the Service of Flux's source-controller")
+	}
+}
+
+func TestKustomizePrintsNothingAboutATenantsFiles(t *testing.T) {
+	b := newBed(t)
+	b.deploy("shop", "one", "", shop)
+	b.Management.Apply(t, "source-controller", b.artifacts.Publish(b.Namespace, "shop", "one", map[string]string{
+		"app.yaml": strings.ReplaceAll(shop, "NS", b.Namespace),
+		"kustomization.yaml": `{resources: [app.yaml], vars: [{name: "UNUSED\e[2J", objref: {apiVersion: v1, kind: Service, name: web}}],
+  patchesJson6902: [{target: {kind: ConfigMap, name: settings}, patch: '- {op: replace, path: /data/level, value: info}'}]}`,
+	}))
+	stdout, stderr := b.Run("diff", "--from", "flux", "--flux-artifacts", b.Options.Flux.Artifacts)
+	if stderr != "" || !strings.Contains(stdout, "all in sync") || strings.Contains(stdout, "audited") {
+		t.Errorf("got the output %q, and on stderr %q", stdout, stderr)
 	}
 }
 
@@ -241,7 +258,6 @@ func TestSelection(t *testing.T) {
 	other := b.Management.Namespace(t)
 	b.deploy("a", "one", "", fmt.Sprintf(configMap+configMap, "shared", "NS", "a", "away", other, "a"))
 	b.deploy("b", "one", "", fmt.Sprintf(configMap, "shared", "NS", "b"))
-	b.record("remote", "one", "kubeConfig: {secretRef: {name: edge}}", shop)
 	checked := func(namespace string, from ...string) (names []string) {
 		b.Options.Namespace, b.Options.From = namespace, from
 		r := b.Check()
@@ -252,9 +268,29 @@ func TestSelection(t *testing.T) {
 		return ft.Sorted(names)
 	}
 	ft.Equal(t, "all", []string{"a:away", "b:shared"}, checked("", "flux"))
-	ft.Equal(t, "warnings", []string{"OtherCluster", "SharedObject"}, ft.Warnings(b.Check()))
+	ft.Equal(t, "warnings", []string{"SharedObject"}, ft.Warnings(b.Check()))
 	ft.Equal(t, "by name", []string{"a:away"}, checked("", "flux/a"))
 	ft.Equal(t, "by the namespace of the objects", []string{"a:away"}, checked(other, "flux"))
+}
+
+func TestObjectsInAnotherClusterAreUnchecked(t *testing.T) {
+	b := newBed(t)
+	b.deploy("local", "one", "", "{apiVersion: v1, kind: ConfigMap, metadata: {name: local, namespace: NS}}")
+	b.record("remote", "one", "kubeConfig: {secretRef: {name: edge}}", shop)
+	check := func(from string) []string {
+		b.Options.From = []string{from}
+		r := b.Check()
+		ft.Equal(t, "verdicts", nil, ft.Verdicts(r))
+		return ft.Errors(r)
+	}
+	const unchecked = "its objects are not checked: spec.kubeConfig"
+	ft.Includes(t, check("flux"), unchecked)
+	ft.Equal(t, "errors of the other one", nil, check("flux/local"))
+
+	b.Options.Config = filepath.Join(t.TempDir(), "usercluster.yaml")
+	ft.Must(t, os.WriteFile(b.Options.Config, []byte("{apiVersion: usercluster.dev/v1, kind: Config, ignore: [{kind: Kustomization, name: remote}]}"), 0o600))
+	ft.Equal(t, "errors under an ignore rule", nil, check("flux"))
+	ft.Includes(t, check("flux/remote"), unchecked)
 }
 
 func TestARunOfFluxDuringARepairIsNotUndone(t *testing.T) {

@@ -27,9 +27,12 @@ func (d *draft) object(o objects.Placed, rules ignoreRules, active bool) plan.Ob
 	neverApplied, onlyCreated := deployers.Flux.PauseMark(o.Body) != "", hasApplyPolicy(o.Body, "IfNotPresent")
 	// A Job that has run may have asked to be removed.
 	mayHaveExpired := o.HasTimeToLive() || !isBuilt && o.Ref.Kind == plan.Job
-	mayBeGone := neverApplied || mayHaveExpired || d.build.mayBeNeverApplied(o.Object)
+	likelyNeverApplied, isKnown := d.neverApplies(o.Object)
+	mayBeGone := neverApplied || mayHaveExpired || likelyNeverApplied
 	switch {
 	case o.Unserved != nil:
+	case d.unknown != nil && !isKnown:
+		d.auditInDoubt(&object)
 	case d.unknown != nil:
 		object.Want = plan.Audited(d.unknown.Error())
 	case !isBuilt:
@@ -57,6 +60,34 @@ func (d *draft) object(o objects.Placed, rules ignoreRules, active bool) plan.Ob
 		return (isLeftAlone || rules.coverAll(o, live)) && d.inventory.Marked(live)
 	}
 	return object
+}
+
+// neverApplies tells without a proven build whether Flux is told not to create an object.
+func (d *draft) neverApplies(object *objects.Object) (never, known bool) {
+	common := plan.NewLive(plan.Body{"metadata": plan.Body{}})
+	if d.addMetadata(common.Object); d.unknown != nil && deployers.Flux.PauseMark(common.Object) != "" {
+		return true, true
+	}
+	return d.build.neverApplies(object)
+}
+
+// auditInDoubt audits an object whose manifest we have not seen. If it is absent, nothing in the cluster tells a deletion
+// from an object that Flux lists and never creates. It is reported, since a deletion must not go unseen, and with that doubt.
+func (d *draft) auditInDoubt(object *plan.Object) {
+	const doubt = "; only its manifest tells whether it was deleted, or is one that Flux never creates (reconcile: disabled, ssa: Ignore)"
+	object.Want = func(live *plan.Live, _ plan.Minter) (plan.Body, error) {
+		if live == nil {
+			return nil, &plan.UnknownError{Why: d.unknown.Error() + doubt}
+		}
+		return nil, &plan.UnknownError{Why: d.unknown.Error()}
+	}
+	ifPresent := object.Outlook
+	object.Outlook = func(live *plan.Live, edit plan.Edit) report.Outlook {
+		if live == nil {
+			return report.OutlookUnknown
+		}
+		return ifPresent(live, edit)
+	}
 }
 
 func hasApplyPolicy(object plan.Body, policy string) bool {
@@ -120,7 +151,8 @@ func (d *draft) audit(o objects.Placed, live *plan.Live) (audit plan.Audit) {
 		})
 	}
 	// Flux does not label what it finds and may not apply, but its last run cannot have found what is newer.
-	isReplaced := metadata.CreationTimestamp.After(d.lastSuccess()) && !d.build.mayBeNeverApplied(o.Object)
+	neverApplied, _ := d.neverApplies(o.Object)
+	isReplaced := metadata.CreationTimestamp.After(d.lastSuccess()) && !neverApplied
 	shouldBeMarked := deployers.Flux.HasWritten(metadata) || isReplaced
 	// A comparison shows the labels by itself.
 	if o.Body == nil && !d.inventory.Marked(live) && shouldBeMarked {

@@ -177,20 +177,16 @@ func NameSome(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
-// Elsewhere returns the plans of the owners whose objects are in another cluster. Nothing
-// of this cluster goes unchecked by that, so only an owner that the user named is a skip.
+// Elsewhere returns the plans of the owners whose objects are in a cluster that the run does not reach.
+// Each is an error, since exit code 0 says that all was checked. The user may leave out one that they did not name.
 func Elsewhere(pick plan.Pick, kind plan.Kind, owners []deployers.Owner, why string) (plans []plan.Plan) {
-	var others []string
 	for _, owner := range owners {
-		if pick.Named(owner.Namespace, owner.Name) {
-			plans = append(plans, plan.Plan{Source: &report.Source{Name: owner.String()}, Stages: []plan.Stage{{Skip: why}}})
-		} else {
-			others = append(others, owner.String())
+		p := plan.Plan{Source: &report.Source{Name: owner.String()}, Err: errors.New("its objects are not checked: " + why)}
+		if !pick.Named(owner.Namespace, owner.Name) {
+			p.About = kind.On(plan.User, owner.Namespace, owner.Name)
+			p.Err = fmt.Errorf("%w; an ignore rule for the %s leaves it out", p.Err, kind.Name)
 		}
+		plans = append(plans, p)
 	}
-	if len(others) == 0 {
-		return plans
-	}
-	message := fmt.Sprintf("the %s %s is not checked: %s", kind.Name, NameSome(others), why)
-	return append(plans, plan.Plan{Warnings: []report.Warning{{ID: "OtherCluster", Level: report.LevelInfo, Message: message}}})
+	return plans
 }
