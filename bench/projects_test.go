@@ -18,7 +18,7 @@ var projects = flag.String("projects", "", "the absolute path of a directory wit
 
 // projectsIn lists what one folder of the user's directory of real projects holds:
 //
-//	charts/NAME or charts/NAME.tgz   a chart that installs with its default values
+//	charts/NAME or charts/NAME.tgz   a chart that installs with its default values, or its bench-values.yaml
 //	kustomize/NAME                   a kustomization, with its bases inside it or beside the folder
 //	manifests/NAME                   a tree of plain manifests
 func projectsIn(b *testing.B, folder string) (paths []string) {
@@ -70,7 +70,11 @@ func benchmarkCharts(b *testing.B) {
 	for i, chart := range charts {
 		name := fmt.Sprint("chart-", i)
 		// No hook's Job would ever finish.
-		testenv.Helm4.Run(b, server, "install", name, chart, "-n", name, "--create-namespace", "--no-hooks")
+		args := []string{"install", name, chart, "-n", name, "--create-namespace", "--no-hooks"}
+		if values, _ := filepath.Glob(filepath.Join(chart, "bench-values.yaml")); values != nil {
+			args = append(args, "--values", values[0])
+		}
+		testenv.Helm4.Run(b, server, args...)
 		installed = append(installed, releaseName{name, name})
 	}
 	b.Run("Helm", func(b *testing.B) {

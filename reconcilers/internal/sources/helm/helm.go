@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
@@ -184,33 +183,6 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 		return wanted
 	})
 	return p
-}
-
-// verify finds out whether Helm has begun another operation, which it records
-// before it touches any object.
-func (r *release) verify(ctx context.Context, fresh plan.Reader) error {
-	type place struct {
-		driver    plan.Kind
-		namespace string
-	}
-	type listed place
-	where, view := place{r.stored.Kind, r.stored.Namespace}, fresh.On(plan.User)
-	// The server reads all of a namespace's records whatever the selector. So when a
-	// second release there is verified with the same reader, one list serves all the rest.
-	var now versions
-	if plan.Recall(fresh, where, func() *atomic.Bool { return &atomic.Bool{} }).Swap(true) {
-		now = plan.Recall(fresh, listed(where), func() versions { return storage{namespace: where.namespace}.versions(ctx, view, where.driver) })
-	} else {
-		now = storage{where.namespace, []string{r.name}}.versions(ctx, view, where.driver)
-	}
-	switch version, isHead := now.ofHeads[r.stored]; {
-	case now.err != nil:
-		return fmt.Errorf("looking at the release again: %w", now.err)
-	case !isHead || version != r.resourceVersion:
-		return plan.ErrOutdated
-	default:
-		return nil
-	}
 }
 
 func mayHaveHelmBuiltIn(writer *owners.Manager) bool {

@@ -3,7 +3,6 @@ package helm
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -55,6 +54,8 @@ type head struct {
 	created       time.Time
 	// earlier are the other revisions, the newest first.
 	earlier []revision
+	// neighbours counts the listed records of other releases in its namespace.
+	neighbours int
 }
 
 func (h head) String() string { return h.stored.Namespace + "/" + h.name }
@@ -106,21 +107,6 @@ func (s storage) list(ctx context.Context, view plan.View, among ...plan.Kind) l
 	return join(parts)
 }
 
-// versions are the resourceVersions of the highest revisions in a storage.
-type versions struct {
-	ofHeads map[plan.Ref]string
-	err     error
-}
-
-func (s storage) versions(ctx context.Context, view plan.View, driver plan.Kind) versions {
-	found := s.list(ctx, view, driver)
-	now := versions{make(map[plan.Ref]string, len(found.heads)), errors.Join(found.gaps...)}
-	for _, h := range found.heads {
-		now.ofHeads[h.stored] = h.resourceVersion
-	}
-	return now
-}
-
 func join(parts []listing) listing {
 	var all listing
 	for _, part := range parts {
@@ -134,6 +120,7 @@ func join(parts []listing) listing {
 
 func highest(driver plan.Kind, revisions []*plan.Live) []head {
 	heads, all := map[[2]string]head{}, map[[2]string][]revision{}
+	inNamespace := map[string]int{}
 	for _, stored := range revisions {
 		if !strings.HasPrefix(stored.GetName(), recordPrefix) {
 			continue
@@ -154,11 +141,12 @@ func highest(driver plan.Kind, revisions []*plan.Live) []head {
 			heads[key] = h
 		}
 		all[key] = append(all[key], revision{h.stored, h.revision, h.status, h.created})
+		inNamespace[h.stored.Namespace]++
 	}
 	found := make([]head, 0, len(heads))
 	for key, h := range heads {
 		slices.SortFunc(all[key], func(a, b revision) int { return b.number - a.number })
-		h.earlier = all[key][1:]
+		h.earlier, h.neighbours = all[key][1:], inNamespace[h.stored.Namespace]-len(all[key])
 		found = append(found, h)
 	}
 	return found
