@@ -31,6 +31,9 @@ func Update(ctx context.Context, client *kube.Client, d judge.Decision) (_ judge
 			tried, immutable, err = try(ctx, client, d)
 		}
 	}
+	if immutable == "" && err != nil {
+		d, tried, err = withoutStranded(ctx, client, d, err)
+	}
 	switch _, serverFailed := errors.AsType[*kube.ServerError](err); {
 	case serverFailed:
 		return judge.Failed(d.Case, err), ""

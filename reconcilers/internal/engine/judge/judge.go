@@ -73,6 +73,15 @@ func (d Decision) Ignoring(fields fieldpath.Set) Decision {
 	return d.withChanges()
 }
 
+// Dropping decides again with what others have added at some fields removed.
+func (d Decision) Dropping(fields ...fieldpath.Path) Decision {
+	d.Rules.Whole = slices.Clone(d.Rules.Whole)
+	for _, field := range fields {
+		d.Rules.Whole = append(d.Rules.Whole, field.Pattern())
+	}
+	return d.Ignoring(nil)
+}
+
 // WithMinted returns the decision for a desired body that has real keys and tokens
 // in place of the placeholders that were compared.
 func (d Decision) WithMinted(given plan.Body) Decision {
