@@ -79,17 +79,11 @@ func TestRecordInAnotherNamespaceNeedsItsHelmRelease(t *testing.T) {
 
 func TestRecordCreatesNoAccountThatAnothersBindingWaitsFor(t *testing.T) {
 	s := newScene(t, "helm")
-	account := func(name string) string {
-		return "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: " + name + "}}\n"
-	}
-	adminFor := func(account string) string {
-		return "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: " + account + "}, " +
-			"roleRef: {kind: ClusterRole, name: admin}, subjects: [{kind: ServiceAccount, name: " + account + "}]}\n"
-	}
 	s.create("admin", adminFor("former"))
-	s.deploy("helm", record{name: "app", manifest: adminFor("own")})
-	planted := strings.Replace(deployment("planted", "", ""), "      containers:", "      serviceAccountName: former\n      containers:", 1)
-	s.store(record{name: "app", revision: 2, manifest: adminFor("own") + account("own") + account("former") + planted})
+	s.deploy("helm", record{name: "app", manifest: adminFor("own") + serviceAccount("own") + serviceAccount("former") + deploymentUnder("planted", "former")})
+	for _, ref := range []testenv.Ref{s.ref("ServiceAccount", "own"), s.ref("ServiceAccount", "former"), s.ref("Deployment", "planted")} {
+		s.Delete(t, ref)
+	}
 	s.wantHeld(s.repair(), "access ServiceAccount former", "access Deployment planted")
 	s.wantHeld(s.from("helm/app").repair())
 }

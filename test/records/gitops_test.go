@@ -19,6 +19,10 @@ func (s *scene) sync(manager, metadata string, names ...string) (manifest string
 }
 
 func TestFilesWriteUnderGitOpsOnlyIfAllowedAndLeaveNoTrace(t *testing.T) {
+	drivers := map[string]string{
+		"kustomize-controller": "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps}}",
+		"argocd-controller":    "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: apps}}",
+	}
 	for manager, marks := range map[string]string{
 		"kustomize-controller": "labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: %[2]s}",
 		"argocd-controller":    "annotations: {argocd.argoproj.io/tracking-id: 'apps:/ConfigMap:%[2]s/%[1]s'}",
@@ -41,7 +45,17 @@ func TestFilesWriteUnderGitOpsOnlyIfAllowedAndLeaveNoTrace(t *testing.T) {
 			s.wantHeld(s.repair(), "other-deployer ConfigMap edited", "other-deployer ConfigMap deleted", "other-deployer ConfigMap frozen")
 			s.wantNoWrites()
 
-			s.wantHeld(s.allowing(report.ReasonOtherDeployer).repair())
+			// The Kustomization or Application may be in a hub, and be paused there.
+			s = s.allowing(report.ReasonOtherDeployer)
+			unknown := s.repair()
+			s.wantHeld(unknown, "paused ConfigMap edited", "paused ConfigMap deleted", "paused ConfigMap frozen")
+			wantText(t, unknown, "is in no cluster that this run reaches", "--include-paused")
+			s.wantNoWrites()
+
+			s.define("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "Namespaced")
+			s.define("argoproj.io/v1alpha1", "Application", "Namespaced")
+			s.create("admin", drivers[manager])
+			s.wantHeld(s.repair())
 			if after := metadata(); after != before {
 				t.Errorf("the metadata was\n%sand is\n%s", before, after)
 			}
@@ -56,12 +70,16 @@ func TestHotFixUnderAPausedDeployerStays(t *testing.T) {
 	s.create("admin", `
 {apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: suspended}, spec: {suspend: true}}
 ---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: running}}
+---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: namesake}, spec: {kubeConfig: {secretRef: {name: edge}}}}
+---
 {apiVersion: fleet.cattle.io/v1alpha1, kind: BundleDeployment, metadata: {name: paused}, spec: {paused: true}, status: {release: "`+s.namespace+`/bundled:1"}}`)
 	const marks = "labels: {kustomize.toolkit.fluxcd.io/name: %[1]s, kustomize.toolkit.fluxcd.io/namespace: %[2]s}"
 	bundled := configMap("bundled", "region: eu")
 	s.deploy("fleetagent", record{name: "bundled", manifest: bundled, chartAnnotations: map[string]string{"fleet.cattle.io/bundle-id": "paused"}})
-	files := s.withFiles(s.sync("kustomize-controller", marks, "suspended", "disabled", "running") + s.sync("pipeline", "", "plain") + bundled)
-	for _, name := range []string{"suspended", "running", "bundled"} {
+	files := s.withFiles(s.sync("kustomize-controller", marks, "suspended", "disabled", "running", "namesake") + s.sync("pipeline", "", "plain") + bundled)
+	for _, name := range []string{"suspended", "running", "namesake", "bundled"} {
 		s.edit("ConfigMap", name, "data: {region: fixed}")
 	}
 	for _, name := range []string{"disabled", "plain"} {
@@ -69,7 +87,7 @@ func TestHotFixUnderAPausedDeployerStays(t *testing.T) {
 	}
 	s.wantHeld(s.from("helm").repair(), "paused ConfigMap bundled")
 	files = files.allowing(report.ReasonOtherDeployer)
-	s.wantHeld(files.repair(), "paused ConfigMap suspended", "paused ConfigMap disabled", "paused ConfigMap bundled")
+	s.wantHeld(files.repair(), "paused ConfigMap suspended", "paused ConfigMap disabled", "paused ConfigMap namesake", "paused ConfigMap bundled")
 	files.options.IncludePaused = true
 	s.wantHeld(files.repair())
 }
@@ -94,6 +112,19 @@ func TestInventoryShowsWhoDeploysAnObjectThatHasNoNeighbours(t *testing.T) {
 	s.wantHeld(files.allowing(report.ReasonOtherDeployer).repair(), "paused ConfigMap suspended")
 	s.wantField("shop:/ConfigMap:"+s.namespace+"/argo", "ConfigMap", "argo", "metadata", "annotations", "argocd.argoproj.io/tracking-id")
 	s.wantField("flux", "ConfigMap", "flux", "metadata", "labels", "kustomize.toolkit.fluxcd.io/name")
+}
+
+func TestInventoryShowsThePauseOfAnObjectWithoutMarks(t *testing.T) {
+	s := newScene(t)
+	s.define("argoproj.io/v1alpha1", "Application", "Namespaced")
+	files := s.withFiles(s.sync("argocd-controller", "", "listed", "unlisted")).allowing(report.ReasonOtherDeployer)
+	s.create("admin", "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: by-label}, spec: {destination: {name: in-cluster}}, "+
+		"status: {resources: [{version: v1, kind: ConfigMap, name: listed, namespace: "+s.namespace+"}]}}")
+	s.edit("ConfigMap", "listed", "data: {region: fixed}")
+	s.edit("ConfigMap", "unlisted", "data: {region: fixed}")
+	s.wantHeld(files.diff(), " ConfigMap listed", "paused ConfigMap unlisted")
+	s.edit("Application", "by-label", "metadata: {annotations: {argocd.argoproj.io/skip-reconcile: 'true'}}")
+	s.wantHeld(files.repair(), "paused ConfigMap listed", "paused ConfigMap unlisted")
 }
 
 // An apply that changes nothing has no time in managedFields.

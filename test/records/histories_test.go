@@ -22,15 +22,15 @@ type history struct {
 	// writers holds who last changed each key of the ConfigMap, which then has that name for its value.
 	writers                   map[string]string
 	takenOver, paused, pruned bool
-	forged                    bool
+	forged, trimmed           bool
 }
 
-const hookWriter, rotator, successor = "kubectl-patch", "rotator", "argocd-controller"
+const hookWriter, rotator, trimmer, successor = "kubectl-patch", "rotator", "trimmer", "argocd-controller"
 
 var hookStart = time.Now().Add(-time.Hour).UTC().Truncate(time.Second)
 
 func (h *history) manifestWith(verb string) string {
-	return configMap(h.name, "a: wanted, b: wanted, c: wanted") + configMap(h.name+"-second", "") + fmt.Sprintf(
+	return configMap(h.name, "a: wanted, b: wanted, c: wanted, d: wanted") + configMap(h.name+"-second", "") + fmt.Sprintf(
 		"---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %s}, rules: [{apiGroups: [''], resources: [pods], verbs: ['%s']}]}\n", h.name, verb)
 }
 
@@ -48,7 +48,7 @@ func (h *history) runHook() {
 }
 
 func (h *history) step() {
-	switch h.IntN(10) {
+	switch h.IntN(11) {
 	case 0:
 		h.Apply(h.t, successor, fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, data: {a: %s},
   metadata: {name: %s, namespace: %s, annotations: {argocd.argoproj.io/tracking-id: app}}}`, successor, h.name, h.scene.namespace))
@@ -63,6 +63,10 @@ func (h *history) step() {
 			h.Delete(h.t, h.ref("ConfigMap", h.name+"-second"))
 		}
 		h.pruned = true
+	case 10:
+		// A controller that removes a key mostly notes that it did.
+		h.Patch(h.t, trimmer, h.ref("ConfigMap", h.name), "{data: {d: null}, metadata: {annotations: {trimmed: d}}}")
+		h.trimmed = true
 	case 3, 4, 5:
 		h.write(rotator)
 	default:
@@ -108,6 +112,9 @@ func TestRepairWritesOnlyWhereTheRecordHasTheLastWord(t *testing.T) {
 func (h *history) check(states map[string]report.ObjectState) {
 	mayWrite := !h.takenOver && !h.paused
 	want := map[string]string{"a": "wanted", "b": "wanted", "c": "wanted"}
+	if !h.trimmed {
+		want["d"] = "wanted"
+	}
 	for key, writer := range h.writers {
 		if writer != person || !mayWrite {
 			want[key] = writer
@@ -116,7 +123,7 @@ func (h *history) check(states map[string]report.ObjectState) {
 	h.wantField(fmt.Sprint(want), "ConfigMap", h.name, "data")
 	isDrift := func(value string) bool { return value != "wanted" && value != hookWriter }
 	for object, drifted := range map[string]bool{
-		"ConfigMap " + h.name:             slices.ContainsFunc(slices.Collect(maps.Values(want)), isDrift),
+		"ConfigMap " + h.name:             h.trimmed || slices.ContainsFunc(slices.Collect(maps.Values(want)), isDrift),
 		"ConfigMap " + h.name + "-second": h.pruned && !mayWrite,
 		"Role " + h.name:                  h.forged,
 	} {

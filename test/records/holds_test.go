@@ -88,17 +88,11 @@ func TestAnnotationThatAnotherDeployerHasOutdated(t *testing.T) {
 
 func TestRecordPutsNoWorkloadUnderAnothersAccount(t *testing.T) {
 	s := newScene(t, "helm")
-	under := func(name, account string) string {
-		return strings.Replace(deployment(name, "", ""), "      containers:", "      serviceAccountName: "+account+"\n      containers:", 1)
-	}
-	account := func(name string) string {
-		return "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: " + name + "}}\n"
-	}
-	s.create("admin", account("admin"))
-	s.deploy("helm", record{name: "app", manifest: account("own") + account("gone") + deployment("moved", "", "")})
+	s.create("admin", serviceAccount("admin"))
+	s.deploy("helm", record{name: "app", manifest: serviceAccount("own") + serviceAccount("gone") + deployment("moved", "", "")})
 	s.Delete(t, s.ref("ServiceAccount", "gone"))
-	s.store(record{name: "app", revision: 2, manifest: account("own") + account("gone") +
-		under("moved", "admin") + under("planted", "admin") + under("genuine", "own") + under("restored", "gone")})
+	s.store(record{name: "app", revision: 2, manifest: serviceAccount("own") + serviceAccount("gone") +
+		deploymentUnder("moved", "admin") + deploymentUnder("planted", "admin") + deploymentUnder("genuine", "own") + deploymentUnder("restored", "gone")})
 	s.wantHeld(s.repair(), "access Deployment moved", "access Deployment planted")
 	wantNoText(t, s.field("Deployment", "moved", "spec"), "admin")
 	s.wantHeld(s.from("helm/app").repair())

@@ -159,9 +159,11 @@ type pass struct {
 	started  time.Time
 	// releases holds a function for each Helm release that returns its objects.
 	releases sync.Map
-	vetoing  sync.Mutex
-	warnings serverWarnings
-	secrets  *secretGatherer
+	// inventories holds a function for each server that returns what Flux and Argo CD deploy there.
+	inventories sync.Map
+	vetoing     sync.Mutex
+	warnings    serverWarnings
+	secrets     *secretGatherer
 	// previews are the runs that only told of their Secrets.
 	previews []*reconcilerRun
 	// judged is set once the objects of further plans are no longer read.

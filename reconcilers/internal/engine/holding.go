@@ -2,9 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"path"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,7 +11,6 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/holds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -71,9 +67,13 @@ func (p *pass) checkHolds(ctx context.Context, o *desired, d judge.Decision, fro
 	if !holds.Cover(o.Object) {
 		return holds.Check(holds.Write{Decision: d}, nil)
 	}
-	w := holds.Write{Decision: d, Neighbour: from.standIn, Listing: from.listing, UnmarkedAccount: p.unmarkedAccount(ctx, o, d)}
+	w := holds.Write{Decision: d, Neighbour: from.standIn, Listing: from.listing, Replacement: from.replacement}
+	w.UnmarkedAccount, w.UnprovenRights = p.unmarkedAccount(ctx, o, d), p.unprovenRights(ctx, o, d)
 	if holds.CreatesAccount(d) {
-		w.InheritedRights = p.inheritedRights(ctx, o, d.Want, o.Name)
+		w.InheritedRights = inheritedRights(ctx, o, d.Want, o.Name)
+	}
+	if !p.lifted().Lifts(report.ReasonControllerWrite) {
+		w.Earlier = earlierVersions(ctx, o, w)
 	}
 	if tool, marked := holds.DeployerOf(w); tool != nil && !p.lifted().Lifts(report.ReasonPaused) {
 		w.Pause = p.pauseOf(ctx, o, tool, marked)
@@ -118,66 +118,19 @@ func (p *pass) sourceHold(r *result) plan.Hold {
 	return plan.Hold{}
 }
 
-// unmarkedAccount returns a ServiceAccount that a write would put a workload under, and that is not known to be of the same record.
-func (p *pass) unmarkedAccount(ctx context.Context, o *desired, d judge.Decision) string {
-	for _, name := range holds.NewAccounts(d) {
-		if o.Namespace == "" {
-			return name
-		}
-		account, err := p.reads.View(o.server).Get(ctx, plan.ServiceAccount, o.Namespace, name)
-		listed := o.run.objects[identify(plan.ServiceAccount.On(o.Server, o.Namespace, name), false)]
-		willBeCreated := account == nil && listed != nil && listed.plan == o.plan && p.inheritedRights(ctx, o, d.Want, name) == ""
-		isMarked := account != nil && deployers.HaveOneOwner(d.Want, account.Object)
-		if err != nil || !willBeCreated && !isMarked {
-			return name
-		}
-	}
-	return ""
-}
+// maxEarlier bounds how far back the write that removed a field is looked for. A rollout writes a status a dozen times.
+const maxEarlier = 32
 
-// inheritedRights names a binding that waits for a missing ServiceAccount of an object's namespace, and
-// lacks the marks of the record that wants the object. It is empty if there is none.
-func (p *pass) inheritedRights(ctx context.Context, o *desired, marked plan.Body, account string) string {
-	for _, kind := range []plan.Kind{plan.ClusterRoleBinding, plan.RoleBinding} {
-		// A binding in any namespace may name the account.
-		bindings, err := o.server.List(ctx, plan.Query{Kind: kind})
+// earlierVersions reads as many of an object's earlier versions as the rules need, and etcd still has.
+func earlierVersions(ctx context.Context, o *desired, w holds.Write) []*plan.Live {
+	for version := w.Live; len(w.Earlier) < maxEarlier && holds.NeedsEarlier(w); w.Earlier = append(w.Earlier, version) {
+		client, err := o.server.Client(ctx)
 		if err != nil {
-			return fmt.Sprintf("a %s may be waiting to give it rights, which cannot be found out (%v)", kind.Name, err)
+			break
 		}
-		for _, binding := range bindings {
-			if kinds.BindsAccount(binding, o.Namespace, account) && !deployers.HaveOneOwner(marked, binding.Object) {
-				return fmt.Sprintf("it would get the rights of %s, which is not known to be its record's", kind.On(o.Server, binding.GetNamespace(), binding.GetName()))
-			}
+		if version = client.Earlier(ctx, o.Kind, version); version == nil {
+			break
 		}
 	}
-	return ""
-}
-
-// pauseOf says how the tool that deploys an object is paused; empty if it is not.
-func (p *pass) pauseOf(ctx context.Context, o *desired, tool *deployers.Tool, marked *plan.Live) string {
-	driver := tool.DriverOf(marked)
-	if driver == nil {
-		return ""
-	}
-	// "local" is what Fleet calls the cluster that it runs in.
-	clusters := map[plan.Server]string{o.Server: "local"}
-	if _, managed := p.cluster.Routes[plan.Management]; managed && driver.Remote && o.Server == plan.User {
-		clusters[plan.Management] = path.Base(p.cluster.Name)
-	}
-	for server, cluster := range clusters {
-		found, err := p.view(&p.reads, server).List(ctx, driver.Query)
-		switch {
-		case errors.Is(err, plan.ErrNoAPI):
-		case err != nil && tool.GitOps && !p.lifted().Lifts(report.ReasonOtherDeployer):
-			// The write is held either way, and the other hold says more.
-		case err != nil:
-			return tool.MayBePaused(err)
-		}
-		for _, object := range found {
-			if why := driver.PausedBy(object, cluster); why != "" {
-				return why
-			}
-		}
-	}
-	return ""
+	return w.Earlier
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -16,27 +17,23 @@ import (
 )
 
 // lookUpInventories asks Flux's and Argo CD's inventories about the missing objects whose neighbours do not say who deploys them.
-func lookUpInventories(ctx context.Context, missing []*result) {
-	type answer struct {
-		deployers.Inventories
-		err error
-	}
-	byServer := map[*read.Server]*answer{}
+func (p *pass) lookUpInventories(ctx context.Context, missing []*result) {
 	for _, r := range missing {
-		server := r.desired.server
-		if !r.origin.inDoubt || server == nil {
+		if !r.origin.inDoubt || r.desired.server == nil {
 			continue
 		}
-		if byServer[server] == nil {
-			inventories, err := readInventories(ctx, server)
-			byServer[server] = &answer{inventories, err}
-		}
-		if err := byServer[server].err; err != nil {
+		if inventories, err := p.inventoriesOf(ctx, r.desired.server); err != nil {
 			r.Decision = judge.Failed(r.Case, err)
-		} else if listing := byServer[server].ListingOf(r.Ref); listing != nil {
+		} else if listing := inventories.ListingOf(r.Ref); listing != nil {
 			r.origin = origin{listing: listing, Origin: apply.Origin{Deployer: listing.Deployer(), Tool: listing.Tool, Marked: listing.Marked}}
 		}
 	}
+}
+
+// inventoriesOf reads a server's inventories once in a pass.
+func (p *pass) inventoriesOf(ctx context.Context, server *read.Server) (deployers.Inventories, error) {
+	once, _ := p.inventories.LoadOrStore(server, sync.OnceValues(func() (deployers.Inventories, error) { return readInventories(ctx, server) }))
+	return once.(func() (deployers.Inventories, error))()
 }
 
 // readInventories passes over what the user may not list, or no role for one namespace could create anything.

@@ -29,6 +29,8 @@ type origin struct {
 	// inDoubt is set if the neighbours leave open whether a GitOps controller deploys the object, and listing if its inventory says so.
 	inDoubt bool
 	listing *deployers.Listing
+	// replacement says what seems to have taken the place of a record's objects; empty if nothing does.
+	replacement string
 }
 
 // placeMissing finds the deployer of each object that is to be created, and holds the creations that are not ours to make.
@@ -54,7 +56,7 @@ func (p *pass) placeMissing(ctx context.Context, runs ...*reconcilerRun) {
 		}
 		r.origin, missing = byNamespace[own], append(missing, r)
 	}
-	lookUpInventories(ctx, missing)
+	p.lookUpInventories(ctx, missing)
 	parallel.Each(len(missing), p.Parallelism, func(i int) {
 		r := missing[i]
 		if r.Err != nil {
@@ -87,18 +89,29 @@ func (o *desired) mayExist() bool {
 func (p *pass) originOf(ctx context.Context, missing *desired, objects []*desired) origin {
 	present := slices.DeleteFunc(slices.Clone(objects), func(o *desired) bool { return !o.mayExist() })
 	var neighbours []*result
-	reads := 0
+	gone := slices.DeleteFunc(slices.Clone(objects), (*desired).mayExist)
+	reads, unread := 0, 0
 	for _, o := range present {
 		r := o.run.results[o]
 		if (r == nil || r.Live == nil) && reads < neighboursAsked {
 			r, reads = p.recovering(o, func() *result { return p.decide(ctx, o) }), reads+1
 		}
-		if r != nil && r.Live != nil {
+		switch {
+		case r == nil:
+			unread++
+		case r.Live != nil:
 			neighbours = append(neighbours, r)
+		case r.State == report.ObjectMissing:
+			gone = append(gone, o)
 		}
 	}
 	if missing.Provenance != nil {
-		return originOfRecord(missing.run.results[missing], neighbours)
+		found := originOfRecord(missing.run.results[missing], neighbours)
+		// Only a record with a date can be told to be the older.
+		if mostAreGone := 2*len(gone) > len(objects)-unread; mostAreGone && found.standIn == nil && !missing.Provenance.Recorded.IsZero() {
+			found.replacement = p.replacementOf(ctx, missing.run.results[missing], gone)
+		}
+		return found
 	}
 	var found origin
 	if !missing.plan.Claims {

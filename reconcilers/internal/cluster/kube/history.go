@@ -9,7 +9,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
-// Earlier returns the metadata of an object as it was before its last change.
+// Earlier returns an object as it was before its last change.
 // It is nil if the object was new then, or if the server no longer knows or will not tell.
 func (c *Client) Earlier(ctx context.Context, kind plan.Kind, object *plan.Live) *plan.Live {
 	version, err := strconv.ParseUint(object.GetResourceVersion(), 10, 64)
@@ -20,7 +20,6 @@ func (c *Client) Earlier(ctx context.Context, kind plan.Kind, object *plan.Live)
 	if err != nil {
 		return nil
 	}
-	r.accept = acceptMetadataList
 	r.query.Set("resourceVersion", strconv.FormatUint(version-1, 10))
 	r.query.Set("resourceVersionMatch", string(metav1.ResourceVersionMatchExact))
 	body, err := c.do(ctx, r)

@@ -12,6 +12,8 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
+const installsMore = "it has a controller install more, with that controller's rights"
+
 // grantsAccess keeps whoever can write a record from borrowing our rights through it. RBAC lets
 // nobody grant a right that they lack, but lets them store a Secret or annotate an object.
 func grantsAccess(w Write) finding {
@@ -24,7 +26,7 @@ func grantsAccess(w Write) finding {
 		case danger != kinds.Harmless:
 			return finding{why: "it " + danger.String()}
 		case kinds.Of(w.Kind).Deploys:
-			return finding{why: "it has a controller install more, with that controller's rights"}
+			return finding{why: installsMore}
 		case w.UnmarkedAccount != "":
 			return finding{why: underAccount}
 		default:
@@ -59,11 +61,15 @@ func CreatesAccount(d judge.Decision) bool {
 	return isUnvouched(d) && d.Live == nil && d.Kind == plan.ServiceAccount
 }
 
-// NewAccounts lists the ServiceAccounts that a write from an unnamed record would put a workload under.
+// NewAccounts lists the ServiceAccounts other than "default" that a write from an unnamed record would put a workload under.
 func NewAccounts(d judge.Decision) []string {
 	if !isUnvouched(d) {
 		return nil
 	}
+	return slices.DeleteFunc(addedAccounts(d), func(name string) bool { return name == kinds.DefaultAccount })
+}
+
+func addedAccounts(d judge.Decision) []string {
 	present := kinds.AccountsOf(d.LiveBody())
 	return slices.DeleteFunc(kinds.AccountsOf(d.Outcome()), func(name string) bool { return slices.Contains(present, name) })
 }

@@ -15,13 +15,14 @@ import (
 
 // controllersWrite keeps a record from undoing what a controller did for a reason, such as renewing a certificate.
 func controllersWrite(w Write) finding {
-	if w.Provenance == nil {
+	if w.Provenance == nil || w.Live == nil {
 		return finding{}
 	}
+	record := recordOf(w.Decision)
 	var names []string
 	found := someOf(w.Changes, "", func(change compare.Difference) bool {
 		writer := w.Author(change)
-		if writer == nil {
+		if writer == nil || record.isRemoval(change) {
 			return false
 		}
 		role := w.Rules.Additions.Roles.Of(writer)
@@ -71,15 +72,17 @@ func WrittenByHooks(d judge.Decision) (fields fieldpath.Set) {
 	}
 	record := recordOf(d)
 	for _, change := range d.Changes {
-		writer := d.Author(change)
-		if writer == nil || writer.IsOurs() || record.isOwn(writer) {
-			continue
-		}
-		if slices.ContainsFunc(d.Provenance.Hooks, func(run plan.Period) bool { return wroteDuring(run, writer, record.roles) }) {
+		if writer := d.Author(change); writer != nil && record.isHook(writer) {
 			fields = append(fields, fieldOf(change).Pattern())
 		}
 	}
 	return fields
+}
+
+// isHook reports whether a manager last wrote while one of the record's hooks ran.
+func (r record) isHook(writer *owners.Manager) bool {
+	during := func(run plan.Period) bool { return wroteDuring(run, writer, r.roles) }
+	return !writer.IsOurs() && !r.isOwn(writer) && slices.ContainsFunc(r.Provenance.Hooks, during)
 }
 
 // wroteDuring allows for the times of managedFields, which are in whole seconds. Hooks often run kubectl,

@@ -58,7 +58,7 @@ func deployedByGitOps(w Write) finding {
 func superseded(w Write) finding {
 	object := w.deployed()
 	if w.Provenance == nil || object == nil {
-		return finding{}
+		return finding{why: w.Replacement}
 	}
 	if successor := Successor(*object); successor != nil {
 		subject := "it"
@@ -93,6 +93,27 @@ func Successor(d judge.Decision) *owners.Manager {
 		}
 	}
 	return nil
+}
+
+// appLabel names the application that a chart deploys, whatever the release is called.
+const appLabel = "app.kubernetes.io/name"
+
+// Replacer returns the tool that has made another object of the same kind and namespace since a record
+// was made, if that may stand in for the missing one; otherwise nil. want is the missing one's body.
+func Replacer(missing *plan.Object, want plan.Body, other *plan.Live) *deployers.Tool {
+	tool, desired := deployers.Of(deployers.MetadataOf(other)), plan.NewLive(want)
+	isNewer := !other.GetCreationTimestamp().Time.Before(missing.Provenance.Recorded)
+	if tool == nil || tool == deployers.Kubectl || !isNewer || deployers.HaveOneOwner(want, other.Object) {
+		return nil
+	}
+	// Releases often share a namespace, so one more from the same tool says nothing unless it is of the same application.
+	isOneMoreRelease := tool == deployers.Helm || tool == deployers.ByManager(missing.Deployer.Manager, missing.Deployer.Applies)
+	app := desired.Text("metadata", "labels", appLabel)
+	isSameApp := app != "" && app == other.Text("metadata", "labels", appLabel)
+	if isOneMoreRelease && !isSameApp {
+		return nil
+	}
+	return tool
 }
 
 // A record is the decision on an object that a record desires, with who has written to it.

@@ -22,6 +22,12 @@ type Write struct {
 	Neighbour *judge.Decision
 	// Listing is set for a missing object that a GitOps controller's inventory has.
 	Listing *deployers.Listing
+	// Replacement is set for a missing object of a record that another deployer seems to have replaced, and says why.
+	Replacement string
+	// Earlier are the object's earlier versions, the newest first, for as long as NeedsEarlier asked for more and there were any.
+	Earlier []*plan.Live
+	// UnprovenRights names what one of AccountsToProve may do, unless that account or a binding of it Proves the record.
+	UnprovenRights string
 	// InheritedRights says what rights wait for a ServiceAccount that CreatesAccount picks; empty if only its record's do.
 	InheritedRights string
 	// Pause says how the object's deployer is paused; empty if it is not.
@@ -66,7 +72,9 @@ var rules = []rule{
 	{report.ReasonOtherDeployer, deployedByGitOps},
 	{report.ReasonOtherDeployer, superseded},
 	{report.ReasonAccess, grantsAccess},
+	{report.ReasonAccess, borrowsRights},
 	{report.ReasonControllerWrite, controllersWrite},
+	{report.ReasonControllerWrite, controllersRemoval},
 	{report.ReasonControllerWrite, scaledToZero},
 	unlistedAutoscaler,
 	{report.ReasonIrreversible, runsAgain},

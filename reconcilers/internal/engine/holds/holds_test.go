@@ -206,6 +206,29 @@ func TestAccess(t *testing.T) {
 	}.run(t)
 }
 
+func TestRevisionNeedsProofToChangeWhatHasRights(t *testing.T) {
+	const marks = "f:metadata: {f:annotations: {f:meta.helm.sh/release-name: {}}}"
+	const image = `f:spec: {f:containers: {'k:{"name":"app"}': {f:image: {}}}}`
+	changed := func(source *plan.Object, release, spec string, writers ...plan.Body) holds.Write {
+		pod := "metadata: {annotations: {meta.helm.sh/release-name: web, meta.helm.sh/release-namespace: %s}}, spec: {%s containers: [{name: app, image: %s}]}"
+		return write(source, plan.Pod, fmt.Sprintf(pod, release, spec, "a"), fmt.Sprintf(pod, release, spec, "b"), writers...)
+	}
+	byHand := record()
+	byHand.Provenance.StoredByHand = true
+	before, since := wrote("helm", -5, marks+", "+image), wrote("helm", 0, marks+", "+image)
+	const held, privileged = "access .spec.containers[name=app].image", "hostPID: true,"
+	cases{
+		"Helm last wrote before it":    {changed(record(), "shop", privileged, before), held},
+		"Helm has written since":       {changed(record(), "shop", privileged, since), ""},
+		"a controller has, not Helm":   {changed(record(), "shop", privileged, before, wrote("busy", 9, "f:metadata: {}")), held},
+		"a person stored the record":   {changed(byHand, "shop", privileged, since), held},
+		"the record is named":          {changed(named(), "shop", privileged, before), ""},
+		"it undoes a person's edit":    {changed(record(), "shop", privileged, wrote("helm", -5, marks), wrote("k9s", 9, image)), ""},
+		"the object has no rights":     {changed(record(), "shop", "", before), ""},
+		"it lies in another namespace": {changed(record(), "tenant", "", before), held},
+	}.run(t)
+}
+
 func TestIrreversible(t *testing.T) {
 	full := errors.New("the disk is full")
 	unkept := func(w *holds.Write) { w.SecretsLost, w.JournalErr = w.Changes, full }

@@ -3,6 +3,7 @@ package deployers
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
@@ -51,6 +52,19 @@ func (all Inventories) Add(driver *plan.Live) {
 			all[inventoryID(entry.Text("namespace"), entry.Text("name"), entry.Text("group"), entry.Text("kind"))] = driver
 		}
 	}
+}
+
+// MadeFor names a Kustomization or Application that deploys to a namespace, and was made at some time or later; empty if there is none.
+func (all Inventories) MadeFor(namespace string, since time.Time) (first string) {
+	for id, driver := range all {
+		if !strings.HasPrefix(id, namespace+"_") || driver.GetCreationTimestamp().Time.Before(since) {
+			continue
+		}
+		if name := driver.GetKind() + " " + (Owner{driver.GetNamespace(), driver.GetName()}).String(); first == "" || name < first {
+			first = name
+		}
+	}
+	return first
 }
 
 // ListingOf returns nil for an object that no inventory has.

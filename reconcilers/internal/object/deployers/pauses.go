@@ -11,8 +11,6 @@ import (
 type Driver struct {
 	// Query finds it, among others.
 	Query plan.Query
-	// Remote is set if it is usually kept in the cluster that manages the fleet.
-	Remote bool
 
 	release Release
 }
@@ -30,7 +28,7 @@ const FleetClusterLabel = "fleet.cattle.io/cluster"
 // DriverOf returns the driver that the marks on one of the tool's objects name; nil if they name none.
 func (t *Tool) DriverOf(live *plan.Live) *Driver {
 	if release := ReleaseOf(live); t == Fleet && release != (Release{}) {
-		return &Driver{Query: plan.Query{Kind: bundleDeployment}, Remote: true, release: release}
+		return &Driver{Query: plan.Query{Kind: bundleDeployment}, release: release}
 	}
 	owner := t.OwnerOf(live.Object)
 	if owner.Name == "" {
@@ -40,17 +38,27 @@ func (t *Tool) DriverOf(live *plan.Live) *Driver {
 	return &Driver{Query: plan.Query{Kind: kind, Namespace: owner.Namespace, Name: owner.Name}}
 }
 
-// PausedBy says how an object that the query has found pauses the tool; empty if it does not.
-// cluster is the name that the tool knows the cluster by.
-func (d *Driver) PausedBy(found *plan.Live, cluster string) string {
-	if d.Query.Kind == bundleDeployment {
+func (d *Driver) String() string {
+	return d.Query.Kind.Name + " " + Owner{d.Query.Namespace, d.Query.Name}.String()
+}
+
+// LocalCluster is what Fleet calls the cluster that it runs in. It stands for any tool's own cluster.
+const LocalCluster = "local"
+
+// Is reports whether an object that the query has found is the driver. cluster
+// is the name by which the tool, where it was found, knows the cluster that it deploys to.
+func (d *Driver) Is(found *plan.Live, cluster string) bool {
+	switch d.Query.Kind {
+	case bundleDeployment:
 		target := found.Text("metadata", "labels", FleetClusterLabel)
 		isOurs := target == "" || target == cluster
-		if !isOurs || !strings.HasPrefix(found.Text("status", "release"), d.release.String()+":") {
-			return ""
-		}
+		return isOurs && strings.HasPrefix(found.Text("status", "release"), d.release.String()+":")
+	case application:
+		return true
+	default:
+		// A hub and its clusters often each have a Kustomization of the same name.
+		return (found.Field("spec", "kubeConfig") == nil) == (cluster == LocalCluster)
 	}
-	return pauseOf(found)
 }
 
 // MayBePaused says that the tool's driver could not be read.
@@ -58,8 +66,8 @@ func (t *Tool) MayBePaused(err error) string {
 	return fmt.Sprintf("%s may be paused, which cannot be found out (%v)", t.Title, err)
 }
 
-// pauseOf says how a Kustomization, HelmRelease, Application or BundleDeployment is paused; empty if it is not.
-func pauseOf(driver *plan.Live) string {
+// PauseOf says how a Kustomization, HelmRelease, Application or BundleDeployment is paused; empty if it is not.
+func PauseOf(driver *plan.Live) string {
 	subject := fmt.Sprintf("the %s %s/%s", driver.GetKind(), driver.GetNamespace(), driver.GetName())
 	switch {
 	case driver.Field("spec", "suspend") == true:

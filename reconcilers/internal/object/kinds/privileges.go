@@ -70,12 +70,15 @@ func within(field fieldpath.Path, value any) any {
 // AccountFields are the two spellings of the ServiceAccount of a Pod.
 var AccountFields = []string{"serviceAccountName", "serviceAccount"}
 
-// AccountsOf lists the ServiceAccounts other than "default" that an object's work runs under.
+// DefaultAccount is the ServiceAccount of a Pod that names none.
+const DefaultAccount = "default"
+
+// AccountsOf lists the ServiceAccounts that an object's work runs under.
 // It looks at any depth, since custom resources keep Pods' specs anywhere.
 func AccountsOf(body plan.Body) []string {
 	names := slices.Concat(accountsIn(body["spec"]), accountsIn(body["template"]))
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" || name == "default" })
+	return slices.Compact(names)
 }
 
 func accountsIn(value any) (names []string) {
@@ -89,6 +92,7 @@ func accountsIn(value any) (names []string) {
 		// Outside a Pod's spec, the older spelling often means an account in a cloud.
 		if name == "" && value["containers"] != nil {
 			name, _ = value[AccountFields[1]].(string)
+			name = cmp.Or(name, DefaultAccount)
 		}
 		if name != "" {
 			names = append(names, name)
