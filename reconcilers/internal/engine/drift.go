@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
@@ -27,8 +29,10 @@ func (p *pass) drifts(results []*result, rows []report.Object) (drifts []Drift) 
 	for i, r := range results {
 		if rows[i].State.Drifted() {
 			// Holding joins the changes that a repair would make and those that it would leave.
+			whole := r.Holding(plan.Hold{})
+			whole.Changes = slices.Concat(whole.Changes, whole.Edits)
 			drifts = append(drifts, Drift{
-				Row: rows[i], Decision: r.Holding(plan.Hold{}), Accepted: p.acceptedFor(r.Ref).At(p.started).MetBy(r.Object, r.Live),
+				Row: rows[i], Decision: whole, Accepted: p.acceptedFor(r.Ref).At(p.started).MetBy(r.Object, r.Live),
 				Mask: func(forms ...plan.Body) *mask.Mask { return p.strictValueMask(r.desired, forms...) },
 			})
 		}

@@ -60,10 +60,10 @@ func (p *pass) excuses(ctx context.Context, o *desired, d judge.Decision) (excus
 	// This only informs, so a read that fails here does not fail the object.
 	all := p.supply(ctx, o, d.Case, unruled.Decide)
 	stillDrift := map[string]bool{}
-	for _, change := range d.Changes {
+	for _, change := range slices.Concat(d.Changes, d.Edits) {
 		stillDrift[change.Path.String()] = true
 	}
-	rest := slices.DeleteFunc(all.Changes, func(change compare.Difference) bool { return stillDrift[change.Path.String()] })
+	rest := slices.DeleteFunc(slices.Concat(all.Changes, all.Edits), func(change compare.Difference) bool { return stillDrift[change.Path.String()] })
 	for i, rule := range slices.Concat(ruled.Ignore, met.Rules()) {
 		paths := filter.Ignores{rule}.Paths(o.Object)
 		e := excuse{rule: rule, unruled: &result{desired: o, Decision: all}}

@@ -45,6 +45,9 @@ func (r *result) revision() uint64 {
 	for _, drift := range r.Unrepairable {
 		revision = append(revision, drift.Unrepairable)
 	}
+	for _, edit := range r.Edits {
+		revision = append(revision, edit.Path.String(), edit.Live)
+	}
 	switch {
 	case r.State == report.ObjectUnwanted:
 		revision = append(revision, compare.WithoutServerFields(r.Live.Object, false))

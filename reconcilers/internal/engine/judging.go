@@ -34,7 +34,12 @@ func (o *desired) auditedCase(live *plan.Live) judge.Case {
 // judge decides on an object, short of the dry run.
 func (p *pass) judge(ctx context.Context, o *desired, live *plan.Live) judge.Decision {
 	c := o.auditedCase(live)
-	if existsAndSuffices := o.Intent == plan.Create && live != nil; existsAndSuffices || o.Intent == plan.Absent {
+	c.AuditsRest = o.auditsRest()
+	switch existsAndSuffices := o.Intent == plan.Create && live != nil; {
+	case existsAndSuffices && c.AuditsRest:
+		c.Unknown = &plan.UnknownError{Why: "its source creates it, and never changes it"}
+		return p.supply(ctx, o, c, p.judgeOf(o.Ref).Decide)
+	case existsAndSuffices, o.Intent == plan.Absent:
 		return p.judgeOf(o.Ref).Decide(c)
 	}
 	d := p.ask(ctx, o, c, p.judgeOf(o.Ref).Decide)
@@ -43,6 +48,17 @@ func (p *pass) judge(ctx context.Context, o *desired, live *plan.Live) judge.Dec
 		return p.supply(ctx, o, c, p.judgeOf(o.Ref).Decide)
 	}
 	return p.closestRevision(ctx, o, d)
+}
+
+// auditsRest reports whether a comparison would overlook what people have added to the object, and an audit is to find that.
+func (o *desired) auditsRest() bool {
+	isPartial := o.Intent == plan.Create || !o.Policy.CountsAdditions()
+	if !o.plan.AuditsRest || !isPartial {
+		return false
+	}
+	// An earlier source that keeps its own row for the object reports them there.
+	earlier := wantedBy(o.run.earlier, o.identity())
+	return earlier == nil || earlier.plan.Marks
 }
 
 // compare works out an object's target, and decides nothing.
@@ -76,6 +92,11 @@ func (p *pass) supply(ctx context.Context, o *desired, c judge.Case, question fu
 		case judge.NeedRevisions:
 			c.Earlier = &judge.Revisions{}
 			c.Earlier.Bodies, err = o.History.Earlier(ctx, p.reads.View(o.server), o.Ref)
+		case judge.NeedUnedited:
+			// A patch that does not apply without the edits accounts for none of them.
+			if c.Unedited, _ = o.Want(p.judgeOf(o.Ref).WithoutEdits(c), plan.Minter{}); c.Unedited == nil {
+				c.Unedited = plan.Body{}
+			}
 		default:
 			return d
 		}

@@ -145,7 +145,7 @@ func (p *pass) addWritten(outcome *Outcome, run *reconcilerRun) {
 // that only finds in sync what an earlier attempt has repaired.
 func (run *reconcilerRun) reported(o *desired) *result {
 	r := run.results[o]
-	quiet := r.err() == nil && (r.State == report.ObjectInSync || r.Reason.Code == report.ReasonUnrepairable)
+	quiet := r.err() == nil && (r.State == report.ObjectInSync || r.State == report.ObjectEdited || r.Reason.Code == report.ReasonUnrepairable)
 	done := run.written.latest(o)
 	isStillHeld := done != nil && done.Held != nil && r.Action == "" && r.Reason.Code == done.Reason.Code
 	if done != nil && (quiet || isStillHeld || !r.isListed()) {

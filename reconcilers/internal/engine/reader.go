@@ -93,6 +93,11 @@ func (r *reader) WantedBy(ref plan.Ref) string {
 	return ""
 }
 
+func (r *reader) IsOnlyAmended(ref plan.Ref) bool {
+	o := wantedBy(r.run.earlier, identify(ref, false))
+	return o != nil && o.Intent == plan.Amend
+}
+
 func (r *reader) Selects(ref plan.Ref) bool {
 	return filter.Selects(r.pass.Objects, ref) && r.pass.judgeOf(ref).Ignore.Whole(&plan.Object{Ref: ref}) == nil
 }

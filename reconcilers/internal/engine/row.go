@@ -33,6 +33,7 @@ func (p *pass) row(r *result) report.Object {
 	if r.Unknown != nil {
 		row.Audited = r.Unknown.Why
 	}
+	p.addEdits(r, &row)
 	skew, unskewed := r.Skew()
 	row.Skew = append(unrepairable(r.Skewed), p.changes(r, skew, func() plan.Body { return unskewed })...)
 	if p.Details.Foreign {
@@ -62,6 +63,22 @@ func (p *pass) row(r *result) report.Object {
 	return row
 }
 
+// addEdits adds the edits of an object that is compared only in part. Beside other drift they show as held.
+func (p *pass) addEdits(r *result, row *report.Object) {
+	if len(r.Edits) == 0 {
+		return
+	}
+	for _, change := range p.changes(r, r.Edits, r.Outcome) {
+		change.Held = r.State != report.ObjectEdited
+		row.Changes = append(row.Changes, change)
+	}
+	if r.State == report.ObjectEdited {
+		row.Audited = judge.OnlyPartly
+	} else if row.Reason == "" {
+		row.Reason, row.Message = judge.EditsReason.Code, judge.EditsReason.String()
+	}
+}
+
 // describeEnd overrides what the decision said with what became of it.
 func (p *pass) describeEnd(r *result, row *report.Object) {
 	switch change := r.lastChange(); {
@@ -72,7 +89,7 @@ func (p *pass) describeEnd(r *result, row *report.Object) {
 		}
 	case r.isHeld():
 		row.Action, row.Effect, row.Reason, row.Message = "", "", report.ReasonFinalizing, judge.HeldBy(r.current()).String()
-	case r.isRepaired() && r.Held != nil:
+	case r.isRepaired() && r.Held != nil, r.isRepaired() && len(r.Edits) > 0:
 		row.Message = "the rest is repaired; " + row.Message
 	case r.isRepaired() && len(r.Unrepairable) > 0:
 		row.State, row.Reason, row.Message = report.ObjectModified, report.ReasonUnrepairable, "the rest is repaired; "+r.UnrepairableReason().String()

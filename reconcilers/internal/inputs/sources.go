@@ -98,6 +98,8 @@ type recordSource struct {
 	namespace string
 	// isBacked is set if "all" has picked the source, so that what it cannot read is still audited.
 	isBacked bool
+	// auditsRest is set if the source "edits" runs too, which leaves to this one all the objects that it names.
+	auditsRest bool
 	// clusters is nil unless a config file has the source.
 	clusters labels.Selector
 }
@@ -158,6 +160,13 @@ func (s recordSource) Plans(ctx context.Context, cluster *plan.Cluster, read pla
 	if s.isBacked {
 		plans, err = s.warnOfDenials(plans, err)
 	}
+	if s.auditsRest {
+		// A reconciler may give the same plans to many clusters.
+		plans = slices.Clone(plans)
+		for i := range plans {
+			plans[i].AuditsRest = true
+		}
+	}
 	// Where some of the records could not be looked for, none is known to be absent.
 	if err != nil || slices.ContainsFunc(plans, func(p plan.Plan) bool { return p.Source == nil && p.Err != nil }) {
 		return plans, err
@@ -214,6 +223,7 @@ func (s recordSource) beside(audit *edits.Reconciler) recordSource {
 	if releases, ok := s.Reconciler.(*helm.Reconciler); ok {
 		s.Reconciler = releases.WithScanner(audit.Scanner)
 	}
+	s.auditsRest = true
 	return s
 }
 

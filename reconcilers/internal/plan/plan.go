@@ -53,6 +53,8 @@ type Plan struct {
 	Deployers report.Deployers
 	// Scan is set by the plan that accounts for every object of the cluster.
 	Scan *Scan
+	// AuditsRest has the objects that the plan gives only a part of searched for edits in the rest.
+	AuditsRest bool
 	// Recheck asks watch mode for another pass after this long, for what
 	// changes with time alone.
 	Recheck time.Duration

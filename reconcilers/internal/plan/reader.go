@@ -122,6 +122,8 @@ type Reader interface {
 	Failed(reconciler string) bool
 	// WantedBy names the first earlier reconciler that wants an object; empty if none does.
 	WantedBy(ref Ref) string
+	// IsOnlyAmended reports whether that reconciler only changes the object, which somebody else has made.
+	IsOnlyAmended(ref Ref) bool
 	// Selects reports whether the user has asked for an object, and has not ignored all of it.
 	Selects(ref Ref) bool
 	// SelectsKind reports whether that may hold for some object of a kind.

@@ -34,12 +34,9 @@ func (j Judge) decideUnknown(c Case) Decision {
 		return d
 	}
 	if d.Target = c.Live.Object; len(c.Live.ManagedFields) == 0 {
-		return j.decideUntracked(d)
+		return j.decideUntracked(d, plan.Body{})
 	}
-	// The rules also leave out what Kubernetes generates, such as a debug container, which is an edit here.
-	initial, _ := fieldpath.NewSet(c.Initial)
-	auditor := owners.Auditor{Roles: j.Roles, Sensitive: j.Sensitive, Ignore: slices.Concat(initial, j.Ignore.Paths(c.Object))}
-	edits, need := withReplicas(c, auditor.Edits(d.Rules.Owners, c.Live), auditor.Ignore)
+	edits, need := j.editsOf(c, d.Rules.Owners)
 	// The source may know of drift that managedFields do not show, such as a removed field.
 	if len(c.Audited.Unrepairable) > 0 {
 		d.Findings = j.Audit(c)
@@ -48,16 +45,31 @@ func (j Judge) decideUnknown(c Case) Decision {
 		d.Need = need
 		return d
 	}
-	d.State, d.Reason = report.ObjectEdited, noRepair
-	for _, edit := range edits {
-		d.Changes = append(d.Changes, compare.Difference{Path: edit.Path, Live: edit.Value})
-	}
+	d.State, d.Reason, d.Changes = report.ObjectEdited, noRepair, differencesOf(edits)
 	// Later items go first, so that the positions of the earlier ones hold.
 	for _, edit := range slices.Backward(edits) {
-		d.Target = plan.MapAt(without(d.Target, edit.Path))
+		d.Target = plan.MapAt(replaced(d.Target, edit.Path, nil))
 	}
 	d.Warnings = append(slices.Clip(d.Warnings), warnOfDanger(c, edits)...)
 	return d
+}
+
+// editsOf lists the edits of a live object that no rule excuses.
+func (j Judge) editsOf(c Case, record *owners.Record) ([]owners.Edit, Need) {
+	// The comparison's rules also leave out what Kubernetes generates, such as a debug container, which is an edit here.
+	initial, _ := fieldpath.NewSet(c.Initial)
+	auditor := owners.Auditor{
+		Roles: j.Roles, Sensitive: j.Sensitive, Ignore: slices.Concat(initial, j.Ignore.Paths(c.Object)),
+		HasDeployer: c.AuditsRest && c.Intent == plan.Own,
+	}
+	return withReplicas(c, auditor.Edits(record, c.Live), auditor.Ignore)
+}
+
+func differencesOf(edits []owners.Edit) (differences []compare.Difference) {
+	for _, edit := range edits {
+		differences = append(differences, compare.Difference{Path: edit.Path, Live: edit.Value})
+	}
+	return differences
 }
 
 // withReplicas adds a count that nobody is on record for, as after `kubectl scale`
@@ -82,8 +94,8 @@ func withReplicas(c Case, edits []owners.Edit, ignored fieldpath.Set) ([]owners.
 }
 
 // decideUntracked passes an object without managedFields only if it holds nothing
-// that a person could have added, as a bare ServiceAccount does.
-func (j Judge) decideUntracked(d Decision) Decision {
+// that a person could have added to what is given, as a bare ServiceAccount does.
+func (j Judge) decideUntracked(d Decision, given plan.Body) Decision {
 	if d.Rules.Schema == schema.Generic() {
 		if d.CustomSchema == nil {
 			return Decision{Case: d.Case, Need: NeedCustomSchema}
@@ -91,6 +103,7 @@ func (j Judge) decideUntracked(d Decision) Decision {
 		d.Rules.Schema = d.CustomSchema
 	}
 	rules, hasContent := d.Rules, false
+	rules.Whole = nil
 	rules.Foreign = func(path fieldpath.Path, value any) {
 		if field := path[0].Field; field == "metadata" {
 			hasContent = hasContent || kinds.IsSensitive(path[len(path)-1].Field, value, j.Sensitive)
@@ -98,27 +111,28 @@ func (j Judge) decideUntracked(d Decision) Decision {
 			hasContent = true
 		}
 	}
-	if compare.Target(d.Live.Object, plan.Body{}, rules); hasContent {
+	if _, differs := compare.Target(d.Live.Object, given, rules); differs || hasContent {
 		return Failed(d.Case, ErrUntracked)
 	}
 	return d
 }
 
-// without returns a value less what is at a path. It copies what it changes.
-func without(value any, path fieldpath.Path) any {
+// replaced returns a value with another at a path or, if that is nil, with none. It copies what it changes.
+func replaced(value any, path fieldpath.Path, other any) any {
 	step := path[0]
+	if len(path) > 1 {
+		other = replaced(path[:1].In(value), path[1:], other)
+	}
 	if items, isList := value.([]any); isList {
-		if items = slices.Clone(items); len(path) == 1 {
+		if items = slices.Clone(items); other == nil {
 			return slices.Delete(items, step.Index, step.Index+1)
 		}
-		items[step.Index] = without(items[step.Index], path[1:])
+		items[step.Index] = other
 		return items
 	}
 	fields := maps.Clone(plan.MapAt(value))
-	if len(path) == 1 {
+	if fields[step.Field] = other; other == nil {
 		delete(fields, step.Field)
-	} else {
-		fields[step.Field] = without(fields[step.Field], path[1:])
 	}
 	return fields
 }

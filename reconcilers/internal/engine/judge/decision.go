@@ -26,6 +26,8 @@ type Case struct {
 	Given plan.Body
 	// Unknown is set in its place if the reconciler cannot know it.
 	Unknown *plan.UnknownError
+	// AuditsRest is set if the reconciler gives only a part of the object, and the rest is to be audited.
+	AuditsRest bool
 	// Audited is what the reconciler saw in the live object and cannot repair.
 	Audited plan.Audit
 	// Manager is the field manager that we write the object as.
@@ -39,6 +41,8 @@ type Case struct {
 	CustomSchema *schema.Node
 	Autoscaler   *Autoscaler
 	Earlier      *Revisions
+	// Unedited is what the reconciler wants of the object that Judge.WithoutEdits returns. It too is nil until needed.
+	Unedited plan.Body
 }
 
 // An Autoscaler says whether something scales a workload, and down to how many replicas.
@@ -57,6 +61,7 @@ const (
 	NeedCustomSchema Need = iota + 1
 	NeedAutoscaler
 	NeedRevisions
+	NeedUnedited
 )
 
 // A Decision is the verdict on one read of an object. Its values are not masked.
@@ -113,6 +118,8 @@ func (d Decision) Unchanged() Decision {
 	}
 	if len(d.Unrepairable) > 0 {
 		d.State, d.Reason = report.ObjectModified, d.UnrepairableReason()
+	} else if len(d.Edits) > 0 {
+		d.State, d.Reason = report.ObjectEdited, EditsReason
 	}
 	if d.owesFields() || d.CoOwner() != nil {
 		d.Action = report.ActionUpdate

@@ -15,7 +15,9 @@ import (
 type Findings struct {
 	// Unrepairable is drift. Skewed is not, since a manager that we defer to wrote it.
 	Unrepairable, Skewed []Unrepairable
-	Warnings             []report.Warning
+	// Edits are drift too. They lie outside of the part of the object that its source gives.
+	Edits    []compare.Difference
+	Warnings []report.Warning
 }
 
 // Unrepairable is drift that no write of ours can put right, and who caused it.

@@ -54,6 +54,9 @@ func (j Judge) Decide(c Case) Decision {
 		return d
 	default:
 		d.Unrepairable = slices.Concat(d.Unrepairable, d.unrepairable, j.irrevocable(d))
+		if c.AuditsRest {
+			return j.withRestAudited(d)
+		}
 		return d.withChanges()
 	}
 }

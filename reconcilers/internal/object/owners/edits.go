@@ -27,6 +27,8 @@ type Auditor struct {
 	Sensitive []string
 	// Ignore covers the fields that do not.
 	Ignore fieldpath.Set
+	// HasDeployer is set if a source shows that a tool deploys the object, whatever its field manager is called.
+	HasDeployer bool
 }
 
 // CreationSlack allows for an object's creation and its first write being timed apart, and cut to seconds.
@@ -88,9 +90,13 @@ func (a Auditor) isEditor(manager *Manager, record *Record, live *plan.Live) boo
 			return other.Subresource == "" && isOther(other) && !other.Time.After(manager.Time)
 		})
 	}
+	wroteLater := manager.Time.Sub(live.GetCreationTimestamp().Time) > CreationSlack || record.HasLostItsCreator() ||
+		wroteBefore(func(other *Manager) bool { return a.Roles.Of(other) != Person && other != manager })
 	switch {
 	case deployers.OnlyCreates(manager.Name):
 		return false
+	case a.Roles.Of(manager) == Deployer && a.HasDeployer:
+		return wroteLater
 	case a.Roles.Of(manager) == Deployer:
 		// `kubectl apply` deploys, unless another tool had deployed the object, or a person has applied an export of somebody else's.
 		isTool := func(other *Manager) bool {
@@ -105,8 +111,7 @@ func (a Auditor) isEditor(manager *Manager, record *Record, live *plan.Live) boo
 		return true
 	default:
 		// A console both creates and edits, so only the times tell.
-		return manager.Time.Sub(live.GetCreationTimestamp().Time) > CreationSlack || record.HasLostItsCreator() ||
-			wroteBefore(func(other *Manager) bool { return a.Roles.Of(other) != Person })
+		return wroteLater
 	}
 }
 

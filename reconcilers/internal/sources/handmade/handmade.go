@@ -43,7 +43,7 @@ func (r Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reader
 	// An object that a source wants is counted as that source's.
 	isToBeNamed := func(ref plan.Ref, countedAs string) bool {
 		reconciler := read.WantedBy(ref)
-		isAccountedFor := reconciler != "" && reconciler != edits.Name
+		isAccountedFor := reconciler != "" && reconciler != edits.Name && !read.IsOnlyAmended(ref)
 		if isAccountedFor {
 			p.Deployers[countedAs]--
 			p.Deployers[reconciler]++

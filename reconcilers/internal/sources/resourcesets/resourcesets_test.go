@@ -1,10 +1,12 @@
 package resourcesets_test
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 func (b *bed) testReconcile() {
@@ -43,6 +45,14 @@ func (b *bed) testApplyOnce() {
 	ft.Equal(b.T, "objects in sync", 1, b.expect("", "AppliedOnceMissing").Summary.InSync)
 	b.Repair()
 	ft.Equal(b.T, "writes", nil, b.Writes())
+
+	b.User.Patch(b.T, "kubectl-edit", b.on("a"), "data: {extra: added}")
+	b.expect("", "AppliedOnceMissing")
+	b.Options.From, b.Options.Objects = []string{"resource-sets", "edits"}, []string{"configmap/a"}
+	edited := func(o report.Object) bool { return o.Namespace == b.target && o.State == report.ObjectEdited }
+	ft.Equal(b.T, "edited once it is audited", true, slices.ContainsFunc(b.Check().Clusters[0].Objects, edited))
+	b.Options.From, b.Options.Objects = []string{"resource-sets"}, nil
+	b.User.Patch(b.T, "kubectl-edit", b.on("a"), "data: {extra: null}")
 
 	b.record("set", "cni", false)
 	b.expect("b", "DeliveryFailed")

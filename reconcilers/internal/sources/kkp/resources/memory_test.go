@@ -56,6 +56,7 @@ func (memoryReader) Failed(string) bool                    { return false }
 func (memoryReader) Now() time.Time                        { return time.Now() }
 func (memoryReader) Selects(plan.Ref) bool                 { return true }
 func (memoryReader) SelectsKind(plan.Kind) bool            { return true }
+func (memoryReader) IsOnlyAmended(plan.Ref) bool           { return false }
 func (memoryReader) WantedBy(plan.Ref) string              { return "" }
 func (memoryReader) Recall(_ any, load func() any) any     { return load() }
 func (memoryReader) Mint() plan.Minter                     { return plan.Minter{} }
