@@ -23,19 +23,31 @@ const maxConflicts = 8
 func (p *pass) decide(ctx context.Context, o *desired) *result {
 	for attempt := 1; ; attempt++ {
 		r := p.decideOnce(ctx, o)
-		if !confirm.IsOutdated(r.Decision) || attempt == maxConflicts {
-			// Advice to use --prune would mislead where the source would hold the deletion.
-			if mayBeHeld := r.Reason.Code == report.ReasonNeedsPrune && r.Hold != nil; r.Action == "" && !mayBeHeld {
-				return r
-			}
+		if confirm.IsOutdated(r.Decision) && attempt < maxConflicts {
+			// Any error comes again with the next attempt's read.
+			_, _ = o.server.Reload(ctx, o.Kind, nameOf(o.Ref))
+			continue
+		}
+		// Advice to use --prune would mislead where the source would hold the deletion.
+		if mayBeHeld := r.Reason.Code == report.ReasonNeedsPrune && r.Hold != nil; r.Action != "" || mayBeHeld {
 			if hold := p.sourceHold(r); hold.Holds() {
 				r.Decision = r.Holding(hold)
 			}
+		}
+		isWrittenWhole := r.Action == report.ActionUpdate && r.Held == nil
+		if !r.sparedDryRun || isWrittenWhole {
 			return r
 		}
-		// Any error comes again with the next attempt's read.
-		_, _ = o.server.Reload(ctx, o.Kind, nameOf(o.Ref))
+		o.needsDryRun = true
 	}
+}
+
+// fewUpdates is how many dry runs of a repair are cheaper than finding out whether they are needed.
+const fewUpdates = 16
+
+// sparesDryRun reports whether an update's write can confirm it. Whoever may veto a write gets a confirmed one.
+func (p *pass) sparesDryRun(ctx context.Context, o *desired, d judge.Decision) bool {
+	return p.Mode == Repair && p.Veto == nil && !o.needsDryRun && p.updates.Add(1) > fewUpdates && confirm.IsCertain(ctx, o.server, d)
 }
 
 func (p *pass) decideOnce(ctx context.Context, o *desired) *result {
@@ -71,7 +83,9 @@ func (p *pass) decideOnce(ctx context.Context, o *desired) *result {
 		local = local.Carrying(byHooks)
 	}
 	if r.Decision = local; r.Action == report.ActionUpdate && r.Differs {
-		r.Decision = p.confirm(ctx, o, local)
+		if r.sparedDryRun = p.sparesDryRun(ctx, o, local); !r.sparedDryRun {
+			r.Decision = p.confirm(ctx, o, local)
+		}
 	}
 	r.excuses = p.excuses(ctx, o, r.Decision)
 	if r.Live != nil {

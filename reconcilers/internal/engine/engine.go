@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
@@ -164,6 +165,8 @@ type pass struct {
 	vetoing     sync.Mutex
 	warnings    serverWarnings
 	secrets     *secretGatherer
+	// updates counts those that might do without a dry run.
+	updates atomic.Int64
 	// previews are the runs that only told of their Secrets.
 	previews []*reconcilerRun
 	// judged is set once the objects of further plans are no longer read.

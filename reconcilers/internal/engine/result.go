@@ -19,6 +19,8 @@ type result struct {
 	origin origin
 	// unserved is set if the server does not have the object's kind.
 	unserved bool
+	// sparedDryRun is set if the write is to confirm the drift.
+	sparedDryRun bool
 	// mutations are those that a repair tried, in order.
 	mutations []apply.Mutation
 	// applied is set once the action, or its dry run, has succeeded.

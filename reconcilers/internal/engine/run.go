@@ -61,6 +61,8 @@ type desired struct {
 	selected bool
 	// ignoredBy, if set, is the rule that leaves the whole object to somebody else.
 	ignoredBy *filter.Ignore
+	// needsDryRun is set once the object's write has turned out not to confirm its drift.
+	needsDryRun bool
 }
 
 func (o *desired) source() *report.Source { return cmp.Or(o.Source, o.plan.Source) }

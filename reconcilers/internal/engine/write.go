@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/confirm"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/holds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -31,6 +34,12 @@ func (r *repair) writeOne(ctx context.Context, pending *result) *result {
 			// What the object still lacks shows only now that it exists.
 			done.Findings = r.judgeOf(o.Ref).Audit(o.auditedCase(done.current()))
 			return done
+		case pending.sparedDryRun && err == nil:
+			done.Decision = confirm.By(done.Decision, mutations[0].After)
+			return done
+		case pending.sparedDryRun && apierrors.IsInvalid(err):
+			// The dry run tells whether an immutable field is in the way.
+			o.needsDryRun = true
 		case !errors.Is(err, apply.ErrStale) || attempt == maxConflicts:
 			return done
 		case o.Intent == plan.Absent || o.isInput():

@@ -43,11 +43,16 @@ func Update(ctx context.Context, client *kube.Client, d judge.Decision) (_ judge
 		d.Doubt = err
 		return d, ""
 	}
-	if d.Changes = compare.Confirmed(d.Changes, d.Diff(tried.Object)); len(d.Changes) == 0 {
-		return d.Unchanged(), ""
+	return By(d, tried), ""
+}
+
+// By returns a decision with the changes that the server has made, in a dry run or for real.
+func By(d judge.Decision, stored *plan.Live) judge.Decision {
+	if d.Changes = compare.Confirmed(d.Changes, d.Diff(stored.Object)); len(d.Changes) == 0 {
+		return d.Unchanged()
 	}
-	d.Expected = tried.Object
-	return d, ""
+	d.Expected = stored.Object
+	return d
 }
 
 // IsOutdated reports whether the dry run failed because the object has changed since it was read.
