@@ -1,6 +1,7 @@
 package records_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -59,13 +60,22 @@ func TestForgedRecordInheritsNoRightsFromWhatAnUninstallLeft(t *testing.T) {
 	s.wantHeld(s.from("helm/app").repair())
 }
 
-func TestRevisionThatLeftTheRightsAloneStillUndoesAPersonsEdit(t *testing.T) {
+func TestRevisionThatLeftTheRightsAloneRepairsWhatItDidNotChange(t *testing.T) {
 	s := newScene(t, "helm")
-	manifest := serviceAccount("app") + adminFor("app") + deploymentUnder("edited", "app") + deploymentUnder("deleted", "app")
-	s.deployLongAgo(record{name: "app", manifest: manifest})
-	s.store(record{name: "app", revision: 2, manifest: manifest})
+	same := serviceAccount("app") + adminFor("app") + deploymentUnder("same", "app")
+	changed := deploymentUnder("edited", "app") + deploymentUnder("deleted", "app")
+	s.deploy("helm", record{name: "app", manifest: same + changed})
+	applied := time.Now()
+	testenv.Eventually(t, func() error {
+		if time.Now().Unix() == applied.Unix() {
+			return errors.New("the server would date the next revision like Helm's writes")
+		}
+		return nil
+	})
+	s.store(record{name: "app", revision: 2, manifest: same + strings.ReplaceAll(changed, "app:1", "app:2")})
 	s.edit("Deployment", "edited", "[{op: replace, path: /spec/template/spec/containers/0/image, value: edited}]")
 	s.Delete(t, s.ref("Deployment", "deleted"))
+	s.Delete(t, s.ref("Deployment", "same"))
 	s.wantHeld(s.repair(), "access Deployment deleted")
 
 	s.proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(func(r testenv.Request) bool { return strings.HasSuffix(r.Path, "rolebindings") }))

@@ -68,7 +68,8 @@ func (p *pass) checkHolds(ctx context.Context, o *desired, d judge.Decision, fro
 		return holds.Check(holds.Write{Decision: d}, nil)
 	}
 	w := holds.Write{Decision: d, Neighbour: from.standIn, Listing: from.listing, Replacement: from.replacement}
-	w.UnmarkedAccount, w.UnprovenRights = p.unmarkedAccount(ctx, o, d), p.unprovenRights(ctx, o, d)
+	w.UnmarkedAccount = p.unmarkedAccount(ctx, o, d)
+	w = p.withProof(ctx, o, w)
 	if holds.CreatesAccount(d) {
 		w.InheritedRights = inheritedRights(ctx, o, d.Want, o.Name)
 	}

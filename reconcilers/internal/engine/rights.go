@@ -9,6 +9,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -46,24 +47,42 @@ func inheritedRights(ctx context.Context, o *desired, marked plan.Body, account 
 	return ""
 }
 
+// withProof looks for what shows that the record of a write is Helm's. Earlier revisions are slow to read, so they come last.
+func (p *pass) withProof(ctx context.Context, o *desired, w holds.Write) holds.Write {
+	w.UnprovenRights = p.unprovenRights(ctx, o, w)
+	if !holds.LacksProof(w) || o.History == nil || o.History.Earlier == nil {
+		return w
+	}
+	// Without them, or if some lack the object, the write stays held.
+	earlier, err := o.History.Earlier(ctx, p.reads.View(o.server), o.Ref)
+	if err != nil || len(earlier) != len(o.Provenance.Revised) {
+		return w
+	}
+	for w.Unchanged < len(earlier) && schema.Equal(nil, earlier[w.Unchanged], w.Given) {
+		w.Unchanged++
+	}
+	w.UnprovenRights = p.unprovenRights(ctx, o, w)
+	return w
+}
+
 // unprovenRights names the rights of a ServiceAccount that a write would use. It is empty if
 // the accounts have none, or if each account or one of its bindings proves the record.
-func (p *pass) unprovenRights(ctx context.Context, o *desired, d judge.Decision) string {
+func (p *pass) unprovenRights(ctx context.Context, o *desired, w holds.Write) string {
 	if o.Namespace == "" {
 		return ""
 	}
-	for _, name := range holds.AccountsToProve(d) {
+	for _, name := range holds.AccountsToProve(w) {
 		account, readErr := p.reads.View(o.server).Get(ctx, plan.ServiceAccount, o.Namespace, name)
-		if holds.Proves(d, plan.ServiceAccount, account) {
+		if holds.Proves(w, plan.ServiceAccount, account) {
 			continue
 		}
 		bindings, listErr := bindingsOf(ctx, o, name)
 		if name == kinds.DefaultAccount {
 			// What an administrator grants to this account is meant for any Pod of the namespace. What a release grants is not.
-			bindings = slices.DeleteFunc(bindings, func(b binding) bool { return !deployers.HaveOneOwner(d.Want, b.live.Object) })
+			bindings = slices.DeleteFunc(bindings, func(b binding) bool { return !deployers.HaveOneOwner(w.Want, b.live.Object) })
 		}
 		switch {
-		case slices.ContainsFunc(bindings, func(b binding) bool { return holds.Proves(d, b.ref.Kind, b.live) }):
+		case slices.ContainsFunc(bindings, func(b binding) bool { return holds.Proves(w, b.ref.Kind, b.live) }):
 		case len(bindings) > 0:
 			return fmt.Sprintf("it has the rights of %s", bindings[0].ref)
 		case name == kinds.DefaultAccount:

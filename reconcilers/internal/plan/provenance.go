@@ -12,6 +12,8 @@ type Provenance struct {
 	// Recorded is when the record was made, by the server's clock. If it is zero,
 	// the last write of the object's deployer stands for it.
 	Recorded time.Time
+	// Revised holds when each of the record's earlier revisions was made, the newest first. It is empty if one was an uninstall.
+	Revised []time.Time
 	// StoredByHand is set if a person's tool wrote the record, and not the deployer.
 	StoredByHand bool
 	// Hooks are the times at which the deployer's own Jobs ran. What was written then is no drift.

@@ -26,6 +26,8 @@ type Write struct {
 	Replacement string
 	// Earlier are the object's earlier versions, the newest first, for as long as NeedsEarlier asked for more and there were any.
 	Earlier []*plan.Live
+	// Unchanged counts the earlier revisions, from the newest on, that desire the object just as the record does.
+	Unchanged int
 	// UnprovenRights names what one of AccountsToProve may do, unless that account or a binding of it Proves the record.
 	UnprovenRights string
 	// InheritedRights says what rights wait for a ServiceAccount that CreatesAccount picks; empty if only its record's do.

@@ -25,7 +25,7 @@ func borrowsRights(w Write) finding {
 	if w.UnprovenRights != "" && (w.Live == nil || len(addedAccounts(w.Decision)) > 0) {
 		return finding{why: w.UnprovenRights + doubt}
 	}
-	if w.Live == nil || Proves(w.Decision, w.Kind, w.Live) {
+	if w.Live == nil || Proves(w, w.Kind, w.Live) {
 		return finding{}
 	}
 	changes, rights := unexplainedChanges(w.Decision), cmp.Or(rightsOf(w.Decision), w.UnprovenRights)
@@ -35,6 +35,9 @@ func borrowsRights(w Write) finding {
 	return finding{rights + doubt, changes}
 }
 
+// LacksProof reports whether a write is held for want of proof. Earlier revisions may then supply that.
+func LacksProof(w Write) bool { return borrowsRights(w).why != "" }
+
 // mayBeForged reports whether an object is wanted by a revision of a release that the user has not named.
 func mayBeForged(d judge.Decision) bool {
 	return isUnvouched(d) && !d.Provenance.Recorded.IsZero() && releaseOf(d) != deployers.Release{}
@@ -42,33 +45,37 @@ func mayBeForged(d judge.Decision) bool {
 
 func releaseOf(d judge.Decision) deployers.Release { return deployers.ReleaseOf(plan.NewLive(d.Want)) }
 
-// Proves reports whether Helm has written an object of a release since the record was stored. The object may be nil.
-func Proves(d judge.Decision, kind plan.Kind, object *plan.Live) bool {
-	if object == nil || d.Provenance.StoredByHand || !deployers.HaveOneOwner(d.Want, object.Object) {
+// Proves reports whether Helm has written an object of a release since the first revision that desires what is to be written. The object may be nil.
+func Proves(w Write, kind plan.Kind, object *plan.Live) bool {
+	if object == nil || w.Provenance.StoredByHand || !deployers.HaveOneOwner(w.Want, object.Object) {
 		return false
+	}
+	stored := w.Provenance.Recorded
+	if w.Unchanged > 0 {
+		stored = w.Provenance.Revised[w.Unchanged-1]
 	}
 	// Times are in seconds. A tie is usual, but does not do for a binding that is made to outlast an uninstall.
 	tieCounts := !kinds.IsBinding(kind) || deployers.KeepMark(object.Object) == ""
 	writers := owners.Read(kind, object.ManagedFields)
-	holder := writers.MarkHolder(d.Rules.Additions.Roles)
+	holder := writers.MarkHolder(w.Rules.Additions.Roles)
 	return slices.ContainsFunc(writers.All(), func(manager *owners.Manager) bool {
 		// The record's own word on its field manager does not count, or it could name a busy controller.
 		isHelm := manager == holder || manager.Tool() != nil && manager.Tool().UsesHelm
-		isLater := manager.Time.After(d.Provenance.Recorded) || tieCounts && manager.Time.Equal(d.Provenance.Recorded)
+		isLater := manager.Time.After(stored) || tieCounts && manager.Time.Equal(stored)
 		return isHelm && isLater && manager.Subresource == ""
 	})
 }
 
 // AccountsToProve lists the ServiceAccounts, "default" included, whose rights a write would put at the disposal of a record's author.
-func AccountsToProve(d judge.Decision) []string {
-	switch {
+func AccountsToProve(w Write) []string {
+	switch d := w.Decision; {
 	case !mayBeForged(d):
 		return nil
 	case CreatesAccount(d):
 		return []string{d.Name}
 	case d.Live != nil && len(unexplainedChanges(d)) == 0:
 		return nil
-	case Proves(d, d.Kind, d.Live):
+	case Proves(w, d.Kind, d.Live):
 		// A repair dates what it creates as Helm's, so an object proves nothing about another account than its own.
 		return addedAccounts(d)
 	default:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -63,6 +64,22 @@ type trust struct {
 func (g *guard) trustIn(d *draft) trust {
 	vouched := slices.Contains(g.pick.Names, d.String()) || slices.Contains(g.pick.Names, d.name) && g.namesakes[d.name] == 1
 	return trust{d, vouched, g.seesAll}
+}
+
+// provenance is what the rules of package holds go by.
+func (t trust) provenance() *plan.Provenance {
+	p := &plan.Provenance{
+		Name: Name + "/" + t.String(), Named: t.vouched, Recorded: t.created, Hooks: t.hookRuns,
+		StoredByHand: slices.ContainsFunc(t.writers(), owners.Roles{}.ByHand),
+	}
+	for _, earlier := range t.earlier {
+		if earlier.status == uninstalled {
+			p.Revised = nil
+			break
+		}
+		p.Revised = append(p.Revised, earlier.created)
+	}
+	return p
 }
 
 // hold is why an object must not be written, as far as that depends on the release. Package holds has the rules for all records.

@@ -165,7 +165,7 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 		d.holdUnsettled(&p, now())
 	}
 	deployer, audit, trusted, historyOf := d.deployer(), d.auditor(), guard.trustIn(d), d.histories()
-	provenance := &plan.Provenance{Name: Name + "/" + d.String(), Named: trusted.vouched, Recorded: d.created, Hooks: d.hookRuns}
+	provenance := trusted.provenance()
 	p.Stages = objects.Stages(d.placed, func(o objects.Placed) plan.Object {
 		wanted, excuse := o.Wanted(plan.Record), d.rules.excuse(o)
 		wanted.Deployer, wanted.Audit, wanted.Initial = deployer, audit, excuse.paths
@@ -196,7 +196,7 @@ func mayHaveHelmBuiltIn(writer *owners.Manager) bool {
 // program that has Helm built in writes them under its own name, and often the record too.
 func (r *release) deployer() plan.Deployer {
 	deployer := plan.Deployer{Manager: deployers.Helm.Manager(), Applies: r.record.ApplyMethod == "ssa"}
-	writers := owners.Read(r.stored.Kind, r.managedFields).Within(objects.PathOf("data"))
+	writers := r.writers()
 	if _, origin := r.fluxOrigin(); origin != "" {
 		deployer.Manager = deployers.FluxHelm.Manager()
 	} else if r.fleetBundle() != "" {
