@@ -10,6 +10,11 @@ import (
 
 // irreversible says what an undo could not bring back after a result's action; empty if nothing.
 func (p *pass) irreversible(r *result, action report.Action) string {
+	if oneWay := kinds.Of(r.Kind).OneWay; action == report.ActionUpdate && oneWay != nil && r.Live != nil {
+		if part := oneWay(r.Live, r.Outcome()); part != "" {
+			return "undo cannot restore it, since the server will not take back " + part
+		}
+	}
 	if action != report.ActionDelete && action != report.ActionRecreate || r.Live == nil {
 		return ""
 	}

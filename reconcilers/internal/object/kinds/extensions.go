@@ -11,7 +11,7 @@ import (
 // extensions holds the kinds that extend the API server: CRDs, webhooks and admission policies.
 var extensions = family{
 	kinds: map[groupKind]*Facts{
-		keyOf(plan.CustomResourceDefinition):                                 {Contains: ObjectsOfItsKind, Recreation: Recreation{HoldsData: always}, listing: definitionListing},
+		keyOf(plan.CustomResourceDefinition):                                 {Contains: ObjectsOfItsKind, Recreation: Recreation{HoldsData: always}, OneWay: newStorageVersion, listing: definitionListing},
 		keyOf(plan.MutatingWebhookConfiguration):                             {Danger: Intercepts},
 		keyOf(plan.ValidatingWebhookConfiguration):                           {Danger: Intercepts},
 		keyOf(plan.APIService):                                               {Danger: Intercepts},
@@ -94,4 +94,19 @@ func WillServe(crd *plan.Live, version string) bool {
 	}
 	serves := func(item any) bool { return plan.MapAt(item)["name"] == version && plan.MapAt(item)["served"] == true }
 	return slices.ContainsFunc(versions, serves) && !slices.ContainsFunc(conditions, clashes) && crd.GetDeletionTimestamp() == nil
+}
+
+// newStorageVersion finds a version that a CRD gains and stores its objects in. The server
+// enters that in status.storedVersions, and then refuses its removal.
+func newStorageVersion(definition *plan.Live, updated plan.Body) string {
+	former, _ := definition.Field("spec", "versions").([]any)
+	versions, _ := plan.MapAt(updated, "spec")["versions"].([]any)
+	for _, version := range versions {
+		name, _ := plan.MapAt(version)["name"].(string)
+		hasName := func(other any) bool { return plan.MapAt(other)["name"] == name }
+		if plan.MapAt(version)["storage"] == true && !slices.ContainsFunc(former, hasName) {
+			return "its new storage version"
+		}
+	}
+	return ""
 }

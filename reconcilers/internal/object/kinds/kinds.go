@@ -53,6 +53,8 @@ type Facts struct {
 	Placeholder func(key string) Filler
 	// Outgrown names a size that is larger live than wanted; final is set if it can no longer shrink.
 	Outgrown func(live *plan.Live, want plan.Body) (field fieldpath.Path, final bool)
+	// OneWay names the part of an update that the server will not let an undo take back; empty if there is none.
+	OneWay func(live *plan.Live, updated plan.Body) string
 	// Scales returns the workload that an autoscaler scales, and the least count that it allows.
 	Scales func(namespace string, autoscaler plan.Body) (workload Workload, least int64)
 	// Restarts reports whether a change to a field replaces running containers.

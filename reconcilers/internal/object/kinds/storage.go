@@ -14,7 +14,7 @@ import (
 var storage = family{
 	kinds: map[groupKind]*Facts{
 		keyOf(plan.PersistentVolume):      {Outgrown: outgrownVolume, Generated: binding, DropLocal: dropClaimIdentity, Recreation: Recreation{HoldsData: always, Reborn: dropClaimIdentity}},
-		keyOf(plan.PersistentVolumeClaim): {Outgrown: outgrownClaim, Recreation: Recreation{HoldsData: always, Reborn: unbound}},
+		keyOf(plan.PersistentVolumeClaim): {Outgrown: outgrownClaim, OneWay: expansion, Recreation: Recreation{HoldsData: always, Reborn: unbound}},
 	},
 	types: schema.Hints{
 		Needs: map[string]map[string]schema.Need{"CSIDriverSpec": {"serviceAccountTokenInSecrets": {Field: "tokenRequests"}}},
@@ -69,6 +69,13 @@ func binding(live, want plan.Body) []string {
 func outgrownClaim(claim *plan.Live, want plan.Body) (field fieldpath.Path, final bool) {
 	field = outgrown(claim, want, "spec", "resources", "requests")
 	return field, storageIn(want, "spec", "resources", "requests").Cmp(*storageIn(claim.Object, "status", "capacity")) <= 0
+}
+
+func expansion(claim *plan.Live, updated plan.Body) string {
+	if field, _ := outgrownClaim(plan.NewLive(updated), claim.Object); field == nil {
+		return ""
+	}
+	return "the expansion of its volume"
 }
 
 // outgrownVolume sees what a resizer does. The server would let us understate the size again.
