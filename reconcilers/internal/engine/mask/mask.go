@@ -330,5 +330,8 @@ func (m *Mask) hidesWhole(at place, text string) bool {
 	}
 	// A footprint is our own record of paths, and holds no value.
 	mayBeEncoded := len(text) >= maxSecretAnnotation && !strings.Contains(text, " ") && at.field != kinds.Footprint
-	return strings.HasPrefix(text, "{") || m.isSecret && mayBeEncoded || holds(text, m.every())
+	// kapp keeps a patch in YAML, which holds the former values.
+	isDocument := strings.Contains(strings.TrimSpace(text), "\n")
+	mayHoldData := m.isSecret && (mayBeEncoded || isDocument)
+	return strings.HasPrefix(text, "{") || mayHoldData || holds(text, m.every())
 }

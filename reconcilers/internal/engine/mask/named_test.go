@@ -140,6 +140,14 @@ func TestShortValuesAreHiddenWhole(t *testing.T) {
 	}
 }
 
+func TestDocumentInASecretsAnnotationIsHidden(t *testing.T) {
+	body := plan.Body{"metadata": plan.Body{"annotations": plan.Body{"diff": "- path: /data\n  value: {dsn: Zm9ybWVy}\n", "note": "ask the team\n"}}}
+	shown := fmt.Sprint(New(&plan.Object{Ref: plan.Ref{Kind: plan.Secret}}, body).Body(body))
+	if strings.Contains(shown, "Zm9ybWVy") || !strings.Contains(shown, "ask the team") {
+		t.Error(shown)
+	}
+}
+
 func TestPatchOfASecretIsHidden(t *testing.T) {
 	set := plan.Body{"spec": plan.Body{"patches": []any{plan.Body{"kind": "Secret", "name": "db", "patch": `{"stringData":{"a":"Hunter2"}}`}}}}
 	if shown := fmt.Sprint(New(workload, set).Body(set)); strings.Contains(shown, "Hunter2") || !strings.Contains(shown, "db") {
