@@ -217,16 +217,15 @@ func TestCopyOfTheClusterNeitherUsesNorRemovesARescueFile(t *testing.T) {
 }
 
 // A cluster that has moved cannot be told from a copy that has kept its authority.
-func TestRescueFileIsUsedButKeptAtAnotherAddress(t *testing.T) {
+func TestAnotherAddressRemovesARescueFileOnlyByFinishingFromIt(t *testing.T) {
 	t.Parallel()
 	s := newUpgrade(t)
 	file := s.strand()
 	moved := rest.CopyConfig(s.config)
 	moved.Host, moved.ServerName = strings.Replace(moved.Host, "127.0.0.1", "localhost", 1), "127.0.0.1"
+	s.create("pipeline", "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {user: new, generated: only-copy}}")
 	wantText(t, s.as(moved).tryRepair(), file, "remove it once")
-	wantText(t, s.get("Secret", "app"), "b25seS1jb3B5")
-	if len(s.rescueFiles()) != 1 {
-		t.Error("the file is gone")
-	}
-	s.wantConvergence()
+
+	s.cluster.Delete(t, s.ref("Secret", "app"))
+	s.as(moved).wantConvergence()
 }

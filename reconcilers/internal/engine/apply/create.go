@@ -44,7 +44,7 @@ func (a *action) create(ctx context.Context) error {
 		err = a.createAs(ctx, body)
 	}
 	if err == nil && !a.DryRun {
-		a.finish(ctx, file)
+		file.Remove()
 	}
 	return naming(file, err)
 }

@@ -62,14 +62,6 @@ func (a *action) resume(file *rescue.File) (plan.Body, error) {
 	return a.Replacement(), nil
 }
 
-// finish removes the file of an object that is back, unless another cluster may still need it.
-func (a *action) finish(ctx context.Context, file *rescue.File) {
-	// unfinished has read the identity already.
-	if identity, _ := a.Server.Identity(ctx); file.WasSavedAt(identity) {
-		file.Remove()
-	}
-}
-
 // naming adds to an error where the object can be found.
 func naming(file *rescue.File, err error) error {
 	if err == nil || file.Path == "" {

@@ -20,7 +20,7 @@ func (f *File) MayServe(server plan.Identity) bool {
 	return server.Matches(f.Identity) && server.SharesAddressOrAuthority(f.Identity)
 }
 
-// WasSavedAt reports whether a server is the file's own beyond doubt, which its removal needs.
+// WasSavedAt reports whether a server is the file's own beyond doubt, which the removal of an unused file needs.
 // A copy may also keep the authority of its original, or be reached through the same local port.
 func (f *File) WasSavedAt(server plan.Identity) bool {
 	return server.Matches(f.Identity) && server.Address == f.Identity.Address
