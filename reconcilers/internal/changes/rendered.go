@@ -90,13 +90,14 @@ func compareRenderedSecrets(before, after *helm.Revision) map[key]renderedKeys {
 }
 
 // settle corrects the verdicts on the keys that Helm was the last to write, both then and now.
+// That includes "unchanged", since two writes within one second leave the same time in managedFields.
 func (r renderedKeys) settle(h history, paths []fieldpath.Path, verdicts []verdict) []verdict {
 	for i, path := range paths {
 		isByHelm := func(f *form) bool {
 			writer := f.owners.LastWriter(path)
 			return writer != nil && writer.Name == deployers.Helm.Manager()
 		}
-		if len(path) != 2 || path[0].Field != "data" || verdicts[i] == unchanged {
+		if len(path) != 2 || path[0].Field != "data" || h.then.ResourceVersion == h.now.ResourceVersion {
 			continue
 		}
 		if exact, known := r[path[1].Field]; known && isByHelm(h.then) && isByHelm(h.now) {
