@@ -16,6 +16,7 @@ require (
 	github.com/coder/websocket v1.8.17
 	github.com/creack/pty v1.1.18
 	github.com/fsnotify/fsnotify v1.9.0
+	github.com/go-json-experiment/json v1.27.2
 	github.com/go-logr/logr v1.4.3
 	github.com/gofrs/flock v0.12.1
 	github.com/google/go-cmp v0.7.0

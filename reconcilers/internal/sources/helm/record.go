@@ -5,12 +5,14 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -35,7 +37,7 @@ type record struct {
 	Manifest string `json:"manifest"`
 	Hooks    []hook `json:"hooks"`
 	// Values are those that the user gave.
-	Values json.RawMessage `json:"config"`
+	Values jsontext.Value `json:"config"`
 	Chart  struct {
 		Metadata struct {
 			Name        string            `json:"name"`
@@ -148,6 +150,9 @@ func recordJSON(stored *plan.Live) ([]byte, error) {
 	return payload, err
 }
 
+// asHelmReads accepts what encoding/json does, which takes several times as long to pass over a chart.
+var asHelmReads = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // decodeRecord reads a Secret or a ConfigMap. Its errors are our own words,
 // since those of a decoder can quote the input, which holds Secrets.
 func decodeRecord(stored *plan.Live) (*record, error) {
@@ -157,7 +162,7 @@ func decodeRecord(stored *plan.Live) (*record, error) {
 	}
 	var r record
 	switch {
-	case json.Unmarshal(data, &r) != nil || r.Name == "" || r.Namespace == "":
+	case json.Unmarshal(data, &r, asHelmReads) != nil || r.Name == "" || r.Namespace == "":
 		return nil, errors.New("it does not hold a release in JSON")
 	case len(r.Manifest) > maxManifestSize:
 		return nil, fmt.Errorf("its manifest is larger than the limit of %d MiB", maxManifestSize>>20)
