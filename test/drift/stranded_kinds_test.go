@@ -15,13 +15,13 @@ type stranding struct {
 	gone, kept string
 }
 
-const gadgets = `
+const sprockets = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: gadgets.stranded.example.com}
+metadata: {name: sprockets.stranded.example.com}
 spec:
   group: stranded.example.com
-  names: {kind: Gadget, plural: gadgets}
+  names: {kind: Sprocket, plural: sprockets}
   scope: Namespaced
   versions:
   - name: v1
@@ -39,7 +39,7 @@ spec:
 
 func TestStrandedFieldsGoForEveryKind(t *testing.T) {
 	t.Parallel()
-	if err := server(t).InstallCRDs(t.Context(), []byte(gadgets)); err != nil {
+	if err := server(t).InstallCRDs(t.Context(), []byte(sprockets)); err != nil {
 		t.Fatal(err)
 	}
 	pod := func(spec, container string) string {
@@ -147,7 +147,7 @@ func TestStrandedFieldsGoForEveryKind(t *testing.T) {
 		"admissionregistration.k8s.io/v1 MutatingWebhookConfiguration": {"the path of a dropped Service": {
 			webhook("service: {namespace: a, name: a}"), "webhooks: [{name: a.example.com, clientConfig: {service: {path: /theirs}}}]", webhook("url: 'https://a.example.com'"), "theirs", "",
 		}},
-		"stranded.example.com/v1 Gadget": {"a rule of its CRD": {"spec: {mode: sharded}", "spec: {shards: 3, note: theirs}", "spec: {mode: single}", "shards", "theirs"}},
+		"stranded.example.com/v1 Sprocket": {"a rule of its CRD": {"spec: {mode: sharded}", "spec: {shards: 3, note: theirs}", "spec: {mode: single}", "shards", "theirs"}},
 	} {
 		for name, c := range cases {
 			apiVersion, kind, _ := strings.Cut(kind, " ")
