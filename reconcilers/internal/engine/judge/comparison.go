@@ -73,6 +73,9 @@ func (j Judge) Compare(c Case) Decision {
 	if need == 0 {
 		result, need = raiseUnseenZero(c, result)
 	}
+	if need == 0 {
+		result, need = resetUnseenCount(c, result)
+	}
 	return Decision{Case: c, Comparison: result, Need: need}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
@@ -59,11 +60,33 @@ func raiseUnseenZero(c Case, result Comparison) (Comparison, Need) {
 	return result, 0
 }
 
-func (c Comparison) isScaledToZeroByNobody(live *plan.Live) bool {
-	if kinds.ReplicasOf(live.Object) != int64(0) || kinds.ReplicasOf(c.Want) != nil || kinds.DefaultReplicas(c.Rules.Schema) != int64(1) {
-		return false
+// resetUnseenCount does the same for any other count. Server-side apply leaves the default count
+// without an owner, and the server does not record who scales a workload whose count has none.
+func resetUnseenCount(c Case, result Comparison) (Comparison, Need) {
+	switch {
+	case c.Provenance == nil && !c.Policy.IsFromFiles(), !result.isScaledUpByNobody(c):
+		return result, 0
+	case c.Autoscaler == nil:
+		return result, NeedAutoscaler
+	case c.Autoscaler.Exists, c.Autoscaler.Unknown:
+		return result, 0
 	}
-	return !c.Rules.Ignore.Covers(kinds.Replicas) && len(c.Rules.Owners.Of(kinds.Replicas)) == 0
+	result.Target, result.Differs = kinds.WithReplicas(result.Target, 1), true
+	return result, 0
+}
+
+func (c Comparison) isScaledUpByNobody(of Case) bool {
+	count, _ := kinds.ReplicasOf(of.Live.Object).(int64)
+	// Without any managedFields, a count may as well have been there from the start.
+	return count > 1 && c.leavesCountToDefault() && len(of.Live.ManagedFields) > 0 && owners.MayBeScaledUnseen(of.Kind, deployers.MetadataOf(of.Live))
+}
+
+func (c Comparison) isScaledToZeroByNobody(live *plan.Live) bool {
+	return kinds.ReplicasOf(live.Object) == int64(0) && c.leavesCountToDefault() && len(c.Rules.Owners.Of(kinds.Replicas)) == 0
+}
+
+func (c Comparison) leavesCountToDefault() bool {
+	return kinds.ReplicasOf(c.Want) == nil && kinds.DefaultReplicas(c.Rules.Schema) == int64(1) && !c.Rules.Ignore.Covers(kinds.Replicas)
 }
 
 // allowForGrowth leaves a claim as large as it has grown. Where no controller

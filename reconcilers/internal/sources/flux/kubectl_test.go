@@ -43,6 +43,24 @@ func TestEditsWithKubectl(t *testing.T) {
 	}
 }
 
+func TestACountThatNobodyIsOnRecordFor(t *testing.T) {
+	b := newBed(t)
+	b.deploy("shop", "one", "", strings.Replace(shop, "  replicas: 2\n", "", 1))
+	before := b.Get("Deployment", "web")
+	scale := func() { b.Management.Patch(t, "kubectl", b.Ref("Deployment", "web"), "{spec: {replicas: 3}}", "scale") }
+	scale()
+	ft.Equal(t, "outlooks", []string{"web .spec.replicas: unnoticed"}, ft.Outlooks(b.Check()))
+	b.ExpectHeld("Deployment web: Modified, held as controller-write")
+	b.Options.Allow = []string{"controller-write"}
+	b.Settle()
+	ft.ExpectNoTrace(t, before, b.Get("Deployment", "web"))
+
+	b.Load(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+  spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
+	scale()
+	b.ExpectHeld()
+}
+
 func TestAWorkloadUnderItsKustomizationsOwnAccount(t *testing.T) {
 	b := newBed(t)
 	b.deploy("shop", "one", "", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web, namespace: NS}}\n---"+
