@@ -166,12 +166,11 @@ func (s *search) descend(path fieldpath.Path, node *schema.Node, value any, clai
 func (s *search) visit(path fieldpath.Path, node *schema.Node, value any, above []claim, isDefault bool) {
 	var claims []claim
 	var last *claim
-	shared := false
 	for _, c := range above {
 		if _, c.fields = child(c.fields, path[len(path)-1]); c.fields == nil {
 			continue
 		}
-		claims, shared = append(claims, c), shared || !c.isEditor
+		claims = append(claims, c)
 		if c.isEditor && (last == nil || !c.manager.Time.Before(last.manager.Time)) {
 			last = &c
 		}
@@ -179,6 +178,7 @@ func (s *search) visit(path fieldpath.Path, node *schema.Node, value any, above 
 	if last == nil || s.Ignore.Covers(path) || path[len(path)-1].Field == kinds.RestartedAt {
 		return
 	}
+	shared := slices.ContainsFunc(claims, func(c claim) bool { return !c.isEditor && !s.hasLost(c.manager, path, last.manager) })
 	// Adding the first key of a map makes a person own the map, but only its keys say what was done.
 	isUnit := len(last.fields) == 0 || path[len(path)-1].IsItem && slices.ContainsFunc(claims, claim.isWhole)
 	switch {
@@ -191,6 +191,17 @@ func (s *search) visit(path fieldpath.Path, node *schema.Node, value any, above 
 	default:
 		s.found = append(s.found, Edit{Path: path, Value: value, By: last.manager})
 	}
+}
+
+// hasLost reports whether an editor has since changed a value that a manager sent under an alias. Whoever
+// applies a Secret's stringData stays on record for it, even after a person has changed that key of its data.
+func (s *search) hasLost(manager *Manager, path fieldpath.Path, editor *Manager) bool {
+	for alias, stored := range s.facts.Aliases {
+		if len(path) == 2 && path[0].Field == stored && plan.MapAt(manager.Fields, "f:"+alias)["f:"+path[1].Field] != nil {
+			return !editor.Applies() && editor.Time.After(manager.Time)
+		}
+	}
+	return false
 }
 
 // isAllGenerated reports whether a list holds only Kubernetes' own items. A person

@@ -43,6 +43,14 @@ func TestWhatCountsAsAnEdit(t *testing.T) {
 		"applied after Flux": {
 			body: data, entries: []string{entryAt("kustomize-controller", "Apply", 0, whole), entryAt("kubectl", "Apply", 9, ofB)}, want: []string{".data.b"},
 		},
+		"a key of stringData, changed": {
+			kind: plan.Secret, body: data, want: []string{".data.b"},
+			entries: []string{entryAt("argocd-controller", "Apply", 0, "'f:stringData': {'f:a': {}, 'f:b': {}}"), entryAt("kubectl-edit", "Update", 9, ofB)},
+		},
+		"a key of stringData, changed and applied again": {
+			kind: plan.Secret, body: data,
+			entries: []string{entryAt("argocd-controller", "Apply", 20, "'f:stringData': {'f:a': {}, 'f:b': {}}"), entryAt("kubectl-edit", "Update", 9, ofB)},
+		},
 		"applied over Helm": {body: data, entries: []string{entryAt("helm", "Update", 0, whole), entryAt("kubectl", "Apply", 9, ofB)}, want: []string{".data.b"}},
 		"a chart's CRD, upgraded by kubectl": {
 			kind: plan.CustomResourceDefinition, body: "spec: {versions: [{name: v2}]}",
