@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -31,6 +32,11 @@ func (p *pass) decide(ctx context.Context, o *desired) *result {
 		// Advice to use --prune would mislead where the source would hold the deletion.
 		if mayBeHeld := r.Reason.Code == report.ReasonNeedsPrune && r.Hold != nil; r.Action != "" || mayBeHeld {
 			if hold := p.sourceHold(r); hold.Holds() {
+				r.Decision = r.Holding(hold)
+			}
+		} else if slices.Contains(holds.Allowable, r.Reason.Code) {
+			// So would advice to use --allow where the source refuses any write.
+			if hold := p.sourceHold(r); hold.Reason == report.ReasonRefused {
 				r.Decision = r.Holding(hold)
 			}
 		}
