@@ -97,7 +97,7 @@ func (p *page) change(o *report.Object, c report.Change) {
 	}
 	head := detailIndent + p.paint(signStyle(sign), string(sign)) + " " + p.paint(plain, c.Field()) + ": "
 	if c.Note != "" {
-		p.println(head, p.paint(plain, c.Note), p.author(c))
+		p.println(head, p.paint(plain, c.Note), p.author(c), p.outlook(c))
 		return
 	}
 	live, desired, short := inlineValues(c)

@@ -24,6 +24,10 @@ func (p *pass) row(r *result) report.Object {
 		State: r.State, Action: r.Action, Effect: r.SideEffect(), Reason: r.Reason.Code, Message: r.Reason.String(),
 		Changes: append(p.changes(r, r.Changes, r.Outcome), unrepairable(r.Unrepairable)...),
 	}
+	// The deployer itself has found that the object differs, so it deals with that as with a deletion.
+	if i := slices.IndexFunc(row.Changes, func(c report.Change) bool { return c.Path == plan.WholeObject }); i >= 0 {
+		row.Changes[i].Outlook = r.outlookOn(nil, &row.Changes[i])
+	}
 	if r.Held != nil {
 		for _, change := range p.changes(r, r.Held.Changes, r.Held.Outcome) {
 			change.Held = true

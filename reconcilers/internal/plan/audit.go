@@ -16,6 +16,9 @@ func (u *UnknownError) Error() string { return "it is only audited, since " + u.
 // Audited is the WantFunc of an object that is audited whatever is live.
 func Audited(why string) WantFunc { return Failed(&UnknownError{Why: why}) }
 
+// WholeObject is the path of drift that only the deployer knows of, and in no more detail.
+const WholeObject Path = "."
+
 // A History tells what other revisions of a record say of an object.
 type History struct {
 	// MayBeLive are the other forms that the object may rightly have, as after a failed upgrade.

@@ -84,7 +84,7 @@ func Outlooks(r *report.Report) []string {
 				add(fmt.Sprintf("%s: %s", object.Name, object.Outlook))
 			}
 			for _, change := range object.Changes {
-				if change.Note == "" {
+				if change.Note == "" || change.Outlook != "" {
 					add(fmt.Sprintf("%s %s: %s", object.Name, change.Path, change.Outlook))
 				}
 			}

@@ -76,7 +76,7 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 			d := r.newDraft(ctx, read, server, live)
 			d.clusterPaused = destination.Paused
 			drafts, inventories = append(drafts, d), append(inventories, d.inventory)
-		} else if r.Pick.Takes(live.GetNamespace(), live.GetName()) {
+		} else if r.wouldMiss(live) {
 			elsewhere = append(elsewhere, deployers.Owner{Namespace: live.GetNamespace(), Name: live.GetName()})
 		}
 	}
@@ -90,6 +90,12 @@ func (r Reconciler) Plans(ctx context.Context, cluster *plan.Cluster, read plan.
 		return plans, nil
 	}
 	return append(plans, r.plansWithoutHub(ctx, read, drafts)...), nil
+}
+
+// wouldMiss reports whether the user expects an Application to be checked. One that lists no objects has nothing to check.
+func (r Reconciler) wouldMiss(application *plan.Live) bool {
+	namespace, name := application.GetNamespace(), application.GetName()
+	return r.Pick.Takes(namespace, name) && (application.Field("status", "resources") != nil || r.Pick.Named(namespace, name))
 }
 
 // plansElsewhere accounts for the Applications that deploy to other clusters.

@@ -43,7 +43,7 @@ func TestObjectsWithoutATrustedManifestAreAudited(t *testing.T) {
 	b.Patch("Application", "shop", "[{op: replace, path: /status/resources/0/status, value: OutOfSync}]")
 	r := b.Check()
 	ft.Equal(t, "drift", []string{"ConfigMap settings", "Deployment web"}, ft.Drift(r))
-	ft.Equal(t, "outlooks", []string{container + ".env[name=DEBUG]: unnoticed"}, ft.Outlooks(r))
+	ft.Equal(t, "outlooks", []string{"settings .: undone", container + ".env[name=DEBUG]: unnoticed"}, ft.Outlooks(r))
 
 	b.sync(false, strings.ReplaceAll(settings, "settings", "reapplied"))
 	const theirs = `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"reapplied"},"data":{"level":"debug"}}`

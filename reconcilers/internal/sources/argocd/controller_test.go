@@ -45,6 +45,26 @@ func TestASyncHidesNoDeletionForLong(t *testing.T) {
 	ft.Includes(t, ft.WarningTexts(b.Check()), "a sync has been running since")
 }
 
+func TestAdditionsThatOnlyASyncRemoves(t *testing.T) {
+	b := newBed(t, "hub")
+	b.sync(true, settings)
+	b.User.Patch(t, "kubectl-client-side-apply", b.ref("ConfigMap", "settings"), "{data: {applied: '1'}}")
+	b.console("ConfigMap", "settings", "{data: {typed: '1'}}")
+	b.User.Create(t, "argocd-application-controller", fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, data: {level: info},
+  metadata: {name: replaced, namespace: %s, annotations: {argocd.argoproj.io/tracking-id: 'shop:/ConfigMap:%[1]s/replaced'}}}`, b.target))
+	b.list("", "v1", "ConfigMap", "replaced")
+	b.console("ConfigMap", "replaced", "{data: {typed: '1'}}")
+	expect := func(when, bySync, byNone string) {
+		want := []string{"replaced .data.typed: " + bySync, "settings .data.applied: " + bySync, "settings .data.typed: " + byNone}
+		ft.Equal(t, "outlooks "+when, want, ft.Outlooks(b.Check()))
+	}
+	expect("before Argo CD has looked", "unknown", "unknown")
+	b.Patch("Application", "shop", fmt.Sprintf("{status: {reconciledAt: %q}}", timestamp(time.Minute)))
+	expect("after it has found nothing", "next-sync", "unnoticed")
+	b.Patch("Application", "shop", fmt.Sprintf("{spec: {syncPolicy: null}, status: {reconciledAt: %q}}", timestamp(-time.Minute)))
+	expect("without self-heal", "next-sync", "unknown")
+}
+
 func TestObjectsAreCheckedWhileGitCannotBeRead(t *testing.T) {
 	b := newBed(t, "hub")
 	b.sync(false, settings)

@@ -101,12 +101,11 @@ func (d *draft) object(o objects.Placed, status string, active bool) plan.Object
 	object := wanted(d.inventory, o)
 	object.Hold, object.Ignored, object.Audit = m.hold, m.ignored, m.audit
 	object.Outlook = func(live *plan.Live, edit plan.Edit) report.Outlook {
-		outlook := outlookOf(o.Ref.Kind, live, edit, active)
-		// Argo CD has compared the object since the edit, and found nothing.
-		if outlook == report.OutlookUnknown && m.hasPassed(edit.Time) {
-			return report.OutlookUnnoticed
+		// Argo CD has compared the object since the edit and found nothing, so Git does not set the field.
+		if edit.Type == plan.EditUnclear && m.hasPassed(edit.Time) {
+			edit.Type = plan.EditAdded
 		}
-		return outlook
+		return outlookOf(o.Ref.Kind, live, edit, active)
 	}
 	// The sync of a new revision may be about to create the object, or to replace it.
 	isOnItsWay := d.isSyncing() && d.movedOn && !d.isStuck()
@@ -232,7 +231,7 @@ func (m member) audit(live *plan.Live) (audit plan.Audit) {
 			Reason: fmt.Sprintf("the Application %s lists the object, whose marks do not name it", m.inventory.Owner),
 		}}
 	case m.status == outOfSync:
-		audit.Unrepairable = []plan.Unrepairable{{Path: ".", Reason: "Argo CD finds that it differs from Git; argocd app diff shows how"}}
+		audit.Unrepairable = []plan.Unrepairable{{Path: plan.WholeObject, Reason: "Argo CD finds that it differs from Git; argocd app diff shows how"}}
 	}
 	return audit
 }
@@ -250,10 +249,15 @@ func outlookOf(kind plan.Kind, live *plan.Live, edit plan.Edit, active bool) rep
 	// A client-side sync replaces each list of a custom resource, and merges each map.
 	isCustom := kinds.Schema(kind.APIVersion, kind.Name) == nil
 	inReplacedList := edit.InList && isCustom || edit.Type == plan.EditAddedToAtomicList
-	switch method := methodOf(live); {
+	method := methodOf(live)
+	// A server-side sync first takes over the fields of a client-side kubectl apply.
+	anySyncRemoves := method == replace || method == serverSide && edit.Manager == deployers.ClientSideApply
+	// Argo CD sees only a change of what Git sets, and starts a sync for that if it is active.
+	mayStartSync := active && edit.Type == plan.EditUnclear
+	switch {
 	case method == overwritten && deployers.ByManager(edit.Manager, true) == deployers.Kubectl:
 		return seen
-	case method == replace && edit.Type != plan.EditUnclear:
+	case anySyncRemoves && !mayStartSync:
 		return report.OutlookNextSync
 	case method == clientSide && inReplacedList:
 		return seen
