@@ -27,7 +27,13 @@ func nearAndFar(b *testing.B, server *testenv.Cluster, work string, nearTarget, 
 		us, peer := commands(kubeconfig)
 		proxy := testenv.NewProxy(b, server.Config())
 		peers, ours := race(b, peerRounds, peer)[0].withTraffic(b, peer, proxy), race(b, 2*longRounds+1, us)[0].withTraffic(b, us, proxy)
-		atLeast(work+": times as fast", report(b, work, ours, peers), target)
+		speedup := report(b, work, ours, peers)
+		if atLeast(work+": times as fast", speedup, target); speedup < target {
+			// The proxy still holds our requests.
+			bare := bareClient(b, kubeconfig, proxy.Requests())
+			record(work, "bare client", bare)
+			atLeast(work+": times as fast, for a bare client", ratio(peers.wall, bare.wall), target)
+		}
 	}
 	b.Run("Near", func(b *testing.B) { hold(b, work, server.KubeconfigFile(), longRounds, nearTarget) })
 	// From afar the peer takes long, and varies little.
