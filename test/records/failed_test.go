@@ -39,10 +39,16 @@ func TestWhatAFailedUpgradeLeftBehindIsReportedAndNeverDeleted(t *testing.T) {
 		// Once Helm has dropped the failed revision, only a look at every object can tell.
 		s.helm(version, "upgrade", "app", good, "--history-max", "2")
 		s.wantFindings(s.from("all").diff(), "Unwanted ConfigMap trial")
+		s.helm(version, "uninstall", "app", "--keep-history")
+		s.wantFindings(s.from("all").diff(), "Unwanted ConfigMap trial", "Skipped app")
 		s.kubectl("", "annotate", "configmap", "trial", "helm.sh/resource-policy=keep")
-		s.wantFindings(s.from("all").diff())
+		got := s.from("all").diff()
+		s.wantFindings(got, "Skipped app")
+		if state := got.Clusters[0].State; state != report.ClusterInSync {
+			t.Errorf("a cluster whose objects were audited is %s", state)
+		}
 		s.edit("ConfigMap", "trial", "data: {mode: edited}")
-		s.wantFindings(s.from("all").diff(), "Edited ConfigMap trial")
+		s.wantFindings(s.from("all").diff(), "Edited ConfigMap trial", "Skipped app")
 	})
 }
 

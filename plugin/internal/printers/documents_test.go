@@ -226,3 +226,10 @@ func TestOnlyASkipThatLeavesObjectsUncheckedCountsAsNotFullyChecked(t *testing.T
 		}
 	}
 }
+
+func TestObjectsThatWereOnlyAuditedWereChecked(t *testing.T) {
+	r := &report.Report{Clusters: []report.Cluster{{State: report.ClusterInSync, Coverage: &report.Coverage{Audited: 5}}}}
+	if got := headline(r); got != "No drift" {
+		t.Errorf("the headline is %q", got)
+	}
+}

@@ -94,7 +94,7 @@ func headline(r *report.Report) string {
 	switch {
 	case parts != nil:
 		return strings.Join(parts, ", ")
-	case s.Objects == 0:
+	case s.Objects+unlisted(r) == 0:
 		return "Nothing was checked"
 	case slices.ContainsFunc(r.Clusters, skipsObjects):
 		return "No drift in what was checked"

@@ -201,6 +201,8 @@ func Redescribe(info report.ClusterInfo, cluster *plan.Cluster) report.ClusterIn
 func Conclude(cluster *report.Cluster, unreachable bool) {
 	summary := cluster.Summary()
 	cluster.Reason = ""
+	// An object that was audited without a finding has no row.
+	hasAudited := cluster.Coverage != nil && cluster.Coverage.Audited > 0
 	switch {
 	case len(cluster.Errors) > 0:
 		cluster.State, cluster.Reason = report.ClusterError, cluster.Errors[0].Message
@@ -212,7 +214,7 @@ func Conclude(cluster *report.Cluster, unreachable bool) {
 		cluster.State, cluster.Reason = report.ClusterError, failed.String()+": "+failed.Message
 	case summary.Drifted > 0:
 		cluster.State = report.ClusterDrifted
-	case summary.Objects == 0 && summary.Skipped > 0:
+	case summary.Objects == 0 && !hasAudited && summary.Skipped > 0:
 		cluster.State, cluster.Reason = report.ClusterSkipped, cluster.Skipped[0].Message
 	default:
 		cluster.State = report.ClusterInSync

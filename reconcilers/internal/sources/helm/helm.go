@@ -55,7 +55,7 @@ func (h *Reconciler) readRecords(ctx context.Context, cluster *plan.Cluster, rea
 	var drafts []*draft
 	for _, r := range stock.releases {
 		if r.picked {
-			drafts = append(drafts, &draft{release: r, sharedWith: map[objects.Identity][]string{}})
+			drafts = append(drafts, &draft{release: r, rules: &rules{}, sharedWith: map[objects.Identity][]string{}})
 		}
 	}
 	parallel.Each(len(drafts), maxRequests, func(i int) {
@@ -75,7 +75,9 @@ func (h *Reconciler) readRecords(ctx context.Context, cluster *plan.Cluster, rea
 		for _, o := range d.placed {
 			s.listed[objects.Identify(o.Ref)] = true
 		}
-		if d.isDue() && guard.rivalry(d.release) == "" {
+		// A release of the same name, whose record is stored elsewhere, may give its objects the same marks.
+		isGone := d.err == nil && guard.seesAll && len(guard.claims[d.marks()]) == 0
+		if isSole := d.isDue() && guard.rivalry(d.release) == ""; isSole || isGone {
 			s.checked = append(s.checked, d)
 		}
 	}
@@ -141,7 +143,11 @@ func (d *draft) place(ctx context.Context, view plan.View) {
 }
 
 func (d *draft) source() *report.Source {
-	return &report.Source{Name: d.String(), Revision: d.revision, Chart: d.record.chart()}
+	source := &report.Source{Name: d.String(), Revision: d.revision}
+	if d.record != nil {
+		source.Chart = d.record.chart()
+	}
+	return source
 }
 
 func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {

@@ -90,7 +90,7 @@ func takeStock(ctx context.Context, view plan.View, pick plan.Pick) *stock {
 		}
 		s.releases = append(s.releases, r)
 		namesakes[r.name]++
-		due[r.name] = due[r.name] || r.isDue()
+		due[r.name] = due[r.name] || r.picked && r.err == nil
 	}
 	load(plan.Guessing(ctx), view, early, slices.DeleteFunc(slices.Clone(s.releases), func(r *release) bool {
 		mayBeRival := due[r.name] && namesakes[r.name] > 1 && r.status != uninstalled && r.err == nil
