@@ -4,6 +4,9 @@
 //
 // Open a fleet, then Check, Repair, Render or Watch it. The outcome types are
 // in package report.
+//
+// For the builds of Flux's Kustomizations, the running program is started again as
+// a child process, which this package takes over before main is called.
 package reconcilers
 
 import (
