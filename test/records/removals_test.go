@@ -30,12 +30,12 @@ func TestControllersRemovalIsHeldAndAPersonsIsRepaired(t *testing.T) {
 	for _, compacted := range []bool{false, true} {
 		for _, source := range []string{"helm", "last-applied"} {
 			s := newScene(t, source)
-			var manifest string
+			var documents strings.Builder
 			var held []string
 			for name := range cases {
-				manifest += configMap(name, "limit: low, mode: wanted")
+				documents.WriteString(configMap(name, "limit: low, mode: wanted"))
 			}
-			if source == "helm" {
+			if manifest := documents.String(); source == "helm" {
 				s.deploy("helm", record{name: "app", manifest: manifest})
 			} else {
 				s.kubectl(manifest, "apply", "-f", "-")
