@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
@@ -53,7 +55,7 @@ func (r *Record) All() []*Manager {
 	}
 	if r.raw != nil {
 		// Without a record nobody owns anything, and so nothing is removed.
-		if json.Unmarshal(r.raw, &r.managers) != nil {
+		if jsonv2.Unmarshal(r.raw, &r.managers, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
 			r.managers = nil
 		}
 		r.raw = nil
