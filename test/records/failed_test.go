@@ -1,6 +1,7 @@
 package records_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
@@ -54,13 +55,13 @@ func TestWhatAFailedUpgradeLeftBehindIsReportedAndNeverDeleted(t *testing.T) {
 
 func TestWhatSomebodyElseHasTakenOverIsNoLeftover(t *testing.T) {
 	s := newScene(t, "all")
-	var failed string
+	var failed strings.Builder
 	for _, name := range []string{"left", "deleted", "released", "synced", "unmarked", "filed"} {
-		failed += configMap(name, "mode: trial")
+		failed.WriteString(configMap(name, "mode: trial"))
 	}
 	// A rollback from revision 2 knows nothing of what only revision 1 had.
 	s.deploy("a-program", record{name: "app", status: "superseded", manifest: configMap("forgotten", "")})
-	s.deploy("helm", record{name: "app", revision: 2, status: "pending-upgrade", manifest: failed})
+	s.deploy("helm", record{name: "app", revision: 2, status: "pending-upgrade", manifest: failed.String()})
 	s.store(record{name: "app", revision: 3, status: "failed", manifest: "{apiVersion: v1, kind: ConfigMap, metadata: {}}"})
 	s.deploy("helm", record{name: "app", revision: 4, manifest: configMap("app", "")})
 

@@ -3,6 +3,7 @@ package syncsets_test
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,13 +26,13 @@ func findings(r *report.Report) (found []string) {
 		if o.State == report.ObjectInSync {
 			continue
 		}
-		text := fmt.Sprint(o.State, " ", o.Name)
+		words := []string{string(o.State), o.Name}
 		for _, change := range o.Changes {
-			if text += " " + change.Path; change.Held {
-				text += " (held)"
+			if words = append(words, change.Path); change.Held {
+				words = append(words, "(held)")
 			}
 		}
-		found = append(found, text)
+		found = append(found, strings.Join(words, " "))
 	}
 	return ft.Sorted(found)
 }
@@ -96,6 +97,12 @@ func TestAPatchHidesNoEditOfTheListThatItAddsTo(t *testing.T) {
 	r := b.Check()
 	ft.Equal(t, "findings", []string{"Edited admins .subjects", "Edited grown .spec.template.spec.containers[name=shell]"}, findings(r))
 	ft.Equal(t, "warnings", []string{report.WarningDangerousEdit}, ft.Warnings(r))
+
+	// On a hub, "all" checks only the sets of its clusters, and audits their objects too.
+	b.Options.From = []string{"all"}
+	all := b.Check()
+	all.Clusters = slices.DeleteFunc(all.Clusters, func(c report.Cluster) bool { return c.System != report.SystemHive })
+	ft.Equal(t, "findings from all", findings(r), findings(all))
 }
 
 func TestAPatchedObjectWithoutWritersIsUncheckedIfItHoldsMore(t *testing.T) {
