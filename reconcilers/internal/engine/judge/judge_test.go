@@ -60,6 +60,8 @@ func verdict(d judge.Decision) string {
 		return "needs the schema"
 	case judge.NeedRevisions:
 		return "needs earlier revisions"
+	case judge.NeedUnedited:
+		return "needs the object without its edits"
 	}
 	words := []string{string(d.State), string(d.Action), string(d.Reason.Code)}
 	for _, change := range d.Changes {
