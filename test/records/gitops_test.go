@@ -19,10 +19,6 @@ func (s *scene) sync(manager, metadata string, names ...string) (manifest string
 }
 
 func TestFilesWriteUnderGitOpsOnlyIfAllowedAndLeaveNoTrace(t *testing.T) {
-	drivers := map[string]string{
-		"kustomize-controller": "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps}}",
-		"argocd-controller":    "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: apps}}",
-	}
 	for manager, marks := range map[string]string{
 		"kustomize-controller": "labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: %[2]s}",
 		"argocd-controller":    "annotations: {argocd.argoproj.io/tracking-id: 'apps:/ConfigMap:%[2]s/%[1]s'}",
@@ -45,16 +41,7 @@ func TestFilesWriteUnderGitOpsOnlyIfAllowedAndLeaveNoTrace(t *testing.T) {
 			s.wantHeld(s.repair(), "other-deployer ConfigMap edited", "other-deployer ConfigMap deleted", "other-deployer ConfigMap frozen")
 			s.wantNoWrites()
 
-			// The Kustomization or Application may be in a hub, and be paused there.
 			s = s.allowing(report.ReasonOtherDeployer)
-			unknown := s.repair()
-			s.wantHeld(unknown, "paused ConfigMap edited", "paused ConfigMap deleted", "paused ConfigMap frozen")
-			wantText(t, unknown, "is in no cluster that this run reaches", "--include-paused")
-			s.wantNoWrites()
-
-			s.define("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "Namespaced")
-			s.define("argoproj.io/v1alpha1", "Application", "Namespaced")
-			s.create("admin", drivers[manager])
 			s.wantHeld(s.repair())
 			if after := metadata(); after != before {
 				t.Errorf("the metadata was\n%sand is\n%s", before, after)
@@ -87,7 +74,7 @@ func TestHotFixUnderAPausedDeployerStays(t *testing.T) {
 	}
 	s.wantHeld(s.from("helm").repair(), "paused ConfigMap bundled")
 	files = files.allowing(report.ReasonOtherDeployer)
-	s.wantHeld(files.repair(), "paused ConfigMap suspended", "paused ConfigMap disabled", "paused ConfigMap namesake", "paused ConfigMap bundled")
+	s.wantHeld(files.repair(), "paused ConfigMap suspended", "paused ConfigMap disabled", "paused ConfigMap bundled")
 	files.options.IncludePaused = true
 	s.wantHeld(files.repair())
 }
@@ -122,9 +109,9 @@ func TestInventoryShowsThePauseOfAnObjectWithoutMarks(t *testing.T) {
 		"status: {resources: [{version: v1, kind: ConfigMap, name: listed, namespace: "+s.namespace+"}]}}")
 	s.edit("ConfigMap", "listed", "data: {region: fixed}")
 	s.edit("ConfigMap", "unlisted", "data: {region: fixed}")
-	s.wantHeld(files.diff(), " ConfigMap listed", "paused ConfigMap unlisted")
+	s.wantHeld(files.diff(), " ConfigMap listed", " ConfigMap unlisted")
 	s.edit("Application", "by-label", "metadata: {annotations: {argocd.argoproj.io/skip-reconcile: 'true'}}")
-	s.wantHeld(files.repair(), "paused ConfigMap listed", "paused ConfigMap unlisted")
+	s.wantHeld(files.repair(), "paused ConfigMap listed")
 }
 
 // An apply that changes nothing has no time in managedFields.

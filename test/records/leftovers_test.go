@@ -37,6 +37,17 @@ func (s *scene) deployLongAgo(r record) {
 	}
 }
 
+func awaitNextSecond(t *testing.T) {
+	t.Helper()
+	applied := time.Now()
+	testenv.Eventually(t, func() error {
+		if time.Now().Unix() == applied.Unix() {
+			return errors.New("the server would date the next revision like Helm's writes")
+		}
+		return nil
+	})
+}
+
 func TestForgedRecordInheritsNoRightsFromWhatAnUninstallLeft(t *testing.T) {
 	s := newScene(t, "helm")
 	webhook := "---\n{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: " + s.namespace + "}, " +
@@ -65,13 +76,7 @@ func TestRevisionThatLeftTheRightsAloneRepairsWhatItDidNotChange(t *testing.T) {
 	same := serviceAccount("app") + adminFor("app") + deploymentUnder("same", "app")
 	changed := deploymentUnder("edited", "app") + deploymentUnder("deleted", "app")
 	s.deploy("helm", record{name: "app", manifest: same + changed})
-	applied := time.Now()
-	testenv.Eventually(t, func() error {
-		if time.Now().Unix() == applied.Unix() {
-			return errors.New("the server would date the next revision like Helm's writes")
-		}
-		return nil
-	})
+	awaitNextSecond(t)
 	s.store(record{name: "app", revision: 2, manifest: same + strings.ReplaceAll(changed, "app:1", "app:2")})
 	s.edit("Deployment", "edited", "[{op: replace, path: /spec/template/spec/containers/0/image, value: edited}]")
 	s.Delete(t, s.ref("Deployment", "deleted"))
@@ -80,6 +85,23 @@ func TestRevisionThatLeftTheRightsAloneRepairsWhatItDidNotChange(t *testing.T) {
 
 	s.proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(func(r testenv.Request) bool { return strings.HasSuffix(r.Path, "rolebindings") }))
 	s.wantHeld(s.repair(), "access Deployment deleted")
+
+	// Whoever may only create records cannot do what Helm does at the end of an upgrade.
+	s.store(record{name: "app", revision: 3, status: "superseded", manifest: same})
+	s.store(record{name: "app", revision: 4, manifest: same + deploymentUnder("deleted", "app") + deploymentUnder("forged", "app")})
+	s.wantHeld(s.repair(), "access Deployment deleted", "access Deployment forged")
+}
+
+func TestWorkloadComesBackAfterAnUpgradeThatLeftItsRightsAlone(t *testing.T) {
+	underEachHelm(t, func(t *testing.T, version testenv.Helm) {
+		s := newScene(t, "helm")
+		manifest := serviceAccount("app") + adminFor("app") + deploymentUnder("web", "app")
+		s.upgrade(version, manifest)
+		awaitNextSecond(t)
+		s.upgrade(version, strings.ReplaceAll(manifest, "app:1", "app:2"))
+		s.Delete(t, s.ref("Deployment", "web"))
+		s.wantHeld(s.repair())
+	})
 }
 
 func TestRevisionThatHelmAppliedGetsItsAccountAndWorkloadBack(t *testing.T) {

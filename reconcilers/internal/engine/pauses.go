@@ -40,16 +40,13 @@ func (p *pass) readPause(ctx context.Context, o *desired, tool *deployers.Tool, 
 		}
 		listing := inventories.ListingOf(o.Ref)
 		if listing == nil {
-			return "", errors.New("neither a mark nor an inventory in this cluster says what deploys it")
+			return "", nil
 		}
 		driver = listing.Tool.DriverOf(listing.Marked)
 	}
 	why, found, err := p.askDriver(ctx, driver, o.Server, deployers.LocalCluster)
 	if _, managed := p.cluster.Routes[plan.Management]; managed && o.Server == plan.User && !found && err == nil {
-		why, found, err = p.askDriver(ctx, driver, plan.Management, path.Base(p.cluster.Name))
-	}
-	if !found && err == nil && tool.GitOps {
-		return "", errors.New("the " + driver.String() + " is in no cluster that this run reaches")
+		why, _, err = p.askDriver(ctx, driver, plan.Management, path.Base(p.cluster.Name))
 	}
 	return why, err
 }

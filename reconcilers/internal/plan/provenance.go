@@ -14,6 +14,8 @@ type Provenance struct {
 	Recorded time.Time
 	// Revised holds when each of the record's earlier revisions was made, the newest first. It is empty if one was an uninstall.
 	Revised []time.Time
+	// Superseded counts the earlier revisions, from the newest on, that the deployer has marked as replaced by the next.
+	Superseded int
 	// StoredByHand is set if a person's tool wrote the record, and not the deployer.
 	StoredByHand bool
 	// Hooks are the times at which the deployer's own Jobs ran. What was written then is no drift.

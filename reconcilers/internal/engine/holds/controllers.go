@@ -49,16 +49,6 @@ func scaledToZero(w Write) finding {
 	})
 }
 
-// scaledUpUnseen keeps a repair from scaling down what a controller may have scaled up.
-func scaledUpUnseen(w Write) finding {
-	if kinds.ReplicasOf(w.Want) != nil {
-		return finding{}
-	}
-	return someOf(w.Changes, "it was scaled, and the server does not record by whom", func(change compare.Difference) bool {
-		return change.Live != int64(0) && isOfReplicas(change) && w.Author(change) == nil
-	})
-}
-
 // mayBeAutoscaled keeps a narrow role from scaling a busy workload down.
 func mayBeAutoscaled(w Write) finding {
 	if w.Autoscaler == nil || !w.Autoscaler.Unknown {

@@ -78,7 +78,6 @@ var rules = []rule{
 	{report.ReasonControllerWrite, controllersWrite},
 	{report.ReasonControllerWrite, controllersRemoval},
 	{report.ReasonControllerWrite, scaledToZero},
-	{report.ReasonControllerWrite, scaledUpUnseen},
 	unlistedAutoscaler,
 	{report.ReasonIrreversible, runsAgain},
 	{report.ReasonIrreversible, losesSecret},

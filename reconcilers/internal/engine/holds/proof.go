@@ -51,8 +51,9 @@ func Proves(w Write, kind plan.Kind, object *plan.Live) bool {
 		return false
 	}
 	stored := w.Provenance.Recorded
-	if w.Unchanged > 0 {
-		stored = w.Provenance.Revised[w.Unchanged-1]
+	// Only who may update a record can mark it superseded, so a proven one that is marked so proves the next.
+	if back := max(w.Unchanged, w.Provenance.Superseded); back > 0 {
+		stored = w.Provenance.Revised[back-1]
 	}
 	// Times are in seconds. A tie is usual, but does not do for a binding that is made to outlast an uninstall.
 	tieCounts := !kinds.IsBinding(kind) || deployers.KeepMark(object.Object) == ""

@@ -30,6 +30,8 @@ type Comparison struct {
 	Carried fieldpath.Set
 
 	unrepairable []Unrepairable
+	// isScaledUnseen is set if a person may have raised a count of replicas that the source leaves open.
+	isScaledUnseen bool
 }
 
 // Compare works out an object's target. The decision has no state or action.
@@ -74,7 +76,7 @@ func (j Judge) Compare(c Case) Decision {
 		result, need = raiseUnseenZero(c, result)
 	}
 	if need == 0 {
-		result, need = resetUnseenCount(c, result)
+		result, need = noteUnseenCount(c, result)
 	}
 	return Decision{Case: c, Comparison: result, Need: need}
 }

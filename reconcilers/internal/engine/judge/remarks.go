@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
@@ -26,6 +27,12 @@ type Written struct {
 // Remarks tells of what stays although a person did it.
 func (d Decision) Remarks() []Remark {
 	remarks := d.untracked()
+	if d.isScaledUnseen {
+		remarks = append(remarks, Remark{
+			ID: "ScaledUnseen", Level: report.LevelWarning, Fields: []Written{{Path: kinds.Replicas}},
+			Text: "was scaled up, and the server does not record whether by a person or a controller",
+		})
+	}
 	remark := func(why compare.Exception, id, text string) {
 		var fields []Written
 		for _, spared := range d.Spared {

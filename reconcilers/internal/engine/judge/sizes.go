@@ -60,18 +60,16 @@ func raiseUnseenZero(c Case, result Comparison) (Comparison, Need) {
 	return result, 0
 }
 
-// resetUnseenCount does the same for any other count. Server-side apply leaves the default count
-// without an owner, and the server does not record who scales a workload whose count has none.
-func resetUnseenCount(c Case, result Comparison) (Comparison, Need) {
+// noteUnseenCount tells of any other count that nobody is on record for. Server-side apply leaves the default count
+// without an owner, and the server does not record who scales it then. That may be a controller, so it is no drift.
+func noteUnseenCount(c Case, result Comparison) (Comparison, Need) {
 	switch {
 	case c.Provenance == nil && !c.Policy.IsFromFiles(), !result.isScaledUpByNobody(c):
 		return result, 0
 	case c.Autoscaler == nil:
 		return result, NeedAutoscaler
-	case c.Autoscaler.Exists, c.Autoscaler.Unknown:
-		return result, 0
 	}
-	result.Target, result.Differs = kinds.WithReplicas(result.Target, 1), true
+	result.isScaledUnseen = !c.Autoscaler.Exists && !c.Autoscaler.Unknown
 	return result, 0
 }
 

@@ -38,10 +38,6 @@ func (t *Tool) DriverOf(live *plan.Live) *Driver {
 	return &Driver{Query: plan.Query{Kind: kind, Namespace: owner.Namespace, Name: owner.Name}}
 }
 
-func (d *Driver) String() string {
-	return d.Query.Kind.Name + " " + Owner{d.Query.Namespace, d.Query.Name}.String()
-}
-
 // LocalCluster is what Fleet calls the cluster that it runs in. It stands for any tool's own cluster.
 const LocalCluster = "local"
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	ft "github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet/fleettest"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // TestEditsWithKubectl has the edits that Flux treats otherwise than a console's, on compared and on audited objects.
@@ -46,19 +47,20 @@ func TestEditsWithKubectl(t *testing.T) {
 func TestACountThatNobodyIsOnRecordFor(t *testing.T) {
 	b := newBed(t)
 	b.deploy("shop", "one", "", strings.Replace(shop, "  replicas: 2\n", "", 1))
-	before := b.Get("Deployment", "web")
-	scale := func() { b.Management.Patch(t, "kubectl", b.Ref("Deployment", "web"), "{spec: {replicas: 3}}", "scale") }
-	scale()
-	ft.Equal(t, "outlooks", []string{"web .spec.replicas: unnoticed"}, ft.Outlooks(b.Check()))
-	b.ExpectHeld("Deployment web: Modified, held as controller-write")
-	b.Options.Allow = []string{"controller-write"}
-	b.Settle()
-	ft.ExpectNoTrace(t, before, b.Get("Deployment", "web"))
+	b.Management.Patch(t, "kubectl", b.Ref("Deployment", "web"), "{spec: {replicas: 3}}", "scale")
+	b.ExpectHeld()
+	ft.Equal(t, "warnings", []string{"ScaledUnseen"}, warningIDs(b.Check()))
 
 	b.Load(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
   spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
-	scale()
-	b.ExpectHeld()
+	ft.Equal(t, "warnings", nil, warningIDs(b.Check()))
+}
+
+func warningIDs(r *report.Report) (ids []string) {
+	for _, warning := range r.Clusters[0].Warnings {
+		ids = append(ids, warning.ID)
+	}
+	return ids
 }
 
 func TestAWorkloadUnderItsKustomizationsOwnAccount(t *testing.T) {

@@ -72,10 +72,13 @@ func (t trust) provenance() *plan.Provenance {
 		Name: Name + "/" + t.String(), Named: t.vouched, Recorded: t.created, Hooks: t.hookRuns,
 		StoredByHand: slices.ContainsFunc(t.writers(), owners.Roles{}.ByHand),
 	}
-	for _, earlier := range t.earlier {
+	for i, earlier := range t.earlier {
 		if earlier.status == uninstalled {
-			p.Revised = nil
+			p.Revised, p.Superseded = nil, 0
 			break
+		}
+		if p.Superseded == i && earlier.status == superseded && earlier.number == t.revision-i-1 {
+			p.Superseded++
 		}
 		p.Revised = append(p.Revised, earlier.created)
 	}
