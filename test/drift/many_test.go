@@ -60,3 +60,48 @@ func TestManyObjectsUnderAWebhookAreNotWritten(t *testing.T) {
 	s.wantDrift(s.tryRepair())
 	wantNoWrites(t, proxy)
 }
+
+func TestManyObjectsThatTheServerRewritesAreNotWritten(t *testing.T) {
+	t.Parallel()
+	for name, manifest := range map[string]string{
+		"an annotation that is a field": `---
+apiVersion: autoscaling/v1
+kind: HorizontalPodAutoscaler
+metadata:
+  name: app
+  annotations:
+    autoscaling.alpha.kubernetes.io/conditions: '[{"type":"AbleToScale","status":"True"}]'
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+  maxReplicas: 3
+`,
+		"an annotation that the server counts": `---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: app
+  annotations: {deprecated.daemonset.template.generation: "0"}
+spec:
+  selector: {matchLabels: {a: b}}
+  template:
+    metadata: {labels: {a: b}}
+    spec: {containers: [{name: web, image: web}]}
+`,
+		"a time in another zone": `---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  name: app
+spec: {acquireTime: "2020-01-01T02:00:00.000000+02:00"}
+`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSubject(t, repeated(manifest))
+			s.repair()
+			proxy := s.proxied()
+			s.wantDrift(s.tryRepair())
+			wantNoWrites(t, proxy)
+		})
+	}
+}

@@ -3,9 +3,13 @@ package confirm
 import (
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
@@ -26,18 +30,40 @@ func IsCertain(ctx context.Context, server *read.Server, d judge.Decision) bool 
 	return !mayMutate(ctx, server, d.Kind)
 }
 
-// mayBeDefaulted is false for labels and annotations, and for a plain value that replaces another.
+// mayBeDefaulted is false for users' labels and annotations, and for a plain value that replaces another.
 // The server may give a default to a field that is emptied, and may drop one that it has never stored.
 func mayBeDefaulted(change compare.Difference) bool {
 	if path := change.Path.String(); strings.HasPrefix(path, ".metadata.labels") || strings.HasPrefix(path, ".metadata.annotations") {
-		return false
+		return slices.ContainsFunc(metadataKeys(change), isReserved)
 	}
-	switch change.Desired.(type) {
-	case string, int64, bool:
-		return change.Live == nil || reflect.ValueOf(change.Desired).IsZero()
+	switch desired := change.Desired.(type) {
+	case string:
+		// The server stores a time in UTC.
+		_, err := time.Parse(time.RFC3339, desired)
+		return change.Live == nil || desired == "" || err == nil
+	case int64, bool:
+		return change.Live == nil || reflect.ValueOf(desired).IsZero()
 	default:
 		return true
 	}
+}
+
+// metadataKeys returns the key of a changed label or annotation, or all keys where the whole map changes.
+func metadataKeys(change compare.Difference) []string {
+	if len(change.Path) > 2 {
+		return []string{change.Path[2].Field}
+	}
+	return slices.AppendSeq(slices.Collect(maps.Keys(plan.MapAt(change.Desired))), maps.Keys(plan.MapAt(change.Live)))
+}
+
+// isReserved picks the keys in Kubernetes' own domains, but for those that are meant for clients, and a DaemonSet's count.
+// The server overwrites some, such as a Namespace's name label, and turns others into fields, as in an autoscaler of version 1.
+func isReserved(key string) bool {
+	domain, _, _ := strings.Cut(key, "/")
+	if domain == "app.kubernetes.io" || domain == "kubectl.kubernetes.io" {
+		return false
+	}
+	return key == appsv1.DeprecatedTemplateGeneration || strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasSuffix("."+domain, ".k8s.io")
 }
 
 // mayMutate reports whether a mutating webhook or policy names a kind's resource, under any group or selector.
