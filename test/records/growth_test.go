@@ -31,20 +31,25 @@ func TestDriftedReleasesShareTheListsOfTheirRecords(t *testing.T) {
 }
 
 func TestARepairOfManyReleasesListsTheirRecordsOnceAndSeesAnUpgrade(t *testing.T) {
-	s := newScene(t, "helm")
-	for i := range 60 {
-		name := fmt.Sprint("app-", i)
-		s.store(record{name: name, manifest: configMap(name, "")})
-	}
-	// app-9 is the last to be repaired.
-	upgrade := sync.OnceFunc(func() { s.store(record{name: "app-9", revision: 2, manifest: configMap("next", "")}) })
-	s.proxy.Intercept(testenv.Before(func(testenv.Request) { upgrade() }).When(testenv.Request.Write))
-	s.repair()
-	if lists := slices.DeleteFunc(s.proxy.Requests(), func(r testenv.Request) bool { return !listsRecords(r) }); len(lists) > 12 {
-		t.Errorf("%d lists of records for 60 releases", len(lists))
-	}
-	if s.Get(t, s.ref("ConfigMap", "app-9")) != nil || s.Get(t, s.ref("ConfigMap", "next")) == nil {
-		t.Error("app-9 was repaired from its former revision")
+	for name, revision := range map[string]int{"the next revision": 2, "after a gap in the history": 5} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "helm")
+			for i := range 60 {
+				name := fmt.Sprint("app-", i)
+				s.store(record{name: name, manifest: configMap(name, "")})
+			}
+			// app-9 is the last to be repaired.
+			upgrade := sync.OnceFunc(func() { s.store(record{name: "app-9", revision: revision, manifest: configMap("next", "")}) })
+			s.proxy.Intercept(testenv.Before(func(testenv.Request) { upgrade() }).When(testenv.Request.Write))
+			s.repair()
+			sparesEtcd := func(r testenv.Request) bool { return !listsRecords(r) || r.Query.Get("resourceVersion") == "0" }
+			if lists := slices.DeleteFunc(s.proxy.Requests(), sparesEtcd); len(lists) > 12 {
+				t.Errorf("%d lists of records from etcd for 60 releases", len(lists))
+			}
+			if s.Get(t, s.ref("ConfigMap", "app-9")) != nil || s.Get(t, s.ref("ConfigMap", "next")) == nil {
+				t.Error("app-9 was repaired from its former revision")
+			}
+		})
 	}
 }
 

@@ -45,18 +45,23 @@ func (r *release) verify(ctx context.Context, fresh plan.Reader) error {
 	}
 }
 
-// versionByName asks for the release's record and the next ones alone. Helm numbers revisions without
-// a gap. A short history may have lost a failed one again, so the one after that is asked for too.
+// versionByName asks for the release's record and the next one, which shows an operation that has only just begun.
+// A short history drops failed revisions again, so the server's cache is asked for any later one too.
 func (r *release) versionByName(ctx context.Context, view plan.View) versions {
-	names := []string{r.stored.Name}
-	for next := r.revision + 1; next <= r.revision+2; next++ {
-		names = append(names, recordPrefix+r.name+".v"+strconv.Itoa(next))
+	named := func(name string) plan.Query {
+		return plan.Query{Kind: r.stored.Kind, Namespace: r.stored.Namespace, Name: name}
 	}
-	found, errs := make([][]*plan.Live, len(names)), make([]error, len(names))
-	parallel.Each(len(names), len(names), func(i int) {
-		found[i], errs[i] = view.List(ctx, plan.Query{Kind: r.stored.Kind, Namespace: r.stored.Namespace, Name: names[i], MetadataOnly: true})
+	cached := storage{r.stored.Namespace, []string{r.name}}.query(r.stored.Kind, "")
+	cached.MayBeStale = true
+	queries := []plan.Query{named(r.stored.Name), named(recordPrefix + r.name + ".v" + strconv.Itoa(r.revision+1)), cached}
+	found, errs := make([][]*plan.Live, len(queries)), make([]error, len(queries))
+	parallel.Each(len(queries), len(queries), func(i int) {
+		queries[i].MetadataOnly = true
+		found[i], errs[i] = view.List(ctx, queries[i])
 	})
-	return versionsOf(highest(r.stored.Kind, slices.Concat(found...)), errs)
+	// What the cache has of the record itself may be out of date.
+	others := slices.DeleteFunc(slices.Clone(found[2]), func(stored *plan.Live) bool { return stored.GetName() == r.stored.Name })
+	return versionsOf(highest(r.stored.Kind, slices.Concat(found[0], found[1], others)), errs)
 }
 
 // versions are the resourceVersions of the highest revisions in a storage.
