@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -68,6 +69,31 @@ func TestVersion1IsReadWhole(t *testing.T) {
 	}
 }
 
+var denseList = "[" + strings.Repeat("{},", maxTokens/2) + "{}]"
+
+func TestOnlyWhatCanBeReadIsWritten(t *testing.T) {
+	holding := func(value string) *Cluster {
+		return &Cluster{Objects: []*Object{{Kind: "ConfigMap", Name: "a", Body: NewJSON([]byte(`{"a":` + value + "}"))}}}
+	}
+	for name, c := range map[string]struct {
+		cluster *Cluster
+		want    error
+	}{
+		"a long text":    {holding(`"` + denseList + `"`), nil},
+		"a dense object": {holding(denseList), errLongLine},
+		"a long list":    {&Cluster{LeftOut: make([]string, maxEntries+1)}, errEntries},
+	} {
+		writer := NewWriter()
+		writer.Add(c.cluster)
+		packed, err := writer.Finish()
+		if !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		} else if _, readErr := read(bytes.NewReader(packed)); err == nil && readErr != nil {
+			t.Errorf("%s is written, and cannot be read: %v", name, readErr)
+		}
+	}
+}
+
 func TestABadFileIsRefused(t *testing.T) {
 	text := sample(t)
 	lines := strings.SplitAfter(text, "\n")
@@ -88,7 +114,10 @@ func TestABadFileIsRefused(t *testing.T) {
 		"no body":          {pack(strings.Replace(text, `"body":{"data"`, `"other":{"data"`, 1)), "at line 4"},
 		"two files joined": {pack(text + text), "at line 7"},
 		"too many objects": {pack(lines[0] + strings.Repeat("\n", MaxObjects)), "limit"},
-		"too many bytes":   {bytes.Repeat(pack(strings.Repeat(" ", 1<<20)), MaxBytes>>20+1), "more than the limit of 1024 MiB"},
+		"too many bytes":   {bytes.Repeat(pack(strings.Repeat(" ", 1<<20)+"\n"), MaxBytes>>20+1), "more than the limit of 1024 MiB"},
+		"an endless line":  {bytes.Repeat(pack(strings.Repeat(" ", 1<<20)), maxLine>>20+1), "larger than the limit of 80 MiB"},
+		"a dense object":   {pack(strings.Replace(text, `"body":{"data"`, `"body":{"a":`+denseList+`,"data"`, 1)), "JSON tokens"},
+		"long lists":       {pack(lines[0] + strings.Repeat(`{"cluster":{"leftOut":[`+strings.Repeat(`"",`, maxEntries/2)+`""]}}`+"\n", 2)), "than the limit of 2000000"},
 	} {
 		if _, err := read(bytes.NewReader(c.file)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
