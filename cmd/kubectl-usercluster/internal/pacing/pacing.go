@@ -9,6 +9,7 @@
 package pacing
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -19,6 +20,9 @@ const (
 	// firstPercent makes the first collection wait for a heap of 64 MiB, which the
 	// check of a large project's manifests stays under.
 	firstPercent = 1600
+	// firstLimit bounds the heap while firstPercent holds. A busy program may hear of the first
+	// collection only at the second, which would otherwise wait for 17 times what is in use.
+	firstLimit   = 256 << 20
 	usualPercent = 100
 	// largeHeap is from where it is worth twice the collections to have a quarter less memory at the peak.
 	largeHeap = 64 << 20
@@ -29,6 +33,9 @@ const (
 
 func init() { //nolint:gochecknoinits // main would be too late.
 	if os.Getenv("GOGC") == "" {
+		if os.Getenv("GOMEMLIMIT") == "" {
+			debug.SetMemoryLimit(firstLimit)
+		}
 		pace(0, firstPercent)
 	}
 }
@@ -37,6 +44,10 @@ func init() { //nolint:gochecknoinits // main would be too late.
 func pace(current, wanted int) {
 	if wanted != current {
 		debug.SetGCPercent(wanted)
+	}
+	// Any other limit is not ours to lift.
+	if current == firstPercent && os.Getenv("GOMEMLIMIT") == "" && debug.SetMemoryLimit(-1) == firstLimit {
+		debug.SetMemoryLimit(math.MaxInt64)
 	}
 	runtime.AddCleanup(new(*byte), func(current int) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}

@@ -1,8 +1,10 @@
 package pacing
 
 import (
+	"math"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"testing"
 	"time"
@@ -14,11 +16,14 @@ func percent() uint64 {
 	return sample[0].Value.Uint64()
 }
 
-// atStart is read before the first collection, however often the test runs.
-var atStart uint64
+// These are read before the first collection, however often the test runs.
+var (
+	atStart      uint64
+	limitAtStart int64
+)
 
 func TestMain(m *testing.M) {
-	atStart = percent()
+	atStart, limitAtStart = percent(), debug.SetMemoryLimit(-1)
 	m.Run()
 }
 
@@ -33,6 +38,9 @@ func TestPaceOfCollections(t *testing.T) {
 	large := make([]byte, largeHeap)
 	awaitPercent(t, 50)
 	runtime.KeepAlive(large)
+	if limit := debug.SetMemoryLimit(-1); os.Getenv("GOMEMLIMIT") == "" && (limitAtStart != firstLimit || limit != math.MaxInt64) {
+		t.Errorf("the limit on memory starts at %d and is now %d, want %d and then none", limitAtStart, limit, firstLimit)
+	}
 	awaitPercent(t, 100)
 }
 
