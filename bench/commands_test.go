@@ -89,7 +89,9 @@ type namedCommand struct {
 
 func (c syncedCluster) commands(b *testing.B, kubeconfig string) []namedCommand {
 	b.Helper()
-	diff := func(args ...string) command { return plugin(b, kubeconfig, append([]string{"diff"}, args...)...).exiting(1) }
+	diff := func(args ...string) command {
+		return plugin(b, kubeconfig, append([]string{"diff"}, args...)...).exiting(1)
+	}
 	// keep and accept change a file, which is put back before each run.
 	afterScript := func(script string, args ...string) command {
 		return command{args: append([]string{"sh", "-c", script + ` && exec "$0" "$@"`, testenv.Plugin(b)}, args...), kubeconfig: kubeconfig}

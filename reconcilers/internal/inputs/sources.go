@@ -138,14 +138,13 @@ func pickRecords(from []string, namespace string, options Options) (recordSource
 	}
 	var picked recordSources
 	for _, s := range sources {
-		pick := picks[s.name]
-		pick.Namespace, pick.Others = namespace, pick.Others || picks[allSources].Others
+		pick, isNamed := picks[s.name]
+		pick.Namespace, pick.Others, pick.Implied = namespace, pick.Others || picks[allSources].Others, !isNamed
 		if !pick.Others && len(pick.Names) == 0 {
 			continue
 		}
 		records := recordSource{Reconciler: s.reconciler(pick, options), source: s, namespace: namespace}
-		_, isNamed := picks[s.name]
-		records.isBacked = !isNamed && s.hub == "" && s.name != edits.Name
+		records.isBacked = pick.Implied && s.hub == "" && s.name != edits.Name
 		for _, text := range pick.Names {
 			records.names = append(records.names, &recordName{text: text})
 		}

@@ -14,6 +14,8 @@ type Pick struct {
 	// records if Others is set.
 	Names  []string
 	Others bool
+	// Implied is set if the user asked for all of a cluster, and did not name the source.
+	Implied bool
 }
 
 // Takes reports whether a record is picked. Its namespace is empty if it has none.

@@ -71,7 +71,7 @@ func (r *Reconciler) Plans(ctx context.Context, _ *plan.Cluster, read plan.Reade
 			elsewhere = append(elsewhere, d.inventory.Owner)
 		}
 	}
-	plans := objects.Elsewhere(r.Pick, Kind, elsewhere, "spec.kubeConfig sends them to another cluster, where --from edits audits them")
+	plans := objects.Elsewhere(r.Pick, Kind, elsewhere, "spec.kubeConfig sends its objects to another cluster, where --from edits audits them")
 	objects.Select(ctx, view, r.Pick, inventories)
 	drafts = slices.DeleteFunc(drafts, func(d *draft) bool { return !d.inventory.Picked })
 	r.rebuildAll(ctx, view, slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.inventory.Err != nil || len(d.inventory.Placed) == 0 }))

@@ -283,9 +283,12 @@ func TestObjectsInAnotherClusterAreUnchecked(t *testing.T) {
 		ft.Equal(t, "verdicts", nil, ft.Verdicts(r))
 		return ft.Errors(r)
 	}
-	const unchecked = "its objects are not checked: spec.kubeConfig"
+	const unchecked = "it is not checked: spec.kubeConfig"
 	ft.Includes(t, check("flux"), unchecked)
 	ft.Equal(t, "errors of the other one", nil, check("flux/local"))
+	b.Options.From = []string{"all"}
+	ft.Includes(t, ft.Warnings(b.Check()), "OtherCluster")
+	ft.Equal(t, "errors of the whole cluster", nil, ft.Errors(b.Check()))
 
 	b.Options.Config = filepath.Join(t.TempDir(), "usercluster.yaml")
 	ft.Must(t, os.WriteFile(b.Options.Config, []byte("{apiVersion: usercluster.dev/v1, kind: Config, ignore: [{kind: Kustomization, name: remote}]}"), 0o600))

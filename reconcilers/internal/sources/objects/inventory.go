@@ -178,10 +178,18 @@ func NameSome(names []string) string {
 }
 
 // Elsewhere returns the plans of the owners whose objects are in a cluster that the run does not reach.
-// Each is an error, since exit code 0 says that all was checked. The user may leave out one that they did not name.
+// To whoever asks for their source, each is an error. A check of this whole cluster lacks nothing without them.
 func Elsewhere(pick plan.Pick, kind plan.Kind, owners []deployers.Owner, why string) (plans []plan.Plan) {
+	if pick.Implied && len(owners) > 0 {
+		var names []string
+		for _, owner := range owners {
+			names = append(names, owner.String())
+		}
+		message := fmt.Sprintf("the %s %s is not checked: %s", kind.Name, NameSome(names), why)
+		return []plan.Plan{{Warnings: []report.Warning{{ID: "OtherCluster", Level: report.LevelInfo, Message: message}}}}
+	}
 	for _, owner := range owners {
-		p := plan.Plan{Source: &report.Source{Name: owner.String()}, Err: errors.New("its objects are not checked: " + why)}
+		p := plan.Plan{Source: &report.Source{Name: owner.String()}, Err: errors.New("it is not checked: " + why)}
 		if !pick.Named(owner.Namespace, owner.Name) {
 			p.About = kind.On(plan.User, owner.Namespace, owner.Name)
 			p.Err = fmt.Errorf("%w; an ignore rule for the %s leaves it out", p.Err, kind.Name)
