@@ -82,8 +82,15 @@ func repairOutcome(r *report.Report) error { return diffOutcome(r, []string{fail
 
 // dryRunOutcome is the exit code that the repair would have.
 func dryRunOutcome(r *report.Report) error {
+	if slices.ContainsFunc(r.Clusters, hasInvalidWrite) {
+		return exitFailure
+	}
 	if r.Summary.Errors == 0 && printers.PlanOf(r).Left == 0 {
 		return nil
 	}
 	return repairOutcome(r)
+}
+
+func hasInvalidWrite(c report.Cluster) bool {
+	return slices.ContainsFunc(c.Objects, func(o report.Object) bool { return o.Reason == report.ReasonInvalid })
 }

@@ -17,6 +17,8 @@ const (
 	ReasonUnrepairable Reason = "unrepairable"
 	// ReasonRefused is for an object that its source reports but does not repair. The message says why.
 	ReasonRefused Reason = "refused"
+	// ReasonInvalid is for an update that the server found invalid in a dry run. A repair tries it, and fails.
+	ReasonInvalid Reason = "invalid"
 	// ReasonPaused is for an object that its deployer, or its cluster's, was told to leave alone.
 	ReasonPaused Reason = "paused"
 	// ReasonOtherDeployer is for an object that another tool deploys, or has deployed since its record was made.

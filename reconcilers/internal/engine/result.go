@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/apply"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/judge"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
@@ -46,6 +48,17 @@ func (r *result) isListed() bool { return r.Reason.Code != judge.CodeNotApplicab
 
 // isPending reports whether the object is yet to be written.
 func (r *result) isPending() bool { return r.Action != "" && !r.applied && r.failure == nil }
+
+// isInvalid reports whether the server has found the pending write invalid, and will do so
+// again in a repair. It may not if the repair first changes the object's CRD.
+func (r *result) isInvalid() bool {
+	if !r.isPending() || !apierrors.IsInvalid(r.Doubt) {
+		return false
+	}
+	run := r.desired.run
+	definition := run.results[run.objects[identify(kinds.DefinitionOf(r.Ref), false)]]
+	return definition == nil || definition.Action == ""
+}
 
 // isRepaired reports whether the action has been carried out for real.
 func (r *result) isRepaired() bool { return r.applied && r.lastChange() != nil }

@@ -101,6 +101,8 @@ func (p *pass) describeEnd(r *result, row *report.Object) {
 		row.State, row.Repaired = report.ObjectInSync, true
 	case slices.ContainsFunc(r.mutations, func(m apply.Mutation) bool { return m.Untried }):
 		row.Unconfirmed, row.Message = true, "the server cannot try it before its namespace or CRD exists"
+	case r.isInvalid():
+		row.Unconfirmed, row.Reason, row.Message = true, report.ReasonInvalid, "the dry run was refused: "+p.errorText(r, r.Doubt)
 	case r.Doubt != nil:
 		row.Unconfirmed, row.Message = true, cmp.Or(row.Message, "the dry run was refused: "+p.errorText(r, r.Doubt))
 	}
