@@ -41,8 +41,8 @@ func compareCPU(b *testing.B, works [2]string, limit float64, first, second comm
 func BenchmarkRules(b *testing.B) {
 	server := newServer(b, "rules")
 	diffOf := func(objects, rules int, output string) command {
-		manifests := writeRepeated(b, "", "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: app-%d}, data: {mode: production}}\n", objects)
-		config := writeRepeated(b, "apiVersion: usercluster.dev/v1\nkind: Config\nignore:\n", "- {kind: ConfigMap, name: app-%d, paths: [.data.mode]}\n", rules)
+		manifests := writeRepeated(b, "", "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a%d}, data: {a: b}}\n", objects)
+		config := writeRepeated(b, "apiVersion: usercluster.dev/v1\nkind: Config\nignore:\n", "- {kind: ConfigMap, name: a%d, paths: [.data.a]}\n", rules)
 		return plugin(b, server.KubeconfigFile(), "diff", "--config", config, "-f", manifests, "-o", output).exiting(1)
 	}
 	b.Run("OneForEachObject", func(b *testing.B) {

@@ -51,6 +51,9 @@ func (r *result) revision() uint64 {
 	switch {
 	case r.State == report.ObjectUnwanted:
 		revision = append(revision, compare.WithoutServerFields(r.Live.Object, false))
+	case r.State == report.ObjectMissing && r.Policy.IsAuthored():
+		// What a person wrote stays the same, and masking it is slow.
+		revision = append(revision, r.Want)
 	case r.State == report.ObjectMissing && r.Intent == plan.Own:
 		revision = append(revision, mask.New(r.Object, r.Want).Body(r.Want))
 	case len(r.Changes) > 0:
