@@ -3,8 +3,12 @@
 package bench
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"testing"
 	"time"
 
@@ -18,8 +22,11 @@ import (
 // requestsInFlight is the plugin's default for one server.
 const requestsInFlight = 48
 
-// bareClient is the server's limit for some reads: their time if none waits for another,
-// the connection is open already, and the answers are thrown away.
+// recordedVersion is the precondition of a patch, which would no longer hold.
+var recordedVersion = regexp.MustCompile(`"resourceVersion":"\d+",`)
+
+// bareClient is the server's limit for some requests: their time if the connection is open already,
+// the answers are thrown away, and only the writes to one object wait for each other.
 func bareClient(b *testing.B, kubeconfig string, requests []testenv.Request) cost {
 	b.Helper()
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
@@ -28,31 +35,46 @@ func bareClient(b *testing.B, kubeconfig string, requests []testenv.Request) cos
 	client, err := rest.HTTPClientFor(config)
 	must(b, err)
 	repeat := func(recorded testenv.Request) error {
-		request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, config.Host, http.NoBody)
+		body := bytes.NewReader(recordedVersion.ReplaceAll(recorded.Body, nil))
+		request, err := http.NewRequestWithContext(b.Context(), recorded.Method, config.Host, body)
 		if err != nil {
 			return err
 		}
-		request.URL.Path, request.URL.RawQuery, request.Header["Accept"] = recorded.Path, recorded.Query.Encode(), recorded.Header["Accept"]
+		request.URL.Path, request.URL.RawQuery = recorded.Path, recorded.Query.Encode()
+		request.Header["Accept"], request.Header["Content-Type"] = recorded.Header["Accept"], recorded.Header["Content-Type"]
 		response, err := client.Do(request)
 		if err != nil {
 			return err
 		}
 		defer response.Body.Close()
+		if recorded.Write() && response.StatusCode != http.StatusOK {
+			return fmt.Errorf("%s: %s", recorded, response.Status)
+		}
 		_, err = io.Copy(io.Discard, response.Body)
 		return err
 	}
-	costs := make([]cost, 2*longRounds+1)
-	for i := range costs {
-		var reads errgroup.Group
-		reads.SetLimit(requestsInFlight)
-		start := time.Now()
-		for _, recorded := range requests {
-			if recorded.Method == http.MethodGet {
-				reads.Go(func() error { return repeat(recorded) })
-			}
+	var chains [][]testenv.Request
+	writes := map[string]int{}
+	for _, recorded := range requests {
+		if i, known := writes[recorded.Path]; known && recorded.Write() {
+			chains[i] = append(chains[i], recorded)
+			continue
+		} else if recorded.Write() {
+			writes[recorded.Path] = len(chains)
 		}
-		must(b, reads.Wait())
-		costs[i].wall = time.Since(start)
+		chains = append(chains, []testenv.Request{recorded})
 	}
-	return median(costs)
+	var sending errgroup.Group
+	sending.SetLimit(requestsInFlight)
+	start := time.Now()
+	for _, chain := range chains {
+		sending.Go(func() (err error) {
+			for _, recorded := range chain {
+				err = errors.Join(err, repeat(recorded))
+			}
+			return err
+		})
+	}
+	must(b, sending.Wait())
+	return cost{wall: time.Since(start)}
 }

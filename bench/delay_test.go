@@ -30,9 +30,12 @@ func nearAndFar(b *testing.B, server *testenv.Cluster, work string, nearTarget, 
 		speedup := report(b, work, ours, peers)
 		if atLeast(work+": times as fast", speedup, target); speedup < target {
 			// The proxy still holds our requests.
-			bare := bareClient(b, kubeconfig, proxy.Requests())
-			record(work, "bare client", bare)
-			atLeast(work+": times as fast, for a bare client", ratio(peers.wall, bare.wall), target)
+			var bare []cost
+			for range 2*longRounds + 1 {
+				bare = append(bare, bareClient(b, kubeconfig, proxy.Requests()))
+			}
+			record(work, "bare client", median(bare))
+			atLeast(work+": times as fast, for a bare client", ratio(peers.wall, median(bare).wall), target)
 		}
 	}
 	b.Run("Near", func(b *testing.B) { hold(b, work, server.KubeconfigFile(), longRounds, nearTarget) })

@@ -45,8 +45,10 @@ func helmDiff(b *testing.B, kubeconfig string, all ...releaseName) command {
 	var script strings.Builder
 	for _, r := range all {
 		// Exit code 1 is no failure: Helm's marks are not in the manifest.
-		fmt.Fprintf(&script, "%q get manifest %s -n %s | kubectl --cache-dir %q diff --server-side --force-conflicts -n %[3]s -f -; [ $? -le 1 ] || exit 2\n",
-			testenv.Helm4.Path(b), r.name, r.namespace, filepath.Join(scratch, "cache"))
+		// The namespace goes into the context, since -n would refuse a chart's objects in other namespaces.
+		fmt.Fprintf(&script, `awk '1; /^- context:/ {print "    namespace: %[3]s"}' "$KUBECONFIG" >%[5]q
+%[1]q get manifest %[2]s -n %[3]s | kubectl --kubeconfig %[5]q --cache-dir %[4]q diff --server-side --force-conflicts -f -; [ $? -le 1 ] || exit 2
+`, testenv.Helm4.Path(b), r.name, r.namespace, filepath.Join(scratch, "cache"), filepath.Join(scratch, "release.kubeconfig"))
 	}
 	return command{args: []string{"sh", "-c", script.String()}, kubeconfig: kubeconfig}
 }

@@ -57,9 +57,14 @@ func BenchmarkUpdate(b *testing.B) {
 	b.Run("Distant", func(b *testing.B) { hold(b, ", 50 ms away", distant(b, server), 1) })
 	b.Run("Requests", func(b *testing.B) {
 		proxy := testenv.NewProxy(b, server.Config())
+		var recorded [][]testenv.Request
 		for i, work := range works {
 			sent := cost{}.withTraffic(b, steps(proxy.KubeconfigFile())[i], proxy)
 			atMost(work+": requests for each", ratio(sent.requests, *updatedObjects), 2)
+			recorded = append(recorded, proxy.Requests())
+		}
+		for i, work := range works {
+			record(work, "bare client", bareClient(b, server.KubeconfigFile(), recorded[i]))
 		}
 	})
 }
