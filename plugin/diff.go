@@ -104,6 +104,7 @@ func (d *diffCommand) run(cmd *cobra.Command, names []string) error {
 	}
 	if !d.watch.enabled {
 		d.output.request(&d.fleet.options)
+		d.fleet.options.ReadAhead = d.against.since == nil && d.against.base == ""
 	}
 	ctx := cmd.Context()
 	stopServing, err := d.watch.serve(ctx, d.console)

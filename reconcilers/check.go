@@ -86,7 +86,7 @@ func (f *Fleet) details() engine.Details {
 func (s *sweep) look(ctx context.Context, mode engine.Mode, keep func(i int, outcome *engine.Outcome)) {
 	shared := map[*kube.Pool]*read.Session{}
 	for _, entry := range s.entries {
-		session := read.NewSession(entry.Pool, nil)
+		session := s.ahead.Take(entry.Pool)
 		defer session.Close()
 		shared[entry.Pool] = session
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/undo"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal"
@@ -37,6 +38,7 @@ type Fleet struct {
 	discovery inputs.Discovery
 	selection fleet.Selection
 	roster    fleet.Roster
+	ahead     read.Ahead
 	// undone is empty unless Options.Undo is set.
 	undone undo.Scope
 }
@@ -63,6 +65,13 @@ func (f *Fleet) open(ctx context.Context, contexts []Context, options Options) (
 	for _, entry := range contexts {
 		surroundings.Namespaces[entry.Name] = entry.Namespace
 	}
+	surroundings.ReadAhead = func(completed Options) func(string) {
+		// An error comes again below.
+		if f.connect(contexts, completed) != nil {
+			return nil
+		}
+		return f.ahead.Start(ctx, f.entries[0].Pool)
+	}
 	in, err := inputs.Load(options, surroundings)
 	if err != nil {
 		return err
@@ -71,12 +80,11 @@ func (f *Fleet) open(ctx context.Context, contexts []Context, options Options) (
 	if f.discovery, err = in.Discovery(); err != nil {
 		return err
 	}
-	for _, entry := range contexts {
-		pool, err := kube.NewPool(entry.Config, kube.Limits{Requests: f.options.ServerConcurrency, Connect: f.options.ConnectTimeout})
-		if err != nil {
-			return fmt.Errorf("context %s: %w", entry.Name, err)
-		}
-		f.entries = append(f.entries, in.Describe(fleet.Entry{Name: entry.Name, Namespace: cmp.Or(entry.Project, entry.Namespace, "default"), Pool: pool}))
+	if err := f.connect(contexts, f.options); err != nil {
+		return err
+	}
+	for i, entry := range f.entries {
+		f.entries[i] = in.Describe(entry)
 	}
 
 	survey := f.survey(ctx)
@@ -99,6 +107,18 @@ func (f *Fleet) open(ctx context.Context, contexts []Context, options Options) (
 	}
 	f.selection, err = in.Select(survey, f.selection)
 	return err
+}
+
+// connect makes a pool for each context that has none yet.
+func (f *Fleet) connect(contexts []Context, options Options) error {
+	for _, entry := range contexts[len(f.entries):] {
+		pool, err := kube.NewPool(entry.Config, kube.Limits{Requests: options.ServerConcurrency, Connect: options.ConnectTimeout})
+		if err != nil {
+			return fmt.Errorf("context %s: %w", entry.Name, err)
+		}
+		f.entries = append(f.entries, fleet.Entry{Name: entry.Name, Namespace: cmp.Or(entry.Project, entry.Namespace, "default"), Pool: pool})
+	}
+	return nil
 }
 
 // Close ends all connections.

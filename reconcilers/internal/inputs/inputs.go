@@ -52,6 +52,8 @@ type Surroundings struct {
 	// Namespaces holds the default namespace of each context.
 	Namespaces map[string]string
 	Roster     *fleet.Roster
+	// ReadAhead connects to the first context, and returns what to call with the name of each CRD in the manifests.
+	ReadAhead func(Options) func(definition string)
 }
 
 // Load reads the config file, and the manifests that are the same for all
@@ -61,7 +63,13 @@ func Load(options Options, surroundings Surroundings) (*Inputs, error) {
 		return nil, err
 	}
 	m := cmp.Or(options.Manifests, &Manifests{})
-	catalog, err := manifests.NewCatalog(manifests.Settings{Namespace: m.Namespace, ApplySet: m.ApplySet, Prune: options.Prune})
+	settings := manifests.Settings{Namespace: m.Namespace, ApplySet: m.ApplySet, Prune: options.Prune}
+	// Otherwise it is not known yet whether the CRDs are for that context, or are left out.
+	isPlain := len(surroundings.Namespaces) == 1 && len(options.Systems) == 0 && !options.selectsClusters() && len(options.Objects) == 0 && options.Config == ""
+	if options.ReadAhead && options.Manifests != nil && isPlain {
+		settings.OnDefinition = surroundings.ReadAhead(options)
+	}
+	catalog, err := manifests.NewCatalog(settings)
 	if err != nil {
 		return nil, err
 	}

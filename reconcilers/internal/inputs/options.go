@@ -106,6 +106,8 @@ type Options struct {
 	ShowSecrets bool
 	// Foreign fills in the fields that others own, on every object.
 	Foreign bool
+	// ReadAhead lets Open begin the reads of the first Check, which should then follow at once.
+	ReadAhead bool
 	// Bodies fills in the live and desired YAML of drifted objects.
 	Bodies bool
 

@@ -19,7 +19,7 @@ func (s *Server) Load(ctx context.Context, kind plan.Kind, names []kube.Name) {
 	pending := nameSet{}
 	byNamespace := map[string]nameSet{}
 	for _, name := range names {
-		if !s.Loaded(kind, name) {
+		if !s.Loaded(kind, name) && s.readsAhead(objectKey{kind, name}) == nil {
 			pending[name] = true
 			if byNamespace[name.Namespace] == nil {
 				byNamespace[name.Namespace] = nameSet{}

@@ -29,6 +29,8 @@ type Server struct {
 	failure atomic.Pointer[kube.ServerError]
 	// refused is set if the route gave no client.
 	refused atomic.Bool
+	// ahead holds the objectKey of each object that is read ahead.
+	ahead sync.Map
 	// asked holds each plan.Query for a namespace that a cluster has sent by itself.
 	asked sync.Map
 
@@ -49,7 +51,13 @@ type objectKey struct {
 
 // Get returns nil if the object is absent.
 func (s *Server) Get(ctx context.Context, kind plan.Kind, name kube.Name) (*plan.Live, error) {
-	return s.objects.get(ctx, objectKey{kind, name}, func() (*plan.Live, error) { return s.fetch(ctx, kind, name) })
+	key := objectKey{kind, name}
+	return s.objects.get(ctx, key, func() (*plan.Live, error) {
+		if ahead := s.readsAhead(key); ahead != nil {
+			return ahead.Get(ctx, kind, name)
+		}
+		return s.fetch(ctx, kind, name)
+	})
 }
 
 // Reload reads an object again.

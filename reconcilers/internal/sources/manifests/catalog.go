@@ -23,6 +23,8 @@ type Settings struct {
 	ApplySet string
 	// Prune says that a repair will delete what has left the ApplySet.
 	Prune bool
+	// OnDefinition, if set, gets the likely name of each CRD as soon as its file is read, perhaps twice.
+	OnDefinition func(name string)
 }
 
 // A Catalog holds the manifests of a fleet as they were at one time. An input
@@ -54,7 +56,9 @@ func NewCatalog(settings Settings) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&Catalog{Settings: settings, parent: parent, origin: newOrigin(), jobs: &jobHistory{}}).Successor(), nil
+	from := newOrigin()
+	from.onDefinition = settings.OnDefinition
+	return (&Catalog{Settings: settings, parent: parent, origin: from, jobs: &jobHistory{}}).Successor(), nil
 }
 
 // Successor returns an empty catalog, which reads the files as they are now.

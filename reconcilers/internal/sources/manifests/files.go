@@ -241,5 +241,6 @@ func (r *fileReader) readAll(source io.Reader, expected int64) ([]byte, error) {
 	if r.size += read; r.size > maxInput {
 		return nil, errTooLarge
 	}
+	r.announceDefinitions(buffer.Bytes())
 	return buffer.Bytes(), err
 }

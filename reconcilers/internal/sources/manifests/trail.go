@@ -23,6 +23,8 @@ type origin struct {
 	streams *sync.Map
 	// edited holds contents that take the place of some files', by their real paths.
 	edited map[string][]byte
+	// onDefinition is that of Settings.
+	onDefinition func(name string)
 }
 
 func newOrigin() *origin {
