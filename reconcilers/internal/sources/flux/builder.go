@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"sync/atomic"
 	"time"
+
+	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 )
 
 // A builder runs builds in a child process, one at a time.
@@ -107,11 +109,21 @@ func (b *builder) ask(ctx context.Context, question request) (answer response, e
 	ctx, cancel := context.WithTimeoutCause(ctx, b.maxTime, fmt.Errorf("it takes longer than the limit of %s", b.maxTime))
 	defer cancel()
 	p := b.process
-	spare := context.AfterFunc(ctx, p.kill)
-	if err = p.requests.Encode(question); err == nil {
-		err = p.responses.Decode(&answer)
+	answered, killed := make(chan struct{}), false
+	var asking parallel.WaitGroup
+	asking.Go(func() {
+		defer close(answered)
+		if err = p.requests.Encode(question); err == nil {
+			err = p.responses.Decode(&answer)
+		}
+	})
+	select {
+	case <-answered:
+	case <-ctx.Done():
+		p.kill()
+		killed = true
 	}
-	if spare() && err == nil {
+	if asking.Wait(); !killed && err == nil {
 		return answer, answer.err()
 	}
 	switch b.stop(); {

@@ -52,23 +52,27 @@ func (r response) err() error {
 //nolint:gochecknoinits // Any program that imports the library must be able to be the child, with no line in its main.
 func init() {
 	if maxMemory, err := strconv.ParseInt(os.Getenv(builderVariable), 10, 64); err == nil {
-		go limitMemory(maxMemory)
-		serveBuilds()
-		os.Exit(0)
+		var serving parallel.WaitGroup
+		serving.Go(func() {
+			defer os.Exit(0)
+			serveBuilds()
+		})
+		limitMemory(maxMemory)
 	}
 }
 
 // serveBuilds answers requests until stdin ends. It reads on during a build, so that it ends with its parent.
 func serveBuilds() {
 	questions := make(chan request)
-	go func() {
+	var building parallel.WaitGroup
+	building.Go(func() {
 		var c child
 		responses := gob.NewEncoder(os.Stdout)
 		for question := range questions {
 			// This fails only if the parent is gone.
 			_ = responses.Encode(c.answer(question))
 		}
-	}()
+	})
 	for requests := gob.NewDecoder(os.Stdin); ; {
 		var question request
 		if requests.Decode(&question) != nil {
