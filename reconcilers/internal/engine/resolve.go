@@ -16,9 +16,6 @@ import (
 // manyObjects is from how many objects a pass stops holding them all in memory at once.
 const manyObjects = 2000
 
-// manyDefinitions bounds the CRDs that are read early, since they stay in memory until they are judged.
-const manyDefinitions = 100
-
 // A batch is objects that can be read together.
 type batch struct {
 	server *read.Server
@@ -80,16 +77,6 @@ func (p *pass) resolve(ctx context.Context, objects []*desired, step func(contex
 		})
 	}
 	loading.Wait()
-}
-
-// readDefinitions reads the CRDs that a run wants, while a scan of the cluster may still be planning.
-// They take the server longest, and are never read in a batch that waiting could fill.
-func (p *pass) readDefinitions(ctx context.Context, run *reconcilerRun) {
-	definitions := slices.DeleteFunc(selected(run), func(o *desired) bool { return o.Kind != plan.CustomResourceDefinition || o.server == nil })
-	parallel.Each(min(len(definitions), manyDefinitions), p.Parallelism, func(i int) {
-		// The answer is remembered, and so is an error.
-		_, _ = definitions[i].server.Get(ctx, plan.CustomResourceDefinition, nameOf(definitions[i].Ref))
-	})
 }
 
 // stream works on a batch page by page, and returns the desired objects that no page has brought.

@@ -111,11 +111,7 @@ func (p *pass) planAll(ctx context.Context, reconcilers []plan.Reconciler) []*re
 	for _, reconciler := range reconcilers {
 		run := newRun(reconciler, runs, &writeLog{})
 		runs = append(runs, run)
-		planning.Go(func() {
-			if p.runReconciler(ctx, run); p.Mode == Check && len(reconcilers) > 1 {
-				p.readDefinitions(ctx, run)
-			}
-		})
+		planning.Go(func() { p.runReconciler(ctx, run) })
 	}
 	planning.Wait()
 	return runs
