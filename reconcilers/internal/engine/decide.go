@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -29,19 +28,9 @@ func (p *pass) decide(ctx context.Context, o *desired) *result {
 			_, _ = o.server.Reload(ctx, o.Kind, nameOf(o.Ref))
 			continue
 		}
-		// Advice to use --prune would mislead where the source would hold the deletion.
-		if mayBeHeld := r.Reason.Code == report.ReasonNeedsPrune && r.Hold != nil; r.Action != "" || mayBeHeld {
-			if hold := p.sourceHold(r); hold.Holds() {
-				r.Decision = r.Holding(hold)
-			}
-		} else if slices.Contains(holds.Allowable, r.Reason.Code) {
-			// So would advice to use --allow where the source refuses any write.
-			if hold := p.sourceHold(r); hold.Reason == report.ReasonRefused {
-				r.Decision = r.Holding(hold)
-			}
-		}
-		isWrittenWhole := r.Action == report.ActionUpdate && r.Held == nil
-		if !r.sparedDryRun || isWrittenWhole {
+		p.holdForSource(r)
+		// Only a write of the whole update can stand in for its dry run.
+		if isWrittenWhole := r.Action == report.ActionUpdate && r.Held == nil; !r.sparedDryRun || isWrittenWhole {
 			return r
 		}
 		o.needsDryRun = true

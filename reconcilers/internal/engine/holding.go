@@ -102,6 +102,18 @@ func (e *Engine) lifted() holds.Lifted {
 	return e.Allow
 }
 
+// holdForSource applies the source's hold to a write. It also replaces advice to use --prune
+// or --allow, which would mislead where the source's hold would then stop the write.
+func (p *pass) holdForSource(r *result) {
+	isWrite := r.Action != "" || r.Reason.Code == report.ReasonNeedsPrune && r.Hold != nil
+	if !isWrite && !slices.Contains(holds.Allowable, r.Reason.Code) {
+		return
+	}
+	if hold := p.sourceHold(r); isWrite && hold.Holds() || hold.Reason == report.ReasonRefused {
+		r.Decision = r.Holding(hold)
+	}
+}
+
 // sourceHold is why an object must not be written whatever its drift, by its source's word or its cluster's.
 func (p *pass) sourceHold(r *result) plan.Hold {
 	given := []plan.Hold{r.desired.plan.Hold}
