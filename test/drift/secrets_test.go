@@ -7,8 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 const wantedSecret, liveSecret = "wanted-hunter2", "stored-hunter3"
@@ -168,12 +171,31 @@ func TestValueOfAKeyCalledSecretShowsOnlyIfItNamesOne(t *testing.T) {
 	wantNoText(t, fmt.Sprint(proxy.Requests()), words)
 	wantText(t, s.get("ConfigMap", "app"), words, liveSecret)
 
-	// Where the Secrets may not be listed, there is no evidence for a name.
-	isList := func(r testenv.Request) bool { return strings.HasSuffix(r.Path, "/secrets") }
-	proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(isList))
-	drift = s.diff()
-	wantText(t, drift, "example.com/secret")
-	wantNoText(t, drift, words, "basic-auth")
+	// as checks with a role that may not list Secrets.
+	as := func(verbs []string, names ...string) *report.Report {
+		user := s.as(s.cluster.UserIn(t, s.namespace,
+			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"*"}},
+			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: verbs, ResourceNames: names}).Config())
+		proxy := user.proxied()
+		got := user.diff()
+		wantText(t, got, "example.com/secret")
+		wantNoText(t, []any{got, fmt.Sprint(proxy.Requests())}, words)
+		return got
+	}
+	byName := as([]string{"get"}, "basic-auth")
+	wantNoSecret(t, byName)
+	wantText(t, byName, `"desired":"basic-auth"`)
+	wantNoText(t, byName, "ValuesHidden")
+
+	// Any Secret may be read, but nothing tells which values name one.
+	blind := as([]string{"get"})
+	wantNoSecret(t, blind)
+	wantText(t, blind, "ValuesHidden", "cannot list")
+
+	// Who may read no Secret still sees a diff.
+	none := as([]string{"create"})
+	wantText(t, none, `"desired":"b"`)
+	wantNoText(t, none, "basic-auth", "ValuesHidden")
 }
 
 func TestOwnFilesRenderAsInputThoughTheyHoldAPassword(t *testing.T) {

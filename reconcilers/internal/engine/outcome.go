@@ -91,6 +91,7 @@ func (p *pass) outcome(runs []*reconcilerRun, warnings []report.Warning) Outcome
 	if unread := p.secrets.latest.unread; unread != nil && !unread.selected {
 		n.fail(report.Note{}, unread.failure())
 	}
+	n.warn("", p.secrets.latest.referred.warnings())
 	outcome.Cluster = report.Cluster{
 		ClusterInfo: Redescribe(p.destination.Info, p.cluster), Objects: rows, Deployers: deployers, Coverage: p.coverage(runs, listed), IgnoredObjects: ignored,
 		Errors: n.errors, Skipped: n.skipped, Warnings: append([]report.Warning{}, n.warnings...),

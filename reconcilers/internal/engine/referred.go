@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +19,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
 
 // referredSecrets reads the Secrets that the objects of a pass refer to and no source has, such as a
@@ -27,6 +29,8 @@ type referredSecrets struct {
 	// read returns the values of some Secrets, and one that it failed to read.
 	read     func(*read.Server, mask.References) (mask.Values, *unreadSecret)
 	byServer func() map[*read.Server]*referredOnServer
+	// unread is set once a Secret could not be read, and values are hidden for that.
+	unread atomic.Pointer[unreadSecret]
 }
 
 type secretNames = sets.Set[types.NamespacedName]
@@ -74,12 +78,21 @@ func (r *referredSecrets) valuesFor(o *desired, forms []plan.Body) ([]mask.Value
 		on.values, on.unread = r.read(o.server, references.Without(own))
 	})
 	// The live object may refer to a Secret that no desired one does.
-	further := mask.ReferencesOf(o.Namespace, forms...).Without(on.known)
-	if len(further.Certain)+len(further.Possible) == 0 {
-		return []mask.Values{on.values}, on.unread
+	values, unread := []mask.Values{on.values}, on.unread
+	if further := mask.ReferencesOf(o.Namespace, forms...).Without(on.known); len(further.Certain)+len(further.Possible) > 0 {
+		more, alsoUnread := r.read(o.server, further)
+		values, unread = append(values, more), cmp.Or(unread, alsoUnread)
 	}
-	more, unread := r.read(o.server, further)
-	return []mask.Values{on.values, more}, cmp.Or(on.unread, unread)
+	r.unread.CompareAndSwap(nil, unread)
+	return values, unread
+}
+
+// warnings say why values are hidden that are no secrets themselves.
+func (r *referredSecrets) warnings() []report.Warning {
+	if r == nil || r.unread.Load() == nil {
+		return nil
+	}
+	return []report.Warning{{ID: "ValuesHidden", Message: "values are hidden: " + r.unread.Load().failure().Error()}}
 }
 
 // referencesOf returns the Secrets among some objects, and what the others say of Secrets.
@@ -110,28 +123,44 @@ func secretNamesOf(ctx context.Context, run *reconcilerRun) sets.Set[string] {
 	return references.Names
 }
 
-// existingSecrets returns those of the possible names that are a Secret's. It lists
-// their namespaces, since to ask for one would put what may be a password into the audit log.
+// existingSecrets returns those of the possible names that are a Secret's. It asks for
+// none of them, since that would put what may be a password into the audit log.
 func existingSecrets(ctx context.Context, server *read.Server, possible secretNames) (existing secretNames, unread *unreadSecret) {
 	unique := sets.New[string]()
 	for name := range possible {
 		unique.Insert(name.Namespace)
 	}
 	namespaces := sets.List(unique)
-	lists, errs := make([][]*plan.Live, len(namespaces)), make([]error, len(namespaces))
-	parallel.Each(len(namespaces), referredReaders, func(i int) {
-		lists[i], errs[i] = server.List(ctx, plan.Query{Kind: plan.Secret, Namespace: namespaces[i], MetadataOnly: true})
-	})
+	names, errs := make([][]string, len(namespaces)), make([]error, len(namespaces))
+	parallel.Each(len(namespaces), referredReaders, func(i int) { names[i], errs[i] = readableSecrets(ctx, server, namespaces[i]) })
 	existing = secretNames{}
-	for i, list := range lists {
-		for _, secret := range list {
-			existing.Insert(types.NamespacedName(kube.NameOf(secret)))
+	for i, namespace := range namespaces {
+		for _, name := range names[i] {
+			existing.Insert(types.NamespacedName{Namespace: namespace, Name: name})
 		}
-		if mayHideValues(errs[i]) {
-			unread = &unreadSecret{Ref: plan.Secret.On(plan.User, namespaces[i], "*"), err: errs[i]}
+		if errs[i] != nil {
+			unread = &unreadSecret{Ref: plan.Secret.On(plan.User, namespace, "*"), err: errs[i]}
 		}
 	}
 	return existing.Intersection(possible), unread
+}
+
+// readableSecrets names the Secrets of a namespace that the user may read. It fails if there may be others.
+func readableSecrets(ctx context.Context, server *read.Server, namespace string) (names []string, _ error) {
+	listed, err := server.List(ctx, plan.Query{Kind: plan.Secret, Namespace: namespace, MetadataOnly: true})
+	if apierrors.IsForbidden(err) {
+		gettable, reviewErr := server.Gettable(ctx, plan.Secret, namespace)
+		if gettable.All || mayHideValues(reviewErr) {
+			return nil, err
+		}
+		return gettable.Names, nil
+	} else if mayHideValues(err) {
+		return nil, err
+	}
+	for _, secret := range listed {
+		names = append(names, secret.GetName())
+	}
+	return names, nil
 }
 
 func readSecrets(ctx context.Context, server *read.Server, references mask.References) (mask.Values, *unreadSecret) {
