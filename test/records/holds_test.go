@@ -213,6 +213,26 @@ func TestReleaseWhosePauseCannotBeReadIsHeld(t *testing.T) {
 	s.wantHeld(s.repair())
 }
 
+func TestReleaseWhoseDriverIsInAnotherClusterIsHeld(t *testing.T) {
+	s := newScene(t, "helm")
+	byFlux := func(name string) string {
+		return deployment(name, "helm.toolkit.fluxcd.io/name: "+name+", helm.toolkit.fluxcd.io/namespace: hub", "")
+	}
+	bundled := deployment("fleet", "", "")
+	s.deploy("helm-controller", record{name: "flux", manifest: byFlux("flux"), storedBy: "helm-controller"})
+	s.deploy("fleetagent", record{name: "fleet", manifest: bundled, storedBy: "fleetagent", chartAnnotations: map[string]string{"fleet.cattle.io/bundle-id": "far"}})
+	s.deploy("helm", record{name: "copied", manifest: byFlux("copied")})
+	for _, name := range []string{"flux", "fleet", "copied"} {
+		s.edit("Deployment", name, "spec: {replicas: 2}")
+	}
+	got := s.repair()
+	s.wantHeld(got, "paused Deployment flux", "paused Deployment fleet")
+	wantText(t, got, "HelmRelease hub/flux is in no cluster", "--include-paused")
+	s.wantHeld(s.withFiles(bundled).repair(), "paused Deployment fleet")
+	s.options.IncludePaused = true
+	s.wantHeld(s.repair())
+}
+
 func TestAllowTakesOnlyWhatItCanLift(t *testing.T) {
 	s := newScene(t, "helm")
 	for given, want := range map[report.Reason]string{"access": "naming the record", "paused": "--include-paused", "all": "controller-write"} {

@@ -4,6 +4,7 @@ package records_test
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -202,6 +203,8 @@ type record struct {
 	revision                                    int
 	chartAnnotations                            map[string]string
 	hooks                                       []any
+	// storedBy is the record's own field manager, if that is not Helm.
+	storedBy string
 	// payload, if set, is stored in place of the release.
 	payload []byte
 }
@@ -222,7 +225,7 @@ func (s *scene) store(r record) {
 			"chart": map[string]any{"metadata": map[string]any{"name": "app", "version": "1.0.0", "annotations": r.chartAnnotations}},
 		})))
 	}
-	s.create("Helm", fmt.Sprintf(`{apiVersion: v1, kind: Secret, type: helm.sh/release.v1, stringData: {release: %q},
+	s.create(cmp.Or(r.storedBy, "Helm"), fmt.Sprintf(`{apiVersion: v1, kind: Secret, type: helm.sh/release.v1, stringData: {release: %q},
   metadata: {name: sh.helm.release.v1.%[2]s.v%[3]d, namespace: %[4]s, labels: {owner: helm, name: %[2]s, version: "%[3]d", status: %[5]s}}}`,
 		base64.StdEncoding.EncodeToString(r.payload), r.name, r.revision, r.storedIn, r.status))
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,7 +47,11 @@ func (p *pass) readPause(ctx context.Context, o *desired, tool *deployers.Tool, 
 	}
 	why, found, err := p.askDriver(ctx, driver, o.Server, deployers.LocalCluster)
 	if _, managed := p.cluster.Routes[plan.Management]; managed && o.Server == plan.User && !found && err == nil {
-		why, _, err = p.askDriver(ctx, driver, plan.Management, path.Base(p.cluster.Name))
+		why, found, err = p.askDriver(ctx, driver, plan.Management, path.Base(p.cluster.Name))
+	}
+	// Under GitOps, the user has had to allow a write against the deployer by name. Elsewhere only this hold spares a hot fix.
+	if !found && err == nil && !tool.GitOps {
+		err = fmt.Errorf("its %s %w", driver.Query.Kind.Name, deployers.ErrOutOfReach)
 	}
 	return why, err
 }

@@ -1,6 +1,7 @@
 package deployers
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -56,6 +57,9 @@ func (d *Driver) Is(found *plan.Live, cluster string) bool {
 		return (found.Field("spec", "kubeConfig") == nil) == (cluster == LocalCluster)
 	}
 }
+
+// ErrOutOfReach is for a driver that was looked for and not found. A hub that deploys to other clusters keeps their drivers.
+var ErrOutOfReach = errors.New("is in no cluster that this run reaches")
 
 // MayBePaused says that the tool's driver could not be read.
 func (t *Tool) MayBePaused(err error) string {

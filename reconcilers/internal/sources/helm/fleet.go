@@ -74,8 +74,9 @@ func (b *rulebook) addFleet(ctx context.Context, r *release, into *rules) error 
 		}
 		failure = cmp.Or(failure, err)
 	}
-	into.holdIfUnread(deployers.Fleet, failure)
-	return cmp.Or(failure, fmt.Errorf("the BundleDeployment %s is in no cluster that this run reaches", r.fleetBundle()))
+	failure = cmp.Or(failure, fmt.Errorf("the BundleDeployment %s %w", r.fleetBundle(), deployers.ErrOutOfReach))
+	into.holdIfUnread(r, deployers.Fleet, failure)
+	return failure
 }
 
 // findBundleDeployment picks ours among those that Fleet keeps for all its clusters.

@@ -68,7 +68,7 @@ func (r *release) fluxOrigin() (namespace, name string) {
 func (b *rulebook) addFlux(ctx context.Context, r *release, into *rules) error {
 	origin, err := b.findHelmRelease(ctx, r)
 	if origin == nil {
-		into.holdIfUnread(deployers.FluxHelm, err)
+		into.holdIfUnread(r, deployers.FluxHelm, err)
 		return err
 	}
 	into.drivers = append(into.drivers, deployers.FluxHelm)
@@ -103,7 +103,7 @@ func (b *rulebook) findHelmRelease(ctx context.Context, r *release) (*fluxReleas
 		}
 		failure = cmp.Or(failure, err)
 	}
-	return nil, cmp.Or(failure, fmt.Errorf("the HelmRelease %s/%s %w", namespace, name, errNotFound))
+	return nil, cmp.Or(failure, fmt.Errorf("the HelmRelease %s/%s %w", namespace, name, deployers.ErrOutOfReach))
 }
 
 func getHelmRelease(ctx context.Context, view plan.View, namespace, name string) (*fluxRelease, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -37,12 +38,11 @@ type exclusion struct {
 	mayBeMissing bool
 }
 
-// errNotFound is for a controller's object that is kept in a cluster outside this run, which is no failure to read it.
-var errNotFound = errors.New("is in no cluster that this run reaches")
-
-// holdIfUnread keeps a failed read of a controller's object from passing for one that is not paused.
-func (r *rules) holdIfUnread(controller *deployers.Tool, err error) {
-	if err != nil && !errors.Is(err, errNotFound) {
+// holdIfUnread keeps a controller's object that was not read from passing for one that is not paused.
+// Where none was found, the controller must have stored the release, or a copied label would hold it.
+func (r *rules) holdIfUnread(of *release, controller *deployers.Tool, err error) {
+	isController := func(writer *owners.Manager) bool { return writer.Tool() == controller }
+	if err != nil && (!errors.Is(err, deployers.ErrOutOfReach) || slices.ContainsFunc(of.writers(), isController)) {
 		r.pause = plan.Paused(controller.MayBePaused(err))
 	}
 }

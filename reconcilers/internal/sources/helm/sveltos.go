@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,7 +69,7 @@ func (b *rulebook) addSveltos(r *release, into *rules) error {
 	}
 	if len(faults) == 0 {
 		into.ifSveltos = unreadRules(r, "Sveltos or a program of the same name",
-			cmp.Or(failure, errors.New("its profile is in no cluster that this run reaches")))
+			cmp.Or(failure, fmt.Errorf("its profile %w", deployers.ErrOutOfReach)))
 	}
 	return errors.Join(faults...)
 }
