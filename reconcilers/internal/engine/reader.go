@@ -5,9 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -60,15 +63,56 @@ func (r *reader) Preload(ctx context.Context, refs ...plan.Ref) {
 	}
 	batches := map[batch][]kube.Name{}
 	for _, ref := range refs {
-		if server := r.connection.servers[ref.Server]; server != nil && r.pass.picks(&plan.Object{Ref: ref}) {
-			key := batch{server: server, kind: ref.Kind}
-			batches[key] = append(batches[key], nameOf(ref))
+		r.addTo(batches, ref, "")
+	}
+	r.loadAll(ctx, batches)
+}
+
+func (r *reader) PreloadPlans(ctx context.Context, plans []plan.Plan) {
+	batches, count := map[batch][]kube.Name{}, 0
+	for _, p := range plans {
+		for _, stage := range p.Stages {
+			for _, o := range stage.Objects {
+				r.addTo(batches, o.Ref, p.Labels)
+			}
+			count += len(stage.Objects)
 		}
 	}
+	// More would not be held in memory all at once.
+	if r.pass.judged || count >= manyObjects {
+		return
+	}
+	definitions := sets.New[kube.Name]()
+	for key, names := range batches {
+		if key.kind == plan.CustomResourceDefinition {
+			definitions.Insert(names...)
+		}
+	}
+	for key := range batches {
+		// Most custom resources need their schema, which would be one more round trip after they have come.
+		if kinds.Schema(key.kind.APIVersion, key.kind.Name) == nil && !definitions.Has(nameOf(kinds.DefinitionOf(plan.Ref{Kind: key.kind}))) {
+			parallel.Prefetch(func() error {
+				_, err := key.server.Schema(ctx, key.kind)
+				return err
+			})
+		}
+	}
+	r.loadAll(ctx, batches)
+}
+
+func (r *reader) addTo(batches map[batch][]kube.Name, ref plan.Ref, labels string) {
+	if server := r.connection.servers[ref.Server]; server != nil && r.pass.picks(&plan.Object{Ref: ref}) && r.Selects(ref) {
+		key := batch{server: server, kind: ref.Kind, labels: labels}
+		batches[key] = append(batches[key], nameOf(ref))
+	}
+}
+
+// loadAll leaves any error for whoever asks for the object.
+func (r *reader) loadAll(ctx context.Context, batches map[batch][]kube.Name) {
 	var loading parallel.WaitGroup
 	for key, names := range batches {
 		loading.Go(func() {
-			key.server.Load(ctx, key.kind, names)
+			key.load(ctx, names)
 			names = slices.DeleteFunc(names, func(name kube.Name) bool { return key.server.Loaded(key.kind, name) })
 			parallel.Each(len(names), r.pass.Parallelism, func(i int) { _, _ = key.server.Get(ctx, key.kind, names[i]) })
 		})

@@ -85,6 +85,8 @@ type Query struct {
 	// MayBeStale lets the server answer from its cache, in one piece, which spares it
 	// reading each object from etcd. Use only the objects whose resourceVersion another read confirms.
 	MayBeStale bool
+	// Packed is for Secrets whose data is compressed, which it would be a waste to compress again for the way.
+	Packed bool
 	// LabelsOnly spares watch mode the updates that change neither an object's
 	// labels nor whether it is being deleted, such as a Node's heartbeats. That
 	// holds for those of the objects that the plan wants, too.
@@ -117,6 +119,8 @@ type Reader interface {
 	// and returns when they are there. A plan that waits for other reads anyway so
 	// saves a round trip. Nothing depends on these reads.
 	Preload(ctx context.Context, refs ...Ref)
+	// PreloadPlans does the same for the objects of plans that are ready.
+	PreloadPlans(ctx context.Context, plans []Plan)
 	// Failed reports whether an earlier reconciler ran and has no plan. What it
 	// keeps is then read as it is stored, and may have been tampered with.
 	Failed(reconciler string) bool

@@ -64,6 +64,15 @@ func objectPath(kind plan.Kind, name Name) (string, error) {
 
 // Get returns nil if the object is absent.
 func (c *Client) Get(ctx context.Context, kind plan.Kind, name Name) (*plan.Live, error) {
+	return c.get(ctx, kind, name, nil)
+}
+
+// GetCached is Get from the server's cache, which may be behind.
+func (c *Client) GetCached(ctx context.Context, kind plan.Kind, name Name) (*plan.Live, error) {
+	return c.get(ctx, kind, name, url.Values{"resourceVersion": {"0"}})
+}
+
+func (c *Client) get(ctx context.Context, kind plan.Kind, name Name, query url.Values) (*plan.Live, error) {
 	if err := c.checkScope(kind, name.Namespace); err != nil {
 		return nil, err
 	}
@@ -79,8 +88,8 @@ func (c *Client) Get(ctx context.Context, kind plan.Kind, name Name) (*plan.Live
 		}
 		return object, err
 	}
-	r := request{method: http.MethodGet, path: path, about: subject{kind: kind, name: name}}
-	object, err := fetch(ctx, c, r, fromJSON, func(body []byte) (*plan.Live, error) { return decodeDefinition(body, name) })
+	r := request{method: http.MethodGet, path: path, query: query, about: subject{kind: kind, name: name}}
+	object, err := fetch(ctx, c, r, fromJSON, func(body []byte) (*plan.Live, error) { return decodeProtobuf(body, kind, name) })
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -124,9 +133,10 @@ func (c *Client) ListPage(ctx context.Context, query plan.Query, from string, ke
 	if query.MetadataOnly {
 		r.accept = acceptMetadataList
 	}
+	r.packed = query.Packed
 	return fetch(ctx, c, r,
 		func(body []byte) (Page, error) { return decodePage(body, query.Kind, keep) },
-		func(body []byte) (Page, error) { return decodeDefinitions(body, keep) })
+		func(body []byte) (Page, error) { return decodeProtobufPage(body, query.Kind, keep) })
 }
 
 func (c *Client) collectionRequest(query plan.Query) (request, error) {

@@ -30,6 +30,8 @@ type request struct {
 	accept      string
 	contentType string
 	body        []byte
+	// packed is set if the answer would gain little from being compressed.
+	packed bool
 }
 
 // A subject is what a request is about: objects of a kind, or an API.
@@ -174,6 +176,9 @@ func (c *Client) send(ctx context.Context, base string, r request) (*http.Respon
 		return nil, err
 	}
 	httpRequest.Header.Set("Accept", cmp.Or(r.accept, "application/json"))
+	if r.packed {
+		httpRequest.Header.Set("Accept-Encoding", "identity")
+	}
 	if r.contentType != "" {
 		httpRequest.Header.Set("Content-Type", r.contentType)
 	}

@@ -14,6 +14,11 @@ func (r recorded) Scan(ctx context.Context, query plan.Query, visitor plan.Visit
 	if namespaces := r.server.narrow(query); len(namespaces) > 0 {
 		return r.scanEach(ctx, query, visitor, namespaces)
 	}
+	if query.Kind == plan.CustomResourceDefinition && !query.MayBeStale {
+		var end func()
+		visitor, end = r.server.takeCensus(visitor)
+		defer end()
+	}
 	for page, err := range r.server.pages(ctx, query, 0, func(kube.Name) bool { return true }) {
 		if err != nil {
 			return fmt.Errorf("listing %s: %w", query.Kind.Resource, err)
@@ -34,6 +39,7 @@ func (r recorded) Catalog(ctx context.Context) (plan.Catalog, error) {
 	if err != nil {
 		return catalog, fmt.Errorf("asking which kinds there are: %w", err)
 	}
-	catalog.Kinds = slices.DeleteFunc(catalog.Kinds, func(kind plan.Kind) bool { return !kind.Namespaced && !r.server.scope().Allows(kind, "") })
+	r.server.cataloged.Store(new(catalog.Kinds))
+	catalog.Kinds = slices.DeleteFunc(slices.Clone(catalog.Kinds), func(kind plan.Kind) bool { return !kind.Namespaced && !r.server.scope().Allows(kind, "") })
 	return catalog, nil
 }

@@ -33,6 +33,10 @@ type Server struct {
 	ahead sync.Map
 	// asked holds each plan.Query for a namespace that a cluster has sent by itself.
 	asked sync.Map
+	// cataloged holds the kinds of the catalog, once somebody has asked for that.
+	cataloged atomic.Pointer[[]plan.Kind]
+	// census is nil unless the CRDs are scanned.
+	census atomic.Pointer[census]
 
 	client   memo[struct{}, *kube.Client]
 	objects  memo[objectKey, *plan.Live]
@@ -56,6 +60,9 @@ func (s *Server) Get(ctx context.Context, kind plan.Kind, name kube.Name) (*plan
 	return s.objects.get(ctx, key, func() (*plan.Live, error) {
 		if ahead := s.readsAhead(key); ahead != nil {
 			return ahead.Get(ctx, kind, name)
+		}
+		if cached := s.vouchedFor(ctx, kind, name); cached != nil {
+			return cached, nil
 		}
 		return s.fetch(ctx, kind, name)
 	})
@@ -110,6 +117,11 @@ func (s *Server) Gettable(ctx context.Context, kind plan.Kind, namespace string)
 
 // Kind looks up how the server serves a kind.
 func (s *Server) Kind(ctx context.Context, apiVersion, name string) (plan.Kind, error) {
+	if cataloged := s.cataloged.Load(); cataloged != nil {
+		if i := slices.IndexFunc(*cataloged, func(kind plan.Kind) bool { return kind.Name == name && kind.APIVersion == apiVersion }); i >= 0 {
+			return (*cataloged)[i], nil
+		}
+	}
 	kinds, err := s.kinds.get(ctx, apiVersion, func() ([]plan.Kind, error) {
 		return call(ctx, s, func(client *kube.Client) ([]plan.Kind, error) { return client.Kinds(ctx, apiVersion) })
 	})

@@ -54,6 +54,7 @@ func (s *Session) Forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, server := range s.servers {
+		server.census.Store(nil)
 		server.objects.forget(func(objectKey) bool { return true })
 		server.lists.forget(func(plan.Query) bool { return true })
 	}

@@ -1,26 +1,54 @@
 package schema
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
+	"path"
+	"slices"
 	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/util/json"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // A Document is the OpenAPI v3 description of one group version.
 type Document struct {
-	mu      sync.Mutex
-	schemas map[string]any
+	mu sync.Mutex
+	// schemas are decoded once they are needed, since a group has many large kinds of which a run meets few.
+	schemas map[string]publishedSchema
 	nodes   map[string]*Node
+}
+
+// A publishedSchema is one of a document's schemas, as its JSON and the kinds that it describes.
+type publishedSchema struct {
+	text  jsontext.Value
+	kinds []metav1.GroupVersionKind
+}
+
+func (s *publishedSchema) UnmarshalJSON(text []byte) error {
+	var header struct {
+		Kinds []metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
+	}
+	err := json.Unmarshal(text, &header)
+	s.text, s.kinds = bytes.Clone(text), header.Kinds
+	return err
+}
+
+func (s *publishedSchema) decode() (source map[string]any) {
+	// The text is a JSON object, or empty for a schema that the document lacks.
+	_ = kubejson.Unmarshal(s.text, &source)
+	return source
 }
 
 // ParseDocument reads what a server sends for a path under /openapi/v3.
 func ParseDocument(data []byte) (*Document, error) {
 	var document struct {
 		Components struct {
-			Schemas map[string]any `json:"schemas"`
+			Schemas map[string]publishedSchema `json:"schemas"`
 		} `json:"components"`
 	}
 	if err := json.Unmarshal(data, &document); err != nil {
@@ -33,17 +61,28 @@ func ParseDocument(data []byte) (*Document, error) {
 func (d *Document) Kind(apiVersion, kind string) *Node {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, value := range d.schemas {
-		source, _ := value.(map[string]any)
-		served, _ := source["x-kubernetes-group-version-kind"].([]any)
-		for _, entry := range served {
-			gvk, _ := entry.(map[string]any)
-			if gvk["kind"] == kind && strings.TrimPrefix(fmt.Sprint(gvk["group"], "/", gvk["version"]), "/") == apiVersion {
-				return asObject(d.describe(source))
-			}
+	isKind := func(served metav1.GroupVersionKind) bool {
+		return served.Kind == kind && path.Join(served.Group, served.Version) == apiVersion
+	}
+	for name, published := range d.schemas {
+		if slices.ContainsFunc(published.kinds, isKind) {
+			return asObject(d.named(name))
 		}
 	}
 	return nil
+}
+
+// named describes one of the document's schemas.
+func (d *Document) named(name string) *Node {
+	node, known := d.nodes[name]
+	if !known && d.nodes != nil {
+		// Known before its fields are, since a type may contain itself.
+		node = &Node{}
+		d.nodes[name] = node
+		published := d.schemas[name]
+		d.fill(node, published.decode())
+	}
+	return node
 }
 
 // FromCRD describes the kind that one version of a CRD defines.
@@ -70,14 +109,7 @@ func asObject(node *Node) *Node {
 
 func (d *Document) describe(source map[string]any) *Node {
 	if name, ok := reference(source); ok {
-		node, known := d.nodes[name]
-		if !known && d.nodes != nil {
-			// Known before its fields are, since a type may contain itself.
-			node = &Node{}
-			d.nodes[name] = node
-			target, _ := d.schemas[name].(map[string]any)
-			d.fill(node, target)
-		}
+		node := d.named(name)
 		if source["x-kubernetes-map-type"] == "granular" {
 			return node.granular()
 		}

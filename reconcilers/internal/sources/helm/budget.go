@@ -27,10 +27,19 @@ type budget struct {
 	paid map[plan.Ref]bool
 }
 
-// decode reads a Secret or a ConfigMap. Once a limit on bytes is passed, it unpacks no new record.
-func (b *budget) decode(ref plan.Ref, stored *plan.Live) (*record, error) {
+// read decodes the record in a Secret or a ConfigMap.
+func (b *budget) read(ref plan.Ref, stored *plan.Live) (*record, error) {
+	packed, err := payloadOf(stored)
+	if err != nil {
+		return nil, err
+	}
+	return b.decode(ref, packed)
+}
+
+// decode unpacks no new record once a limit on bytes is passed.
+func (b *budget) decode(ref plan.Ref, stored payload) (*record, error) {
 	var r *record
-	err := b.payToUnpack(ref, unpackedSize(stored))
+	err := b.payToUnpack(ref, stored.size)
 	if err == nil {
 		r, err = decodeRecord(stored)
 	}
@@ -80,10 +89,14 @@ func tooMuchKept() error {
 	return fmt.Errorf("%w have more manifests, hooks, CRDs and values than the limit of %d MiB", errOverBudget, maxAllKept>>20)
 }
 
-// recordError says which record could not be decoded.
+// recordError says which record could not be decoded. It is nil if err is.
 func recordError(ref plan.Ref, err error) error {
-	if errors.Is(err, errOverBudget) {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errOverBudget):
 		return fmt.Errorf("%s is not read: %w; --namespace reads fewer", ref, err)
+	default:
+		return fmt.Errorf("%s is no valid record: %w", ref, err)
 	}
-	return fmt.Errorf("%s is no valid record: %w", ref, err)
 }

@@ -37,13 +37,13 @@ func TestRecordsAreHeldToTheirTotals(t *testing.T) {
 	} {
 		// A record that is read again costs nothing more, even after a refusal.
 		for _, ref := range []plan.Ref{first, first, second, first} {
-			if _, err := all.decode(ref, stored); (ref == second) != (err != nil) || err != nil && !strings.Contains(err.Error(), want) {
+			if _, err := all.read(ref, stored); (ref == second) != (err != nil) || err != nil && !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, and only the second should pass the %s", ref, err, want)
 			}
 		}
 	}
 	for _, all := range []*budget{{kept: maxAllKept + 1}, {unpacked: maxAllUnpacked}} {
-		if _, err := all.decode(first, storedRecord([]byte("no JSON"))); !errors.Is(err, errOverBudget) {
+		if _, err := all.read(first, storedRecord([]byte("no JSON"))); !errors.Is(err, errOverBudget) {
 			t.Errorf("past a limit, a record is still decoded: %v", err)
 		}
 	}
@@ -59,7 +59,7 @@ func TestARecordWithAFalseSizeOrChecksumIsRefused(t *testing.T) {
 	for name, payload := range map[string][]byte{
 		"none": withSize(0), "smaller": withSize(10), "larger": withSize(2000), "impossible": withSize(1 << 31), "checksum": damaged, "cut": packed[:3],
 	} {
-		if _, err := decodeRecord(storedRecord(payload)); !errors.Is(err, errNoGzip) {
+		if _, err := new(budget).read(plan.Ref{}, storedRecord(payload)); !errors.Is(err, errNoGzip) {
 			t.Errorf("%s: got %v, want %v", name, err, errNoGzip)
 		}
 	}

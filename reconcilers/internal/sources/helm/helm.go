@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
@@ -90,6 +91,8 @@ type draft struct {
 	placed   []objects.Placed
 	rules    *rules
 	warnings []report.Warning
+	// unmanaged waits for the warnings that decide no object. It is nil unless the release is deployed.
+	unmanaged func() []report.Warning
 	// sharedWith names, for each object, the other releases that list it too.
 	sharedWith map[objects.Identity][]string
 	// unsettled is nil if the release is deployed.
@@ -104,11 +107,11 @@ type draft struct {
 
 // complete makes all the reads that the release needs before its objects are read.
 func (d *draft) complete(ctx context.Context, view plan.View, book *rulebook) {
-	var unmanaged []report.Warning
-	var reading parallel.WaitGroup
 	if d.status == deployed {
-		reading.Go(func() { unmanaged = d.unmanagedWarnings(ctx, view) })
+		d.unmanaged = sync.OnceValue(func() []report.Warning { return d.unmanagedWarnings(ctx, view) })
+		parallel.Prefetch(func() error { d.unmanaged(); return nil })
 	}
+	var reading parallel.WaitGroup
 	reading.Go(func() { d.formerObjects, d.formerErr = d.unfinishedObjects(ctx, view) })
 	if d.place(ctx, view); d.err == nil && d.status != deployed {
 		d.err = d.addUnsettled(ctx, view)
@@ -118,7 +121,6 @@ func (d *draft) complete(ctx context.Context, view plan.View, book *rulebook) {
 	}
 	d.rules = book.rulesOf(ctx, d.release)
 	reading.Wait()
-	d.warnings = append(d.warnings, unmanaged...)
 }
 
 func (d *draft) place(ctx context.Context, view plan.View) {
@@ -160,7 +162,7 @@ func (d *draft) plan(guard *guard, now func() time.Time) plan.Plan {
 		return p
 	}
 	p.Values = d.record.Values
-	p.Source, p.Verify = d.source(), d.verify
+	p.Source, p.Verify, p.Advice = d.source(), d.verify, d.unmanaged
 	p.Marks, p.Labels = true, deployers.HelmSelector
 	p.Warnings, p.Hold = slices.Concat(d.warnings, d.rules.warnings), d.rules.pause
 	if rivalry := guard.rivalry(d.release); rivalry != "" {

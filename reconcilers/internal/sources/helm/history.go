@@ -124,7 +124,7 @@ func (h History) read(ctx context.Context, view plan.View, number int) (*Revisio
 		return nil, err
 	}
 	i := slices.IndexFunc(h.Records, func(r Record) bool { return r.Number == number })
-	content, err := h.all.decode(h.Records[i].stored, stored)
+	content, err := h.all.read(h.Records[i].stored, stored)
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,7 @@ type scanning struct {
 
 func (s scanning) Plans(ctx context.Context, cluster *plan.Cluster, read plan.Reader) ([]plan.Plan, error) {
 	found := s.survey(ctx, cluster, read)
+	read.PreloadPlans(ctx, found.plans)
 	// The source "edits" reports what the scan could not list.
 	return found.withLeftovers(ctx, read, s.scanner.Scan(ctx, read).Released), nil
 }

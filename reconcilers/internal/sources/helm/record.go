@@ -1,28 +1,17 @@
 package helm
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/base64"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/document"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/objects"
-)
-
-// The server limits a record to 1 MiB, but that can unpack to a thousand times as much.
-const (
-	maxRecordSize   = 64 << 20
-	maxManifestSize = document.MaxSize
 )
 
 // A record is the little that we read of one revision of a release. The rest is the chart.
@@ -69,8 +58,7 @@ type hook struct {
 // A chartFile is a file of the chart that is no template.
 type chartFile struct {
 	Name string `json:"name"`
-	// Data is in base64.
-	Data string `json:"data"`
+	Data []byte `json:"data"`
 }
 
 // chart gives the chart as "helm list" does.
@@ -105,58 +93,22 @@ func (r *record) lines() int {
 		lines += count(h.Manifest)
 	}
 	for _, file := range r.Chart.Files {
-		// The check of the file reports any error.
-		text, _ := base64.StdEncoding.DecodeString(file.Data)
-		lines += count(string(text))
+		lines += count(string(file.Data))
 	}
 	return lines
-}
-
-// payloadOf returns the record in a Secret or a ConfigMap, which is JSON or gzipped JSON.
-func payloadOf(stored *plan.Live) ([]byte, error) {
-	encoded := []byte(stored.Text("data", "release"))
-	if stored.GetKind() == plan.Secret.Name {
-		encoded = stored.SecretData()["release"]
-	}
-	if len(encoded) == 0 {
-		return nil, errors.New(`it has no key "release"`)
-	}
-	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
-	if err != nil {
-		return nil, errors.New("it is not valid base64")
-	}
-	return data, nil
-}
-
-func isPacked(payload []byte) bool { return bytes.HasPrefix(payload, []byte{0x1f, 0x8b, 0x08}) }
-
-// unpackedSize tells, without unpacking, the most that recordJSON would return.
-func unpackedSize(stored *plan.Live) int {
-	// recordJSON reports these errors.
-	payload, _ := payloadOf(stored)
-	if !isPacked(payload) {
-		return len(payload)
-	}
-	size, _ := declaredSize(payload)
-	return size
-}
-
-// recordJSON unpacks the record in a Secret or a ConfigMap.
-func recordJSON(stored *plan.Live) ([]byte, error) {
-	payload, err := payloadOf(stored)
-	if isPacked(payload) {
-		return unpack(payload)
-	}
-	return payload, err
 }
 
 // asHelmReads accepts what encoding/json does, which takes several times as long to pass over a chart.
 var asHelmReads = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// decodeRecord reads a Secret or a ConfigMap. Its errors are our own words,
-// since those of a decoder can quote the input, which holds Secrets.
-func decodeRecord(stored *plan.Live) (*record, error) {
-	data, err := recordJSON(stored)
+// unpacked holds the buffers for records' JSON, most of which is a chart that we pass over. A new one has room for a large chart.
+var unpacked = sync.Pool{New: func() any { return new(make([]byte, 0, 4<<20)) }}
+
+// decodeRecord gives errors in our own words, since those of a decoder can quote the input, which holds Secrets.
+func decodeRecord(stored payload) (*record, error) {
+	buffer := unpacked.Get().(*[]byte)
+	defer unpacked.Put(buffer)
+	data, err := stored.unpack(buffer)
 	if err != nil {
 		return nil, err
 	}
@@ -164,8 +116,8 @@ func decodeRecord(stored *plan.Live) (*record, error) {
 	switch {
 	case json.Unmarshal(data, &r, asHelmReads) != nil || r.Name == "" || r.Namespace == "":
 		return nil, errors.New("it does not hold a release in JSON")
-	case len(r.Manifest) > maxManifestSize:
-		return nil, fmt.Errorf("its manifest is larger than the limit of %d MiB", maxManifestSize>>20)
+	case len(r.Manifest) > document.MaxSize:
+		return nil, fmt.Errorf("its manifest is larger than the limit of %d MiB", document.MaxSize>>20)
 	}
 	r.Chart.Files = slices.DeleteFunc(r.Chart.Files, func(file chartFile) bool { return !file.holdsDefinitions() })
 	return &r, nil
@@ -183,44 +135,4 @@ func decodeManifest(manifest string) (named, generated []*objects.Object, err er
 		}
 	}
 	return slices.DeleteFunc(all, isGenerated), generated, problems.Err()
-}
-
-var errNoGzip = errors.New("it is not valid gzip")
-
-// declaredSize reads the unpacked size from the last four bytes, where gzip has it.
-func declaredSize(packed []byte) (int, error) {
-	// maxRatio is the best that gzip can do.
-	const trailer, maxRatio = 4, 1032
-	if len(packed) < trailer {
-		return 0, errNoGzip
-	}
-	switch size := int64(binary.LittleEndian.Uint32(packed[len(packed)-trailer:])); {
-	case size > int64(len(packed))*maxRatio:
-		return 0, errNoGzip
-	case size > maxRecordSize:
-		return 0, fmt.Errorf("it unpacks to more than the limit of %d MiB", maxRecordSize>>20)
-	default:
-		return int(size), nil
-	}
-}
-
-// unpack reads no more than the declared size, so that a false one gains nothing.
-func unpack(packed []byte) ([]byte, error) {
-	size, err := declaredSize(packed)
-	if err != nil {
-		return nil, err
-	}
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, errNoGzip
-	}
-	data := make([]byte, size)
-	if _, err := io.ReadFull(reader, data); err != nil {
-		return nil, errNoGzip
-	}
-	// The checksum is verified only at the end.
-	if _, err := io.CopyN(io.Discard, reader, 1); !errors.Is(err, io.EOF) {
-		return nil, errNoGzip
-	}
-	return data, nil
 }

@@ -65,7 +65,7 @@ func takeStock(ctx context.Context, view plan.View, pick plan.Pick) *stock {
 	var early []*plan.Live
 	var fetching parallel.WaitGroup
 	query := asked.query(plan.Secret, deployed)
-	query.MayBeStale = true
+	query.MayBeStale, query.Packed = true, true
 	fetching.Go(func() { early, _ = view.List(plan.Guessing(ctx), query) })
 	if pick.Namespace != "" && len(asked.names) > 0 {
 		// The search for namesakes below is then answered from memory.
@@ -116,36 +116,38 @@ func load(ctx context.Context, view plan.View, early []*plan.Live, releases []*r
 	batch := fetchDeployed(ctx, view, early, releases)
 	type fetched struct {
 		*release
-		live *plan.Live
-		size int
+		payload payload
 	}
 	records := make([]fetched, len(releases))
 	parallel.Each(len(releases), maxRequests, func(i int) {
-		r := fetched{release: releases[i], live: batch[releases[i].stored]}
-		if r.live == nil {
-			r.live, r.err = view.Get(ctx, r.stored.Kind, r.stored.Namespace, r.stored.Name)
-		}
-		if r.live != nil {
-			r.size = unpackedSize(r.live)
-		}
-		records[i] = r
+		records[i].release = releases[i]
+		records[i].payload, releases[i].err = releases[i].fetch(ctx, view, batch[releases[i].stored])
 	})
 	// The smallest come first, so that the releases which pass the limits are the ones that fail.
-	slices.SortStableFunc(records, func(a, b fetched) int { return cmp.Compare(a.size, b.size) })
+	slices.SortStableFunc(records, func(a, b fetched) int { return cmp.Compare(a.payload.size, b.payload.size) })
 	all := &budget{}
 	parallel.Each(len(records), min(runtime.GOMAXPROCS(0), maxUnpacking), func(i int) {
 		switch r := records[i]; {
 		case r.err != nil:
 		case ctx.Err() != nil:
 			r.err = context.Cause(ctx)
-		case r.live == nil:
+		case r.payload.data == nil:
 			r.status = uninstalled
 		default:
-			if err := r.decode(r.live, all); err != nil {
-				r.err = recordError(r.stored, err)
-			}
+			r.err = recordError(r.stored, r.decode(r.payload, all))
 		}
 	})
+}
+
+// fetch returns the payload of the release's record, which it reads unless a list has brought it. It is empty if the record is gone.
+func (r *release) fetch(ctx context.Context, view plan.View, listed *plan.Live) (_ payload, err error) {
+	if listed == nil {
+		if listed, err = view.Get(ctx, r.stored.Kind, r.stored.Namespace, r.stored.Name); listed == nil {
+			return payload{}, err
+		}
+	}
+	packed, err := payloadOf(listed)
+	return packed, recordError(r.stored, err)
 }
 
 // fetchDeployed lists the records that early lacks or has in another version, where that saves
@@ -182,7 +184,7 @@ func fetchDeployed(ctx context.Context, view plan.View, early []*plan.Live, rele
 	return batch
 }
 
-func (r *release) decode(stored *plan.Live, all *budget) (err error) {
+func (r *release) decode(stored payload, all *budget) (err error) {
 	if r.record, err = all.decode(r.stored, stored); err != nil {
 		return err
 	}

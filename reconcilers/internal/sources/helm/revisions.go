@@ -28,7 +28,7 @@ func (r *release) readEarlier(ctx context.Context, view plan.View, revisions []r
 		if failures[i] = err; stored == nil {
 			return
 		}
-		if records[i], err = r.history.decode(ref, stored); err != nil {
+		if records[i], err = r.history.read(ref, stored); err != nil {
 			failures[i] = recordError(ref, err)
 		}
 	})

@@ -23,7 +23,11 @@ func ValuesOf(ctx context.Context, view plan.View, namespace, name string, revis
 	if err != nil {
 		return nil, nil, err
 	}
-	data, err := recordJSON(stored)
+	packed, err := payloadOf(stored)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, err := packed.unpack(new([]byte))
 	if err != nil {
 		return nil, nil, err
 	}

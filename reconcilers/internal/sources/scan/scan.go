@@ -128,16 +128,20 @@ func Kinds(catalog plan.Catalog, namespace string) []plan.Kind {
 
 func (s *Scanner) scan(ctx context.Context, read plan.Reader) *Result {
 	view := read.On(plan.User)
+	scanKind := func(kind plan.Kind) Result {
+		return plan.Recall(read, plan.ScanKey{Kind: kind, Trigger: &s.trigger}, func() Result { return s.list(ctx, view, kind) })
+	}
+	// The server may take longer to list its CRDs than all other kinds together, so they do not wait for discovery.
+	if slowest := plan.CustomResourceDefinition; s.namespace == "" && read.SelectsKind(slowest) {
+		parallel.Prefetch(func() error { return scanKind(slowest).Err })
+	}
 	catalog, err := view.Catalog(ctx)
 	if err != nil {
 		return &Result{Err: err}
 	}
 	listed := slices.DeleteFunc(Kinds(catalog, s.namespace), func(kind plan.Kind) bool { return !read.SelectsKind(kind) && !bearsOnOthers(kind) })
 	parts := make([]Result, len(listed))
-	parallel.Each(len(listed), maxLists, func(i int) {
-		key := plan.ScanKey{Kind: listed[i], Trigger: &s.trigger}
-		parts[i] = plan.Recall(read, key, func() Result { return s.list(ctx, view, listed[i]) })
-	})
+	parallel.Each(len(listed), maxLists, func(i int) { parts[i] = scanKind(listed[i]) })
 
 	all := &Result{Deployers: report.Deployers{}, Released: map[deployers.Release][]plan.Ref{}}
 	for i, part := range parts {

@@ -1,6 +1,6 @@
-// Package protobuf turns a CRD in Kubernetes' protobuf into the values that its
-// JSON would give. CRDs are most of the bytes of real manifests, and both the
-// server and we spend far less on them in this form.
+// Package protobuf turns an object in Kubernetes' protobuf into the values that its
+// JSON would give. CRDs and Helm's records are most of the bytes that a real check
+// reads, and both the server and we spend far less on them in this form.
 //
 // The generated decoders will not do, since they drop in silence a field that a
 // newer server has and our types lack, which would be false or missed drift.
@@ -18,6 +18,7 @@ import (
 	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -30,18 +31,30 @@ const magic = "k8s\x00"
 
 // The numbers of the fields that are looked at by themselves.
 const (
-	envelopeMessage = 2
-	anyMetadata     = 1
-	metadataName    = 1
-	listItems       = 2
-	entryKey        = 1
-	entryValue      = 2
+	envelopeMessage   = 2
+	anyMetadata       = 1
+	metadataName      = 1
+	metadataNamespace = 3
+	listItems         = 2
+	entryKey          = 1
+	entryValue        = 2
 )
 
 // maxDepth keeps a damaged message from using up the stack.
 const maxDepth = 1000
 
-var definition = sync.OnceValue(func() *layout { return layouts{}.of(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()) })
+// A Kind decodes the objects of one API type. They come without their apiVersion and kind.
+type Kind struct{ layout func() *layout }
+
+// The kinds that are worth asking for in protobuf.
+var (
+	Definition = kindOf[apiextensionsv1.CustomResourceDefinition]()
+	Secret     = kindOf[corev1.Secret]()
+)
+
+func kindOf[T any]() *Kind {
+	return &Kind{sync.OnceValue(func() *layout { return layouts{}.of(reflect.TypeFor[T]()) })}
+}
 
 // Is reports whether an answer is in protobuf.
 func Is(answer []byte) bool { return bytes.HasPrefix(answer, []byte(magic)) }
@@ -57,17 +70,17 @@ func Status(answer []byte) (status metav1.Status, err error) {
 	return status, err
 }
 
-// Definition decodes a CRD, without its apiVersion and kind.
-func Definition(answer []byte) (map[string]any, error) {
+// Object decodes the answer about one object.
+func (k *Kind) Object(answer []byte) (map[string]any, error) {
 	message, err := open(answer)
 	if err != nil {
 		return nil, err
 	}
-	return newDecoder().fields(definition(), message, 0)
+	return newDecoder().fields(k.layout(), message, 0)
 }
 
-// Definitions decodes a list of CRDs: its metadata, and the items whose names keep accepts.
-func Definitions(answer []byte, keep func(name string) bool) (metadata metav1.ListMeta, items []map[string]any, err error) {
+// List decodes a list: its metadata, and the items that keep accepts.
+func (k *Kind) List(answer []byte, keep func(namespace, name string) bool) (metadata metav1.ListMeta, items []map[string]any, err error) {
 	rest, err := open(answer)
 	d := newDecoder()
 	for len(rest) > 0 && err == nil {
@@ -77,10 +90,13 @@ func Definitions(answer []byte, keep func(name string) bool) (metadata metav1.Li
 		case next.number == anyMetadata:
 			err = metadata.Unmarshal(next.bytes)
 		case next.number == listItems:
-			var name []byte
-			if name, err = find(next.bytes, anyMetadata, metadataName); err == nil && keep(string(name)) {
+			var name, namespace []byte
+			if name, err = find(next.bytes, anyMetadata, metadataName); err == nil {
+				namespace, err = find(next.bytes, anyMetadata, metadataNamespace)
+			}
+			if err == nil && keep(string(namespace), string(name)) {
 				var item map[string]any
-				item, err = d.fields(definition(), next.bytes, 0)
+				item, err = d.fields(k.layout(), next.bytes, 0)
 				items = append(items, item)
 			}
 		}

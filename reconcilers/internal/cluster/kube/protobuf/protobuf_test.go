@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -62,10 +63,28 @@ func TestProtobufGivesWhatJSONGives(t *testing.T) {
 		if err := errors.Join(err, json.Unmarshal(text, &want)); err != nil {
 			t.Fatal(err)
 		}
-		got, err := Definition(encode(t, crd))
+		got, err := Definition.Object(encode(t, crd))
 		if diff := cmp.Diff(want, got, noLists); err != nil || diff != "" {
 			t.Fatalf("seed %d: %v %s", seed, err, diff)
 		}
+	}
+}
+
+func TestSecretsAreListedAsInJSON(t *testing.T) {
+	secret := corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "app", Labels: map[string]string{"owner": "helm"}},
+		Type:       "helm.sh/release.v1", Immutable: new(false), Data: map[string][]byte{"release": {0, 0xff, 'a'}, "empty": {}},
+	}
+	elsewhere := corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "other", Name: "app"}}
+	text, err := json.Marshal(secret)
+	var want map[string]any
+	if err := errors.Join(err, json.Unmarshal(text, &want)); err != nil {
+		t.Fatal(err)
+	}
+	list := &corev1.SecretList{ListMeta: metav1.ListMeta{ResourceVersion: "7"}, Items: []corev1.Secret{elsewhere, secret}}
+	_, got, err := Secret.List(encode(t, list), func(namespace, _ string) bool { return namespace == "shop" })
+	if diff := cmp.Diff([]map[string]any{want}, got); err != nil || diff != "" {
+		t.Fatal(err, diff)
 	}
 }
 
@@ -74,12 +93,12 @@ func TestAListIsReadWholeOrNotAtAll(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		list.Items = append(list.Items, apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
-	answer, notB := encode(t, list), func(name string) bool { return name != "b" }
-	if metadata, items, err := Definitions(answer, notB); err != nil || metadata.Continue != "next" || len(items) != 2 {
+	answer, notB := encode(t, list), func(_, name string) bool { return name != "b" }
+	if metadata, items, err := Definition.List(answer, notB); err != nil || metadata.Continue != "next" || len(items) != 2 {
 		t.Fatalf("got %v, %v and %v", metadata, items, err)
 	}
 	for length := len(magic); length < len(answer); length++ {
-		if _, items, err := Definitions(answer[:length], notB); err == nil && len(items) != 2 {
+		if _, items, err := Definition.List(answer[:length], notB); err == nil && len(items) != 2 {
 			t.Errorf("%d of %d bytes pass, with %d items", length, len(answer), len(items))
 		}
 	}
@@ -98,7 +117,7 @@ func TestAFieldThatOurTypesLackIsNeverDropped(t *testing.T) {
 	path := []protowire.Number{envelopeMessage, spec, versions, schema, root, items, 1}
 	for depth := range path {
 		answer := nest(path[:depth+1]...)
-		if got, err := Definition(answer); !errors.Is(err, ErrUnreadable) {
+		if got, err := Definition.Object(answer); !errors.Is(err, ErrUnreadable) {
 			t.Errorf("at depth %d, got %v and %v", depth, got, err)
 		}
 	}

@@ -49,17 +49,18 @@ func (m memory) List(_ context.Context, query plan.Query) ([]*plan.Live, error) 
 func (m memoryReader) Get(_ context.Context, ref plan.Ref) (*plan.Live, error) {
 	return m.at(ref), nil
 }
-func (m memoryReader) On(plan.Server) plan.View            { return m.memory }
-func (memoryReader) Prefetch(context.Context, ...plan.Ref) {}
-func (memoryReader) Preload(context.Context, ...plan.Ref)  {}
-func (memoryReader) Failed(string) bool                    { return false }
-func (memoryReader) Now() time.Time                        { return time.Now() }
-func (memoryReader) Selects(plan.Ref) bool                 { return true }
-func (memoryReader) SelectsKind(plan.Kind) bool            { return true }
-func (memoryReader) IsOnlyAmended(plan.Ref) bool           { return false }
-func (memoryReader) WantedBy(plan.Ref) string              { return "" }
-func (memoryReader) Recall(_ any, load func() any) any     { return load() }
-func (memoryReader) Mint() plan.Minter                     { return plan.Minter{} }
+func (m memoryReader) On(plan.Server) plan.View                { return m.memory }
+func (memoryReader) Prefetch(context.Context, ...plan.Ref)     {}
+func (memoryReader) PreloadPlans(context.Context, []plan.Plan) {}
+func (memoryReader) Preload(context.Context, ...plan.Ref)      {}
+func (memoryReader) Failed(string) bool                        { return false }
+func (memoryReader) Now() time.Time                            { return time.Now() }
+func (memoryReader) Selects(plan.Ref) bool                     { return true }
+func (memoryReader) SelectsKind(plan.Kind) bool                { return true }
+func (memoryReader) IsOnlyAmended(plan.Ref) bool               { return false }
+func (memoryReader) WantedBy(plan.Ref) string                  { return "" }
+func (memoryReader) Recall(_ any, load func() any) any         { return load() }
+func (memoryReader) Mint() plan.Minter                         { return plan.Minter{} }
 
 // inMemory returns the reconciler of the one Cluster among the objects.
 func inMemory(t testing.TB, objects []*object) (resources.Reconciler, memoryReader) {

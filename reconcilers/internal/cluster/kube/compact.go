@@ -10,11 +10,14 @@ import (
 
 const acceptProtobuf = "application/vnd.kubernetes.protobuf,application/json"
 
-// fetch sends a read and decodes the answer. It asks for CRDs in protobuf,
+var protobufKinds = map[plan.Kind]*protobuf.Kind{plan.CustomResourceDefinition: protobuf.Definition, plan.Secret: protobuf.Secret}
+
+// fetch sends a read and decodes the answer. It asks for CRDs and packed Secrets in protobuf,
 // until the server sends one that only JSON can tell us in full.
 func fetch[T any](ctx context.Context, c *Client, r request, fromJSON, fromProtobuf func([]byte) (T, error)) (T, error) {
 	compact := r
-	if r.about.kind == plan.CustomResourceDefinition && r.accept == "" && !c.onlyJSON.Load() {
+	isLarge := r.about.kind == plan.CustomResourceDefinition || r.about.kind == plan.Secret && r.packed
+	if isLarge && r.accept == "" && !c.onlyJSON.Load() {
 		compact.accept = acceptProtobuf
 	}
 	body, err := c.do(ctx, compact)
@@ -32,25 +35,25 @@ func fetch[T any](ctx context.Context, c *Client, r request, fromJSON, fromProto
 	return fetch(ctx, c, r, fromJSON, fromProtobuf)
 }
 
-func decodeDefinition(data []byte, name Name) (*plan.Live, error) {
-	body, err := protobuf.Definition(data)
+func decodeProtobuf(data []byte, kind plan.Kind, name Name) (*plan.Live, error) {
+	body, err := protobufKinds[kind].Object(data)
 	if err != nil || plan.MapAt(body, "metadata")["name"] != name.Name {
 		return nil, protobuf.ErrUnreadable
 	}
-	return liveDefinition(body), nil
+	return liveOf(body, kind), nil
 }
 
-func decodeDefinitions(data []byte, keep func(Name) bool) (Page, error) {
-	metadata, items, err := protobuf.Definitions(data, func(name string) bool { return keep(Name{Name: name}) })
+func decodeProtobufPage(data []byte, kind plan.Kind, keep func(Name) bool) (Page, error) {
+	metadata, items, err := protobufKinds[kind].List(data, func(namespace, name string) bool { return keep(Name{namespace, name}) })
 	page := newPage(metadata)
 	for _, body := range items {
-		page.Objects = append(page.Objects, liveDefinition(body))
+		page.Objects = append(page.Objects, liveOf(body, kind))
 	}
 	return page, err
 }
 
-func liveDefinition(body plan.Body) *plan.Live {
-	body["apiVersion"], body["kind"] = plan.CustomResourceDefinition.APIVersion, plan.CustomResourceDefinition.Name
+func liveOf(body plan.Body, kind plan.Kind) *plan.Live {
+	body["apiVersion"], body["kind"] = kind.APIVersion, kind.Name
 	object, metadata := plan.NewLive(body), plan.MapAt(body, "metadata")
 	if managed := metadata["managedFields"]; managed != nil {
 		// Decoded JSON always encodes.
