@@ -13,10 +13,32 @@ import (
 // fingerprintSeed is random for each process, so a fingerprint is no digest to test guesses against.
 var fingerprintSeed = maphash.MakeSeed()
 
+// fingerprint walks decoded JSON itself, since to encode it would take a tenth of a check that finds much drift.
 func fingerprint(value any) uint64 {
-	// Decoded JSON always encodes.
-	encoded, _ := json.Marshal(value)
-	return maphash.Bytes(fingerprintSeed, encoded)
+	type link struct {
+		name        string
+		before, own uint64
+	}
+	var hash uint64
+	switch value := value.(type) {
+	case plan.Body:
+		// A sum does not depend on the order of the fields.
+		for name, field := range value {
+			hash += maphash.Comparable(fingerprintSeed, link{name: name, own: fingerprint(field)})
+		}
+		return maphash.Comparable(fingerprintSeed, link{name: "{}", before: hash})
+	case []any:
+		for _, item := range value {
+			hash = maphash.Comparable(fingerprintSeed, link{before: hash, own: fingerprint(item)})
+		}
+		return maphash.Comparable(fingerprintSeed, link{name: "[]", before: hash})
+	case nil, string, bool, int64, uint64, float64, report.ObjectState:
+		return maphash.Comparable(fingerprintSeed, value)
+	default:
+		// What is left are times and our own small types, which always encode.
+		encoded, _ := json.Marshal(value)
+		return maphash.Bytes(fingerprintSeed, encoded)
+	}
 }
 
 // goal changes when the desired object does.

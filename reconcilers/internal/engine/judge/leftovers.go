@@ -33,7 +33,7 @@ func findLeftovers(c Case, rules *compare.Rules) *leftovers {
 	l := &leftovers{Case: c, rules: *rules}
 	if c.Earlier != nil {
 		for _, body := range c.Earlier.Bodies {
-			applied := func() plan.Body { return compare.Normalize(c.Object, body, nil) }
+			applied := func() plan.Body { return compare.Normalize(l.Object, body, nil) }
 			l.pasts = append(l.pasts, &footprint.Past{Manager: c.Manager, Kind: c.Kind, Live: c.Live, Applied: applied})
 		}
 	}
