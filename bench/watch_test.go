@@ -110,7 +110,7 @@ func BenchmarkWatch(b *testing.B) {
 		for _, proxy := range proxies {
 			requests += len(slices.DeleteFunc(proxy.Requests(), testenv.Request.Watch))
 		}
-		return residentBytes(b, pid), requests, timeRepairs(b, edited, 21)
+		return residentBytes(b, pid), requests, timeRepairs(b, edited, 101)
 	}
 	resident, requests, latency := observe(testenv.Plugin(b))
 	if baseline != "" {
