@@ -110,7 +110,7 @@ spec: {config: "{apiVersion: crit.sh/v1alpha2, kind: WorkerConfiguration}"}
 
 // BenchmarkCrit checks Cluster API clusters of three machines that all share a namespace.
 func BenchmarkCrit(b *testing.B) {
-	diffOf := func(clusters int) command {
+	fleetOf := func(clusters int) (kubeconfig string) {
 		server := newServer(b, fmt.Sprint("crit-", clusters))
 		clusterAPI, err := crds.Manifests("cluster.x-k8s.io/v1beta2", "Cluster", "Machine")
 		must(b, err)
@@ -126,8 +126,12 @@ func BenchmarkCrit(b *testing.B) {
 			}
 			server.Create(b, "capi", string(text))
 		}
-		return plugin(b, server.KubeconfigFile(), "diff").allowingDrift()
+		return server.KubeconfigFile()
 	}
 	few, many := *mostClusters/100, *mostClusters/10
-	compareCPU(b, [2]string{fmt.Sprintf("%d Crit clusters in one namespace", few), fmt.Sprintf("%d Crit clusters", many)}, 11, diffOf(few), diffOf(many))
+	small, large := fleetOf(few), fleetOf(many)
+	for _, args := range [][]string{{"diff"}, {"reconcile", "--yes"}} {
+		works := [2]string{fmt.Sprintf("%s, %d Crit clusters in one namespace", args[0], few), fmt.Sprintf("%s, %d Crit clusters", args[0], many)}
+		compareCPU(b, works, 11, plugin(b, small, args...).allowingDrift(), plugin(b, large, args...).allowingDrift())
+	}
 }

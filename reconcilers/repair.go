@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/repairs"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/journal/rollback"
 
@@ -68,7 +70,7 @@ func (f *Fleet) Repair(ctx context.Context, options RepairOptions) *report.Repor
 			}
 			continue
 		}
-		r.each(ctx, batch, r.repairMember)
+		r.repairBatch(ctx, batch)
 		if r.options.Wait > 0 {
 			r.awaitHealth(ctx, batch)
 		}
@@ -130,9 +132,19 @@ func (r *repairRun) close() {
 	r.rollbacks().Close()
 }
 
-func (r *repairRun) repairMember(ctx context.Context, i int) report.Cluster {
+func (r *repairRun) repairBatch(ctx context.Context, batch []int) {
+	shared := map[*kube.Pool]*read.Session{}
+	for _, entry := range r.entries {
+		session := read.NewSession(entry.Pool, nil)
+		defer session.Close()
+		shared[entry.Pool] = session
+	}
+	r.each(ctx, batch, func(ctx context.Context, i int) report.Cluster { return r.repairMember(ctx, i, shared) })
+}
+
+func (r *repairRun) repairMember(ctx context.Context, i int, shared map[*kube.Pool]*read.Session) report.Cluster {
 	member := &r.survey.Members[i]
-	request := engine.Request{Mode: engine.Repair, Details: r.details(), Hooks: r.recording.Hooks(member)}
+	request := engine.Request{Mode: engine.Repair, Details: r.details(), Hooks: r.recording.Hooks(member), Shared: shared[member.Pool]}
 	if r.options.DryRun {
 		request.Mode = engine.DryRun
 	}

@@ -93,7 +93,7 @@ type Request struct {
 	// Refresh reads the cluster's own object again. A repair always does.
 	Refresh bool
 	Details Details
-	// Shared, if set, holds the reads that all clusters of a check have in common.
+	// Shared, if set, holds the reads that all clusters of a sweep have in common. No write rests on them.
 	Shared *read.Session
 	// Memory, if set, outlasts the pass. Its owner empties it when an input has changed.
 	Memory *Memory

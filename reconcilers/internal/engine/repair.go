@@ -140,7 +140,7 @@ func (r *repair) verify(ctx context.Context, run *reconcilerRun, d *placedPlan, 
 	if r.Mode != Repair {
 		return nil
 	}
-	if r.hasStaleReads && slices.ContainsFunc(pending, (*result).mayBeInUse) {
+	if r.session.StopSharing() || r.hasStaleReads && slices.ContainsFunc(pending, (*result).mayBeInUse) {
 		r.forget()
 		return plan.ErrOutdated
 	}

@@ -25,7 +25,7 @@ func (s *Server) List(ctx context.Context, query plan.Query) ([]*plan.Live, erro
 	if naming.Field != "" {
 		query.Naming, query.Limit = plan.Naming{}, 0
 	}
-	listed, err := s.list(ctx, query)
+	listed, err := s.list(ctx, query, naming.Field != "")
 	if err != nil {
 		return nil, err
 	} else if naming.Field == "" {
@@ -35,10 +35,12 @@ func (s *Server) List(ctx context.Context, query plan.Query) ([]*plan.Live, erro
 	return objects[:min(limit, len(objects))], nil
 }
 
-func (s *Server) list(ctx context.Context, query plan.Query) (*listing, error) {
+// list is told whether the cluster wants only its own part of the answer.
+func (s *Server) list(ctx context.Context, query plan.Query, inPart bool) (*listing, error) {
 	return s.lists.get(ctx, query, func() (*listing, error) {
-		if shared := s.sharing(query); shared != nil {
-			return shared.list(ctx, query)
+		if shared := s.sharing(query, inPart); shared != nil {
+			s.session.borrowed.Store(true)
+			return shared.list(ctx, query, inPart)
 		}
 		objects, err := s.listAll(ctx, query)
 		if !query.MetadataOnly && !query.MayBeStale {
@@ -52,8 +54,11 @@ func (s *Server) list(ctx context.Context, query plan.Query) (*listing, error) {
 // a check; nil if this one should. Most namespaces are one cluster's own, and to
 // keep all their lists would fill memory, so such a list is shared only once a
 // second cluster asks for it.
-func (s *Server) sharing(query plan.Query) *Server {
-	if s.session.shared == nil || !s.Reuse.Load() {
+//
+// A repair shares only the list of a namespace that holds a whole fleet, and only until it has something to write.
+func (s *Server) sharing(query plan.Query, inPart bool) *Server {
+	isOfFleet := inPart && query.Namespace != ""
+	if s.session.shared == nil || !s.Reuse.Load() || s.session.MayWrite && !isOfFleet || s.session.alone.Load() {
 		return nil
 	}
 	shared := s.session.shared.At(s.route)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -18,6 +19,8 @@ type Session struct {
 	pool *kube.Pool
 	// shared, if set, answers what every cluster of a check asks alike.
 	shared *Session
+	// borrowed is set once shared has answered a list, and alone once it no longer may.
+	borrowed, alone atomic.Bool
 	// Routes records the credentials that were read.
 	Routes Log
 	// MayWrite is set, before any read, if the pass is a repair or the dry run of one.
@@ -58,6 +61,13 @@ func (s *Session) Forget() {
 		server.objects.forget(func(objectKey) bool { return true })
 		server.lists.forget(func(plan.Query) bool { return true })
 	}
+}
+
+// StopSharing makes the session read for itself from now on. It reports whether the
+// session holds a list that it has not read itself, which may be too old to write by.
+func (s *Session) StopSharing() (borrowed bool) {
+	s.alone.Store(true)
+	return s.borrowed.Swap(false)
 }
 
 // Close lets go of the session's connections.

@@ -3,6 +3,7 @@ package crit_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -77,6 +78,24 @@ func TestRepairGoesOnWhereAnotherProcessStopped(t *testing.T) {
 		return r.DryRun() && strings.HasSuffix(r.Path, "/cp-0")
 	}))
 	ft.Equal(t, "repairs", 2, b.Settle().Summary.Repaired)
+}
+
+func TestClustersOfOneNamespaceShareItsListsButWriteByTheirOwn(t *testing.T) {
+	const others = 12
+	b := newCluster(t, "v1beta2")
+	b.addControlPlane("cp-0")
+	for i := range others {
+		b.Load(fmt.Sprintf("{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: before-demo-%d}, spec: {paused: false}}", i))
+	}
+	b.Options.Concurrency = 1
+	// Once the others have read the lists, the machine turns out to have joined, so the cluster has had CAs.
+	b.ToManagement.Intercept(testenv.Before(func(testenv.Request) {
+		b.Patch("Machine", "cp-0", "status: {nodeRef: {name: cp-0}}", "status")
+	}).Times(1).When(func(r testenv.Request) bool { return strings.HasSuffix(r.Path, "/clusters/demo") }))
+	b.Repair()
+	ft.Equal(t, "writes", nil, b.Writes())
+	lists := slices.DeleteFunc(b.ToManagement.Requests(), func(r testenv.Request) bool { return !strings.HasSuffix(r.Path, b.Namespace+"/machines") })
+	ft.Equal(t, "lists: the first cluster's, the shared one, and the one before a write", 3, len(lists))
 }
 
 func TestDryRunStoresNothing(t *testing.T) {
