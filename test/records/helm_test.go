@@ -136,12 +136,16 @@ func TestBadRecordFailsOnlyItsRelease(t *testing.T) {
 	s.store(record{name: "no-yaml", manifest: "kind: Secret\nstringData: {password: [" + password})
 	s.store(record{name: "renamed", payload: []byte(`{"name": "other", "namespace": "other", "version": 1}`)})
 	s.store(record{name: "forbidden"})
+	s.store(record{name: "blank"})
+	s.edit("Secret", "sh.helm.release.v1.blank.v1", `stringData: {release: "\n"}`)
+	s.store(record{name: "odd-file", payload: fmt.Appendf(nil,
+		`{"name": "odd-file", "namespace": %q, "version": 1, "info": {"status": "deployed"}, "chart": {"files": [{"name": "README", "data": "YW\nJj"}]}}`, s.namespace)})
 	s.store(record{name: "removed-api", manifest: "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: old}}\n" + configMap("rest", "")})
 	s.proxy.Intercept(testenv.Refuse(http.StatusForbidden).When(func(r testenv.Request) bool {
 		return strings.HasSuffix(r.Path, ".forbidden.v1") || strings.Contains(r.Query.Get("labelSelector"), "status=deployed")
 	}))
 	got := s.repair()
-	s.wantFindings(got, "Failed no-json", "Failed no-gzip", "Failed bomb", "Failed no-yaml", "Failed renamed", "Failed forbidden", "Error PodDisruptionBudget old")
+	s.wantFindings(got, "Failed no-json", "Failed no-gzip", "Failed bomb", "Failed no-yaml", "Failed renamed", "Failed forbidden", "Failed blank", "Error PodDisruptionBudget old")
 	s.wantField("wanted", "ConfigMap", "good", "data", "mode")
 	s.wantField("rest", "ConfigMap", "rest", "metadata", "name")
 	wantText(t, got, "limit of 64 MiB")

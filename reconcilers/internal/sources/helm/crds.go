@@ -2,6 +2,8 @@ package helm
 
 import (
 	"context"
+	"encoding/base64"
+	"errors"
 	"fmt"
 	"path"
 	"reflect"
@@ -24,8 +26,12 @@ func (f chartFile) holdsDefinitions() bool {
 
 // checkDefinitions compares the CRDs in one file of crds/ with the cluster's.
 func (d *draft) checkDefinitions(ctx context.Context, view plan.View, file chartFile) []report.Warning {
+	text, err := base64.StdEncoding.DecodeString(file.Data)
+	if err != nil {
+		return []report.Warning{d.unreadWarning(file.Name, errors.New("it is not valid base64"))}
+	}
 	// Helm has installed the file, so what is no object in it is of no account.
-	definitions, _ := objects.Decode(file.Name, file.Data)
+	definitions, _ := objects.Decode(file.Name, text)
 	definitions = slices.DeleteFunc(definitions, func(o *objects.Object) bool { return !o.Is(plan.CustomResourceDefinition) })
 	found := make([][]report.Warning, len(definitions))
 	parallel.Each(len(definitions), maxRequests, func(i int) {

@@ -85,13 +85,14 @@ func (b *rulebook) findBundleDeployment(ctx context.Context, server plan.Server,
 	all = slices.DeleteFunc(all, func(d bundleDeployment) bool {
 		return !strings.HasPrefix(d.Status.Release, r.marks().String()+":") && (d.Status.Release != "" || d.Name != r.fleetBundle())
 	})
-	if len(all) == 0 {
-		return nil, err
-	}
 	ours := path.Base(b.cluster.Name)
 	if server == plan.User {
-		// This is what Fleet calls the cluster that it runs in.
-		ours = "local"
+		// Here our name is certain, so the others are those of the clusters that this one manages.
+		ours = deployers.LocalCluster
+		all = slices.DeleteFunc(all, func(d bundleDeployment) bool { return cmp.Or(d.Labels[deployers.FleetClusterLabel], ours) != ours })
+	}
+	if len(all) == 0 {
+		return nil, err
 	}
 	if i := slices.IndexFunc(all, func(d bundleDeployment) bool { return d.Labels[deployers.FleetClusterLabel] == ours }); i >= 0 {
 		return &all[i], nil

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,7 +59,8 @@ type hook struct {
 // A chartFile is a file of the chart that is no template.
 type chartFile struct {
 	Name string `json:"name"`
-	Data []byte `json:"data"`
+	// Data is in base64. Most files are of no concern, so it is not decoded with the record.
+	Data string `json:"data"`
 }
 
 // chart gives the chart as "helm list" does.
@@ -93,7 +95,9 @@ func (r *record) lines() int {
 		lines += count(h.Manifest)
 	}
 	for _, file := range r.Chart.Files {
-		lines += count(string(file.Data))
+		// The check of the file reports any error.
+		text, _ := base64.StdEncoding.DecodeString(file.Data)
+		lines += count(string(text))
 	}
 	return lines
 }

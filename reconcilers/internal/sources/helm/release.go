@@ -116,38 +116,36 @@ func load(ctx context.Context, view plan.View, early []*plan.Live, releases []*r
 	batch := fetchDeployed(ctx, view, early, releases)
 	type fetched struct {
 		*release
-		payload payload
+		payload
+		isGone bool
 	}
 	records := make([]fetched, len(releases))
 	parallel.Each(len(releases), maxRequests, func(i int) {
-		records[i].release = releases[i]
-		records[i].payload, releases[i].err = releases[i].fetch(ctx, view, batch[releases[i].stored])
+		r, stored := fetched{release: releases[i]}, batch[releases[i].stored]
+		if stored == nil {
+			stored, r.err = view.Get(ctx, r.stored.Kind, r.stored.Namespace, r.stored.Name)
+		}
+		if r.isGone = stored == nil; !r.isGone {
+			var err error
+			r.payload, err = payloadOf(stored)
+			r.err = recordError(r.stored, err)
+		}
+		records[i] = r
 	})
 	// The smallest come first, so that the releases which pass the limits are the ones that fail.
-	slices.SortStableFunc(records, func(a, b fetched) int { return cmp.Compare(a.payload.size, b.payload.size) })
+	slices.SortStableFunc(records, func(a, b fetched) int { return cmp.Compare(a.size, b.size) })
 	all := &budget{}
 	parallel.Each(len(records), min(runtime.GOMAXPROCS(0), maxUnpacking), func(i int) {
 		switch r := records[i]; {
 		case r.err != nil:
 		case ctx.Err() != nil:
 			r.err = context.Cause(ctx)
-		case r.payload.data == nil:
+		case r.isGone:
 			r.status = uninstalled
 		default:
 			r.err = recordError(r.stored, r.decode(r.payload, all))
 		}
 	})
-}
-
-// fetch returns the payload of the release's record, which it reads unless a list has brought it. It is empty if the record is gone.
-func (r *release) fetch(ctx context.Context, view plan.View, listed *plan.Live) (_ payload, err error) {
-	if listed == nil {
-		if listed, err = view.Get(ctx, r.stored.Kind, r.stored.Namespace, r.stored.Name); listed == nil {
-			return payload{}, err
-		}
-	}
-	packed, err := payloadOf(listed)
-	return packed, recordError(r.stored, err)
 }
 
 // fetchDeployed lists the records that early lacks or has in another version, where that saves
