@@ -1,6 +1,7 @@
 package changes_test
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/testenv"
@@ -46,4 +47,16 @@ func TestValuesThatGoIntoASecretAreMasked(t *testing.T) {
 		release+".values.clients[0].headers.X-Scope"+changed, release+`Secret agent .data["agent.yaml"]`+changed,
 		release+"Secret agent .metadata.labels.tag: first-tag -> second-tag by helm",
 		release+"Deployment web .spec.template.spec.containers[name=app].image: web:first-tag -> web:second-tag by helm")
+}
+
+func TestACopyIsNotSavedIfItsSecretMayBeReadButNotListed(t *testing.T) {
+	const pasted = "pasted-Hunter6"
+	s := newScene(t)
+	s.create(s.staging, "deployer", object("Secret", "db", "stringData: {a: "+pasted+"}")+object("ConfigMap", "settings", "data: {a: "+pasted+", b: plain}")+
+		deployment("web", 1, "image: web, envFrom: [{secretRef: {name: db}}]"))
+	user := s.staging.UserIn(t, s.namespace, testenv.Rule("list", "", "configmaps"), testenv.Rule("list", "apps", "deployments"), testenv.Rule("get", "", "secrets"))
+	file := filepath.Join(t.TempDir(), "saved.json.gz")
+	wantText(t, s.as(user.KubeconfigFile()).run(2, "snapshot", "--to", file), "Saved ")
+	wantText(t, unpacked(t, file), "plain")
+	wantNoText(t, unpacked(t, file), pasted)
 }

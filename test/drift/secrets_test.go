@@ -129,9 +129,10 @@ func TestCopyOfASecretThatIsOnlyReferredToIsMasked(t *testing.T) {
 	t.Parallel()
 	const referring, pasted = "env: [{name: A, valueFrom: {secretKeyRef: {name: app, key: a}}}]", "env: [{name: A, value: " + liveSecret + "}]"
 	for name, test := range map[string]struct{ live, wanted string }{
-		"in place of the reference": {deployment(pasted), deployment(referring)},
-		"in another object":         {deployment(referring) + configMap("app", "a: "+liveSecret), deployment(referring) + configMap("app", "a: b")},
-		"beside a live reference":   {deployment(pasted + ", envFrom: [{secretRef: {name: app}}]"), deployment("env: [{name: A, value: b}]")},
+		"in place of the reference":          {deployment(pasted), deployment(referring)},
+		"in another object":                  {deployment(referring) + configMap("app", "a: "+liveSecret), deployment(referring) + configMap("app", "a: b")},
+		"in another than the live reference": {deployment(referring) + configMap("app", "a: "+liveSecret), deployment("") + configMap("app", "a: b")},
+		"beside a live reference":            {deployment(pasted + ", envFrom: [{secretRef: {name: app}}]"), deployment("env: [{name: A, value: b}]")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

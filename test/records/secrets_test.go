@@ -24,6 +24,42 @@ func TestACopyIsMaskedWhicheverSourceHasItsSecret(t *testing.T) {
 	}
 }
 
+func TestACopyIsMaskedWhereOnlyALiveObjectRefersToItsSecret(t *testing.T) {
+	const pasted, referring = "pasted-Hunter6", "envFrom: [{secretRef: {name: db}}]"
+	var many strings.Builder
+	for i := range 2000 {
+		many.WriteString(configMap(fmt.Sprint("absent-", i), ""))
+	}
+	for name, deploy := range map[string]func(*scene){
+		"last-applied": func(s *scene) {
+			s.kubectl(deployment("web", "", referring)+configMap("app", "a: b"), "apply", "-f", "-")
+		},
+		// Of this Deployment only the metadata is read.
+		"all": func(s *scene) {
+			s.create("terraform", deployment("web", "", referring)+configMap("app", "a: b, c: d"))
+		},
+		// So many objects are let go once they are found in sync.
+		"helm": func(s *scene) {
+			s.store(record{name: "many", manifest: many.String()})
+			s.deploy("helm", record{name: "app", manifest: configMap("app", "a: b")})
+			for i := range 12 {
+				s.deploy("helm", record{name: fmt.Sprint("web-", i), manifest: deployment(fmt.Sprint("web-", i), "", "")})
+			}
+			s.Patch(s.t, "injector", s.ref("Deployment", "web-3"), "spec: {template: {spec: {imagePullSecrets: [{name: db}]}}}")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, name)
+			s.create("admin", "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {a: "+pasted+"}}")
+			deploy(s)
+			s.edit("ConfigMap", "app", "data: {a: "+pasted+"}")
+			got := s.diff()
+			wantText(t, got, `"path":".data.a","live":"***`)
+			wantNoText(t, got, pasted)
+		})
+	}
+}
+
 func TestAPasswordFromAReleasesValuesIsMaskedUnderAnyName(t *testing.T) {
 	const password = "values-Hunter5"
 	s := newScene(t, "helm")

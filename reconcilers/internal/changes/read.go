@@ -20,6 +20,7 @@ import (
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/snapshot"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/helm"
@@ -50,7 +51,7 @@ type reading struct {
 	earlier map[key]*snapshot.Object
 	// rendered compares the Secrets of each release with those of the revision that the snapshot saw.
 	rendered map[key]renderedKeys
-	// lacksSecrets is set if the Secrets of the scope may not be read, so that their copies cannot be recognised.
+	// lacksSecrets is set if the Secrets of the scope may not be listed, so that not all of their copies are recognised.
 	lacksSecrets bool
 }
 
@@ -58,7 +59,7 @@ func (r *reading) warnings() []report.Warning {
 	if !r.lacksSecrets {
 		return nil
 	}
-	return []report.Warning{plan.RightMissing(plan.User, "list", plan.Secret, "copies of their values in other objects are masked only under names such as DB_PASSWORD")}
+	return []report.Warning{plan.RightMissing(plan.User, "list", plan.Secret, "copies of their values in other objects are masked only under names such as DB_PASSWORD, or if an object refers to one that you may get")}
 }
 
 // secrets gathers the values whose copies must be masked. It is safe for concurrent use.
@@ -129,6 +130,11 @@ func readCluster(ctx context.Context, view plan.View, asked request) (*reading, 
 	if err := cmp.Or(reads.Wait(), context.Cause(ctx), r.lost); err != nil {
 		return nil, err
 	}
+	if r.lacksSecrets {
+		if err := r.readReferredSecrets(ctx); err != nil {
+			return nil, err
+		}
+	}
 	slices.SortFunc(r.Objects, func(a, b *snapshot.Object) int { return keyOf(a).compare(keyOf(b)) })
 	slices.SortFunc(r.Unread, func(a, b snapshot.Unread) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
@@ -193,7 +199,7 @@ func (r *reader) readOtherKinds(ctx context.Context) error {
 // readSecrets reads all Secrets whatever the scope, since any object may hold a copy of any of them.
 // Only a refusal lets the reading go on without them: after another failure, copies would stay unmasked.
 func (r *reader) readSecrets(ctx context.Context) error {
-	query := plan.Query{Kind: plan.Secret, Fields: helm.NoRecords}
+	query := plan.Query{Kind: plan.Secret, Fields: deployers.NoHelmRecords}
 	err := r.list(ctx, query)
 	if !apierrors.IsForbidden(err) {
 		return err
@@ -210,6 +216,19 @@ func (r *reader) readSecrets(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// readReferredSecrets is for a user who may get Secrets, but not list them.
+func (r *reader) readReferredSecrets(ctx context.Context) error {
+	references := mask.ReferencesOf("")
+	for _, o := range r.Objects {
+		references.Add(o.Namespace, plan.MapAt(o.Body.Decode()))
+	}
+	found, err := r.view.ReferredSecrets(ctx, references.SecretNames)
+	for _, secret := range found {
+		r.request.secrets.add(secret.Object)
+	}
+	return err
 }
 
 // list keeps nothing of a kind unless all of its pages have come.

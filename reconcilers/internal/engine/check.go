@@ -39,7 +39,7 @@ func (p *pass) check(ctx context.Context) []*reconcilerRun {
 // planChosen runs all of the cluster's reconcilers.
 func (p *pass) planChosen(ctx context.Context) []*reconcilerRun {
 	runs := p.planAll(ctx, p.Reconcilers(p.cluster))
-	p.secrets.expect(ctx, func() []*reconcilerRun { return slices.Clone(runs) })
+	p.expectSecrets(ctx, func() []*reconcilerRun { return slices.Clone(runs) })
 	return runs
 }
 

@@ -143,4 +143,7 @@ func (f failing) Identity(context.Context) (plan.Identity, error)         { retu
 func (f failing) Versions(context.Context, string) ([]string, error)      { return nil, f.err }
 func (f failing) Schema(context.Context, plan.Kind) (*schema.Node, error) { return nil, f.err }
 func (f failing) Scan(context.Context, plan.Query, plan.Visitor) error    { return f.err }
-func (f failing) Catalog(context.Context) (plan.Catalog, error)           { return plan.Catalog{}, f.err }
+func (f failing) ReferredSecrets(context.Context, plan.SecretNames) ([]*plan.Live, error) {
+	return nil, f.err
+}
+func (f failing) Catalog(context.Context) (plan.Catalog, error) { return plan.Catalog{}, f.err }

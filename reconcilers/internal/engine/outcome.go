@@ -89,7 +89,7 @@ func (p *pass) outcome(runs []*reconcilerRun, warnings []report.Warning) Outcome
 	outcome.Drifts = p.drifts(listed, rows)
 	// A Secret that was asked for has the error on its own row.
 	if unread := p.secrets.latest.unread; unread != nil && !unread.selected {
-		n.fail(report.Note{}, unread.failure())
+		n.fail(report.Note{}, unread.err)
 	}
 	n.warn("", p.secrets.latest.referred.warnings())
 	outcome.Cluster = report.Cluster{

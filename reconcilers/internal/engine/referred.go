@@ -3,20 +3,17 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
@@ -27,8 +24,11 @@ import (
 // since a value may be pasted into any namespace.
 type referredSecrets struct {
 	// read returns the values of some Secrets, and one that it failed to read.
-	read     func(*read.Server, mask.References) (mask.Values, *unreadSecret)
-	byServer func() map[*read.Server]*referredOnServer
+	read func(*read.Server, plan.SecretNames) (mask.Values, *unreadSecret)
+	// readNamespace is set if objects are audited. Their metadata does not tell which Secrets
+	// they refer to, so it reads all those beside an object that is shown.
+	readNamespace func(*read.Server, string) (mask.Values, *unreadSecret)
+	byServer      map[*read.Server]*referredOnServer
 	// unread is set once a Secret could not be read, and values are hidden for that.
 	unread atomic.Pointer[unreadSecret]
 }
@@ -36,52 +36,83 @@ type referredSecrets struct {
 type secretNames = sets.Set[types.NamespacedName]
 
 type referredOnServer struct {
-	objects []*desired
-
-	once sync.Once
-	// known names the Secrets that have been looked for, or are gathered as the pass's own.
+	// known names the Secrets that are gathered as the pass's own, or by values.
 	known  secretNames
-	values mask.Values
-	unread *unreadSecret
+	values func() (mask.Values, *unreadSecret)
+	// byNamespace holds such a function for each namespace whose Secrets are all read.
+	byNamespace sync.Map
 }
 
-// referredReaders is how many Secrets are read at a time, where no list has them.
-const referredReaders = 8
-
-func newReferredSecrets(ctx context.Context, runs []*reconcilerRun) *referredSecrets {
-	return &referredSecrets{
-		read: func(server *read.Server, references mask.References) (mask.Values, *unreadSecret) {
-			return readSecrets(ctx, server, references)
-		},
-		byServer: sync.OnceValue(func() map[*read.Server]*referredOnServer {
-			groups := map[*read.Server]*referredOnServer{}
-			for o := range allObjects(runs) {
-				if o.Policy.IsAuthored() && o.server != nil {
-					groups[o.server] = cmp.Or(groups[o.server], &referredOnServer{})
-					groups[o.server].objects = append(groups[o.server].objects, o)
-				}
-			}
-			return groups
-		}),
+func newReferredSecrets(ctx context.Context, runs []*reconcilerRun, all references) *referredSecrets {
+	r := &referredSecrets{byServer: map[*read.Server]*referredOnServer{}}
+	r.read = func(server *read.Server, names plan.SecretNames) (mask.Values, *unreadSecret) {
+		found, err := server.ReferredSecrets(ctx, names)
+		collector := mask.NewCollector()
+		for _, secret := range found {
+			collector.Add(secret.Object)
+		}
+		return collected(collector, err)
 	}
+	if slices.ContainsFunc(runs, (*reconcilerRun).audits) {
+		r.readNamespace = func(server *read.Server, namespace string) (mask.Values, *unreadSecret) {
+			collector := mask.NewCollector()
+			query := plan.Query{Kind: plan.Secret, Namespace: namespace, Fields: deployers.NoHelmRecords}
+			err := new(read.Log).View(server).Scan(ctx, query, plan.Visitor{Start: func() {}, Visit: func(secret *plan.Live) { collector.Add(secret.Object) }})
+			return collected(collector, read.UnreadSecret(kube.Name{Namespace: namespace, Name: "*"}, err))
+		}
+	}
+	own := map[*read.Server]secretNames{}
+	for o := range allObjects(runs) {
+		if !o.Policy.IsAuthored() || o.server == nil {
+			continue
+		} else if own[o.server] == nil {
+			own[o.server] = secretNames{}
+		}
+		if kinds.Of(o.Kind).Confidential {
+			own[o.server].Insert(types.NamespacedName(nameOf(o.Ref)))
+		}
+	}
+	for server, gathered := range own {
+		others := all[server.Key].Without(gathered)
+		r.byServer[server] = &referredOnServer{
+			known:  gathered.Union(others.Certain).Union(others.Possible),
+			values: sync.OnceValues(func() (mask.Values, *unreadSecret) { return r.read(server, others) }),
+		}
+	}
+	return r
+}
+
+func collected(collector *mask.Collector, err error) (mask.Values, *unreadSecret) {
+	if err != nil {
+		return collector.Values(), &unreadSecret{err: err}
+	}
+	return collector.Values(), nil
+}
+
+func (run *reconcilerRun) audits() bool {
+	return slices.ContainsFunc(run.plans, func(d *placedPlan) bool { return d.Scan != nil })
 }
 
 // valuesFor returns the values that an object, in the given forms, may have copies of.
 func (r *referredSecrets) valuesFor(o *desired, forms []plan.Body) ([]mask.Values, *unreadSecret) {
-	if r == nil || r.byServer()[o.server] == nil {
+	if r == nil || r.byServer[o.server] == nil {
 		return nil, nil
 	}
-	on := r.byServer()[o.server]
-	on.once.Do(func() {
-		own, references := referencesOf(on.objects)
-		on.known = own.Union(references.Certain).Union(references.Possible)
-		on.values, on.unread = r.read(o.server, references.Without(own))
-	})
-	// The live object may refer to a Secret that no desired one does.
-	values, unread := []mask.Values{on.values}, on.unread
-	if further := mask.ReferencesOf(o.Namespace, forms...).Without(on.known); len(further.Certain)+len(further.Possible) > 0 {
-		more, alsoUnread := r.read(o.server, further)
+	on := r.byServer[o.server]
+	var values []mask.Values
+	var unread *unreadSecret
+	add := func(more mask.Values, alsoUnread *unreadSecret) {
 		values, unread = append(values, more), cmp.Or(unread, alsoUnread)
+	}
+	add(on.values())
+	if r.readNamespace != nil && o.Namespace != "" {
+		beside := sync.OnceValues(func() (mask.Values, *unreadSecret) { return r.readNamespace(o.server, o.Namespace) })
+		once, _ := on.byNamespace.LoadOrStore(o.Namespace, beside)
+		add(once.(func() (mask.Values, *unreadSecret))())
+	}
+	// A form that was made or read since may refer to one more.
+	if further := mask.ReferencesOf(o.Namespace, forms...).Without(on.known); !further.IsEmpty() {
+		add(r.read(o.server, further))
 	}
 	r.unread.CompareAndSwap(nil, unread)
 	return values, unread
@@ -92,99 +123,27 @@ func (r *referredSecrets) warnings() []report.Warning {
 	if r == nil || r.unread.Load() == nil {
 		return nil
 	}
-	return []report.Warning{{ID: "ValuesHidden", Message: "values are hidden: " + r.unread.Load().failure().Error()}}
-}
-
-// referencesOf returns the Secrets among some objects, and what the others say of Secrets.
-func referencesOf(objects []*desired) (own secretNames, references mask.References) {
-	own, references = secretNames{}, mask.ReferencesOf("")
-	for _, o := range objects {
-		if kinds.Of(o.Kind).Confidential {
-			own.Insert(types.NamespacedName(nameOf(o.Ref)))
-		} else {
-			references.Add(o.Namespace, bodyOf(o.Object, nil))
-		}
-	}
-	return own, references
+	return []report.Warning{{ID: "ValuesHidden", Message: "values are hidden: " + r.unread.Load().err.Error()}}
 }
 
 // secretNamesOf returns the texts that name a Secret which a run has or refers to.
 func secretNamesOf(ctx context.Context, run *reconcilerRun) sets.Set[string] {
-	objects := slices.Collect(maps.Values(run.objects))
-	own, references := referencesOf(objects)
-	if i := slices.IndexFunc(objects, func(o *desired) bool { return o.server != nil }); i >= 0 {
+	own, referred := secretNames{}, mask.ReferencesOf("")
+	var server *read.Server
+	for _, o := range run.objects {
+		if server = cmp.Or(server, o.server); kinds.Of(o.Kind).Confidential {
+			own.Insert(types.NamespacedName(nameOf(o.Ref)))
+		} else {
+			referred.Add(o.Namespace, bodyOf(o.Object, nil))
+		}
+	}
+	if server != nil {
 		// After a failure, a name is only hidden.
-		existing, _ := existingSecrets(ctx, objects[i].server, references.Possible.Difference(own))
+		existing, _ := server.ExistingSecrets(ctx, referred.Possible.Difference(own))
 		own = own.Union(existing)
 	}
 	for secret := range own {
-		references.Names.Insert(secret.Name, secret.String())
+		referred.Names.Insert(secret.Name, secret.String())
 	}
-	return references.Names
-}
-
-// existingSecrets returns those of the possible names that are a Secret's. It asks for
-// none of them, since that would put what may be a password into the audit log.
-func existingSecrets(ctx context.Context, server *read.Server, possible secretNames) (existing secretNames, unread *unreadSecret) {
-	unique := sets.New[string]()
-	for name := range possible {
-		unique.Insert(name.Namespace)
-	}
-	namespaces := sets.List(unique)
-	names, errs := make([][]string, len(namespaces)), make([]error, len(namespaces))
-	parallel.Each(len(namespaces), referredReaders, func(i int) { names[i], errs[i] = readableSecrets(ctx, server, namespaces[i]) })
-	existing = secretNames{}
-	for i, namespace := range namespaces {
-		for _, name := range names[i] {
-			existing.Insert(types.NamespacedName{Namespace: namespace, Name: name})
-		}
-		if errs[i] != nil {
-			unread = &unreadSecret{Ref: plan.Secret.On(plan.User, namespace, "*"), err: errs[i]}
-		}
-	}
-	return existing.Intersection(possible), unread
-}
-
-// readableSecrets names the Secrets of a namespace that the user may read. It fails if there may be others.
-func readableSecrets(ctx context.Context, server *read.Server, namespace string) (names []string, _ error) {
-	listed, err := server.List(ctx, plan.Query{Kind: plan.Secret, Namespace: namespace, MetadataOnly: true})
-	if apierrors.IsForbidden(err) {
-		gettable, reviewErr := server.Gettable(ctx, plan.Secret, namespace)
-		if gettable.All || mayHideValues(reviewErr) {
-			return nil, err
-		}
-		return gettable.Names, nil
-	} else if mayHideValues(err) {
-		return nil, err
-	}
-	for _, secret := range listed {
-		names = append(names, secret.GetName())
-	}
-	return names, nil
-}
-
-func readSecrets(ctx context.Context, server *read.Server, references mask.References) (mask.Values, *unreadSecret) {
-	existing, unread := existingSecrets(ctx, server, references.Possible)
-	var names []kube.Name
-	for name := range references.Certain.Union(existing) {
-		names = append(names, kube.Name(name))
-	}
-	server.Load(ctx, plan.Secret, names)
-	found, errs := make([]*plan.Live, len(names)), make([]error, len(names))
-	parallel.Each(len(names), referredReaders, func(i int) { found[i], errs[i] = server.Get(ctx, plan.Secret, names[i]) })
-	collector := mask.NewCollector()
-	for i, name := range names {
-		if found[i] != nil {
-			collector.Add(found[i].Object)
-		} else if mayHideValues(errs[i]) {
-			unread = &unreadSecret{Ref: plan.Secret.On(plan.User, name.Namespace, name.Name), err: errs[i]}
-		}
-	}
-	return collector.Values(), unread
-}
-
-// mayHideValues reports whether a Secret that could not be read may have values that we should know.
-// One that the user may not read does not count, or no role without Secrets could see a diff.
-func mayHideValues(err error) bool {
-	return err != nil && !apierrors.IsForbidden(err) && !errors.Is(err, plan.ErrNoAPI)
+	return referred.Names
 }

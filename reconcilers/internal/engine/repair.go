@@ -43,7 +43,7 @@ func (r *repair) converge(ctx context.Context, earlier []*reconcilerRun) *reconc
 	for attempt := 1; ; attempt++ {
 		run := newRun(r.Reconcilers(r.cluster)[index], earlier, written)
 		r.runReconciler(ctx, run)
-		r.secrets.expect(ctx, func() []*reconcilerRun {
+		r.expectSecrets(ctx, func() []*reconcilerRun {
 			runs := append(slices.Clone(earlier), run)
 			if slices.ContainsFunc(selected(run), func(o *desired) bool { return o.Policy.IsAuthored() }) {
 				runs = append(runs, preview()...)

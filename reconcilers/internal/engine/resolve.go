@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -35,6 +36,30 @@ func (b batch) load(ctx context.Context, names []kube.Name) {
 		b.server.Stream(ctx, b.kind, names, b.labels, func([]kube.Name) {})
 	}
 	b.server.Load(ctx, b.kind, names)
+}
+
+// each passes on the live side of some objects, and keeps no more of them in memory than resolve does.
+func (b batch) each(ctx context.Context, members []*desired, found func(o *desired, live *plan.Live, err error)) {
+	if b.guest && len(members) >= manyObjects {
+		waiting := make(map[kube.Name]*desired, len(members))
+		for _, o := range members {
+			waiting[nameOf(o.Ref)] = o
+		}
+		b.server.Scan(ctx, b.kind, namesOf(members), b.labels, func(page []*plan.Live) {
+			for _, live := range page {
+				if o := waiting[kube.NameOf(live)]; o != nil {
+					found(o, live, nil)
+					delete(waiting, kube.NameOf(live))
+				}
+			}
+		})
+		members = slices.Collect(maps.Values(waiting))
+	}
+	b.load(ctx, namesOf(members))
+	for _, o := range members {
+		live, err := b.server.Get(ctx, b.kind, nameOf(o.Ref))
+		found(o, live, err)
+	}
 }
 
 func namesOf(objects []*desired) []kube.Name {
@@ -105,6 +130,7 @@ func (r *result) release() {
 	}
 	r.releasedVersion = r.Live.GetResourceVersion()
 	r.remarks = r.Remarks()
+	r.desired.leaveReferences(r.Live)
 	r.Live, r.Given, r.Comparison = nil, nil, judge.Comparison{}
 	r.desired.server.Release(r.Kind, nameOf(r.Ref))
 }

@@ -6,10 +6,12 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/inputs/filter"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/kinds"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/owners"
@@ -50,7 +52,7 @@ type placedPlan struct {
 	byNamespace func() map[string][]*desired
 }
 
-// desired is one object of a plan, within a pass. It never changes.
+// desired is one object of a plan, within a pass.
 type desired struct {
 	*plan.Object
 	run  *reconcilerRun
@@ -63,6 +65,8 @@ type desired struct {
 	ignoredBy *filter.Ignore
 	// needsDryRun is set once the object's write has turned out not to confirm its drift.
 	needsDryRun bool
+	// leftReferences is set once the live object's body has been let go.
+	leftReferences atomic.Pointer[mask.References]
 }
 
 func (o *desired) source() *report.Source { return cmp.Or(o.Source, o.plan.Source) }

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/kube"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/cluster/read"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/compare"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/fieldpath"
@@ -28,37 +28,38 @@ type secrets struct {
 }
 
 type unreadSecret struct {
-	plan.Ref
 	err error
 	// selected is set if the Secret has a row, which reports the error.
 	selected bool
 }
 
-func (u *unreadSecret) failure() error {
-	return fmt.Errorf("%s could not be read, so copies of its values could not be masked: %w", u.Ref, u.err)
-}
-
 // A secretGatherer keeps what it has gathered for the whole pass, since a repair
 // may replace or delete a value that other objects still hold.
 type secretGatherer struct {
-	collector *mask.Collector
-	done      map[*reconcilerRun]bool
-	latest    secrets
+	collector  *mask.Collector
+	references references
+	done       map[*reconcilerRun]bool
+	latest     secrets
 	// gather reads the Secrets of the runs that are known by now. It is called before
 	// the first write or masked value, so a pass that has neither reads no Secret for it.
 	gather func() secrets
 }
 
 func newSecretGatherer() *secretGatherer {
-	return &secretGatherer{collector: mask.NewCollector(), done: map[*reconcilerRun]bool{}, gather: func() secrets { return secrets{} }}
+	return &secretGatherer{collector: mask.NewCollector(), references: references{}, done: map[*reconcilerRun]bool{}, gather: func() secrets { return secrets{} }}
 }
 
-// expect names the runs whose Secrets are masked from now on.
-func (g *secretGatherer) expect(ctx context.Context, runs func() []*reconcilerRun) {
+// expectSecrets names the runs whose Secrets are masked from now on.
+func (p *pass) expectSecrets(ctx context.Context, runs func() []*reconcilerRun) {
+	g := p.secrets
 	g.gather = sync.OnceValue(func() secrets {
 		all := runs()
-		g.add(ctx, slices.DeleteFunc(slices.Clone(all), func(run *reconcilerRun) bool { return g.done[run] }))
-		g.latest.referred = newReferredSecrets(ctx, all)
+		added := slices.DeleteFunc(slices.Clone(all), func(run *reconcilerRun) bool { return g.done[run] })
+		g.add(ctx, added)
+		for _, run := range added {
+			g.references.addAll(p.referencesIn(ctx, run))
+		}
+		g.latest.referred = newReferredSecrets(ctx, all, g.references)
 		return g.latest
 	})
 }
@@ -67,7 +68,14 @@ func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
 	batches := map[batch][]*desired{}
 	// patched holds the Secrets whose desired values follow from the live ones, as under a SyncSet's patch.
 	patched := map[kube.Name][]*desired{}
-	addLive := func(live *plan.Live) {
+	var unread *unreadSecret
+	addLive := func(secret *desired, live *plan.Live, err error) {
+		if err = read.UnreadSecret(nameOf(secret.Ref), err); err != nil {
+			unread = &unreadSecret{err, secret.selected}
+		}
+		if live == nil {
+			return
+		}
 		g.collector.Add(live.Object)
 		for _, o := range patched[kube.NameOf(live)] {
 			g.addDesired(o, live)
@@ -91,9 +99,8 @@ func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
 			}
 		}
 	}
-	var unread *unreadSecret
 	for b, members := range batches {
-		unread = cmp.Or(b.each(ctx, members, addLive), unread)
+		b.each(ctx, members, addLive)
 	}
 	g.latest = secrets{values: g.collector.Values(), unread: unread}
 }
@@ -105,30 +112,6 @@ func (g *secretGatherer) addDesired(o *desired, live *plan.Live) bool {
 		g.collector.Add(body, compare.Normalize(o.Object, body, nil))
 	}
 	return body != nil
-}
-
-// each passes on the live side of some Secrets, and returns one that it failed to read.
-func (b batch) each(ctx context.Context, members []*desired, found func(*plan.Live)) (unread *unreadSecret) {
-	if b.guest && len(members) >= manyObjects {
-		met := map[kube.Name]bool{}
-		b.server.Scan(ctx, b.kind, namesOf(members), b.labels, func(page []*plan.Live) {
-			for _, live := range page {
-				met[kube.NameOf(live)] = true
-				found(live)
-			}
-		})
-		members = slices.DeleteFunc(members, func(o *desired) bool { return met[nameOf(o.Ref)] })
-	}
-	b.load(ctx, namesOf(members))
-	for _, o := range members {
-		switch live, err := b.server.Get(ctx, b.kind, nameOf(o.Ref)); {
-		case live != nil:
-			found(live)
-		case mayHideValues(err):
-			unread = &unreadSecret{o.Ref, err, o.selected}
-		}
-	}
-	return unread
 }
 
 // bodyOf returns the desired body of an object. It is nil if the reconciler

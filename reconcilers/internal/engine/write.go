@@ -73,7 +73,7 @@ func (r *repair) checkMaskable(pending *result) error {
 		return nil
 	}
 	if _, unread := r.secretValues(pending.desired, []plan.Body{pending.LiveBody(), pending.Want}); unread != nil {
-		return fmt.Errorf("not written, since the journal would not be safe: %w", unread.failure())
+		return fmt.Errorf("not written, since the journal would not be safe: %w", unread.err)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/schema"
 )
@@ -46,7 +47,20 @@ type View interface {
 	Identity(ctx context.Context) (Identity, error)
 	// Download gets a file from a Pod by port-forward. It is neither remembered nor recorded.
 	Download(ctx context.Context, file PodFile) ([]byte, error)
+	// ReferredSecrets returns those that the user may read, to mask their copies by. After an error there may be more.
+	ReferredSecrets(ctx context.Context, names SecretNames) ([]*Live, error)
 }
+
+// SecretNames are those that some objects refer to.
+type SecretNames struct {
+	Certain sets.Set[types.NamespacedName]
+	// Possible ones are under a key such as "secret". Each may be a secret value
+	// instead, and so must not be sent to a server, whose logs keep names.
+	Possible sets.Set[types.NamespacedName]
+}
+
+// IsEmpty reports whether there is no name.
+func (n SecretNames) IsEmpty() bool { return len(n.Certain)+len(n.Possible) == 0 }
 
 type guessKey struct{}
 

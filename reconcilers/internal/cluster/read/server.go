@@ -41,12 +41,13 @@ type Server struct {
 	client   memo[struct{}, *kube.Client]
 	objects  memo[objectKey, *plan.Live]
 	lists    memo[plan.Query, *listing]
-	gettable memo[objectKey, kube.Gettable]
 	kinds    memo[string, []plan.Kind]
 	versions memo[string, []string]
 	identity memo[struct{}, plan.Identity]
 	schemas  memo[string, *schema.Document]
 	defined  memo[definedKey, *schema.Node]
+	// gettable holds, by namespace, which Secrets the user may get.
+	gettable memo[string, kube.Gettable]
 }
 
 type objectKey struct {
@@ -106,13 +107,6 @@ func (s *Server) remember(kind plan.Kind, objects []*plan.Live) {
 			s.objects.set(objectKey{kind, name}, object, nil)
 		}
 	}
-}
-
-// Gettable tells which objects of a kind the user may get in a namespace.
-func (s *Server) Gettable(ctx context.Context, kind plan.Kind, namespace string) (kube.Gettable, error) {
-	return s.gettable.get(ctx, objectKey{kind, kube.Name{Namespace: namespace}}, func() (kube.Gettable, error) {
-		return call(ctx, s, func(client *kube.Client) (kube.Gettable, error) { return client.Gettable(ctx, kind, namespace) })
-	})
 }
 
 // Kind looks up how the server serves a kind.

@@ -2,6 +2,7 @@ package mask
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,17 +15,14 @@ import (
 // References are what some objects say of Secrets, by the conventions that
 // built-in and custom kinds share: secretName, secretKeyRef, existingSecret.
 type References struct {
-	Certain sets.Set[types.NamespacedName]
-	// Possible ones are under a key such as "secret". Each may be a secret value
-	// instead, and so must not be sent to a server, whose logs keep names.
-	Possible sets.Set[types.NamespacedName]
+	plan.SecretNames
 	// Names holds the texts that certainly name a Secret or one of its keys.
 	Names sets.Set[string]
 }
 
 // ReferencesOf returns those of an object in a namespace, given the forms that it comes in.
 func ReferencesOf(namespace string, forms ...plan.Body) References {
-	r := References{sets.New[types.NamespacedName](), sets.New[types.NamespacedName](), sets.New[string]()}
+	r := References{plan.SecretNames{Certain: sets.New[types.NamespacedName](), Possible: sets.New[types.NamespacedName]()}, sets.New[string]()}
 	r.Add(namespace, forms...)
 	return r
 }
@@ -36,9 +34,16 @@ func (r References) Add(namespace string, forms ...plan.Body) {
 	}
 }
 
-// Without leaves out some Secrets.
-func (r References) Without(secrets sets.Set[types.NamespacedName]) References {
-	return References{r.Certain.Difference(secrets), r.Possible.Difference(secrets), r.Names}
+// Merge takes those of other objects.
+func (r References) Merge(others References) {
+	maps.Copy(r.Certain, others.Certain)
+	maps.Copy(r.Possible, others.Possible)
+	maps.Copy(r.Names, others.Names)
+}
+
+// Without returns the names of the Secrets but some.
+func (r References) Without(secrets sets.Set[types.NamespacedName]) plan.SecretNames {
+	return plan.SecretNames{Certain: r.Certain.Difference(secrets), Possible: r.Possible.Difference(secrets)}
 }
 
 func (r References) find(namespace, name string, value any) {

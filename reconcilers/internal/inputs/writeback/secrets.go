@@ -10,8 +10,8 @@ import (
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/engine/mask"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/fleet"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
-	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/sources/helm"
 )
 
 // A report knows only the Secrets that a source has or refers to. What goes into a file ends up
@@ -21,7 +21,7 @@ import (
 func (s *search) secretsBeside(ctx context.Context, member *fleet.Member, namespace string) (mask.Values, error) {
 	collector := mask.NewCollector()
 	visit := s.Inputs.Visit(ctx, member.Destination, func(ctx context.Context, view plan.View) error {
-		query := plan.Query{Kind: plan.Secret, Namespace: namespace, Fields: helm.NoRecords}
+		query := plan.Query{Kind: plan.Secret, Namespace: namespace, Fields: deployers.NoHelmRecords}
 		err := view.Scan(ctx, query, plan.Visitor{Start: func() {}, Visit: func(live *plan.Live) {
 			data := maps.Clone(plan.MapAt(live.Object, "data"))
 			if live.Text("type") == string(corev1.SecretTypeServiceAccountToken) {

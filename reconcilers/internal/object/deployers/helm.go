@@ -12,6 +12,10 @@ const (
 	managedByKey        = "app.kubernetes.io/managed-by"
 	managedByHelm       = "Helm"
 
+	// HelmRecordType is that of the Secrets in which Helm stores its releases, and NoHelmRecords the field selector for all others.
+	HelmRecordType = "helm.sh/release.v1"
+	NoHelmRecords  = "type!=" + HelmRecordType
+
 	// HelmSelector matches the objects of all releases.
 	HelmSelector = managedByKey + "=" + managedByHelm
 )

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// NoRecords is the field selector for all Secrets but Helm's records.
-	NoRecords = "type!=" + recordType
 	// Deployed is the status of a revision that succeeded.
 	Deployed = deployed
 	// Uninstalled is the status of a release that is gone, but whose history was kept.

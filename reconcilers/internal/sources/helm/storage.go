@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
+	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/object/deployers"
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
 )
 
@@ -21,7 +22,6 @@ var drivers = []plan.Kind{plan.Secret, plan.ConfigMap}
 
 const (
 	recordPrefix = "sh.helm.release.v1."
-	recordType   = "helm.sh/release.v1"
 
 	deployed       = "deployed"
 	superseded     = "superseded"
@@ -70,7 +70,7 @@ type storage struct {
 func (s storage) query(driver plan.Kind, status string) plan.Query {
 	query := plan.Query{Kind: driver, Namespace: s.namespace, Labels: "owner=helm"}
 	if driver == plan.Secret {
-		query.Fields = "type=" + recordType
+		query.Fields = "type=" + deployers.HelmRecordType
 	}
 	if status != "" {
 		query.Labels += ",status=" + status
