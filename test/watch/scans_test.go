@@ -3,6 +3,7 @@ package watch_test
 import (
 	"fmt"
 	"path"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -29,7 +30,8 @@ func TestHandEditListsOnlyItsOwnKindAgain(t *testing.T) {
 		w.await(t, report.EventDrifted, edited.Name, 1)
 		listed := sets.New[string]()
 		for _, request := range proxy.Requests() {
-			if request.Query.Has("limit") {
+			// The Secrets beside the edited object are read to mask it.
+			if request.Query.Has("limit") && !strings.HasSuffix(request.Path, "/"+edited.Namespace+"/secrets") {
 				listed.Insert(path.Base(request.Path))
 			}
 		}

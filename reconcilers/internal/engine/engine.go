@@ -143,6 +143,7 @@ func (p *pass) run(ctx context.Context) Outcome {
 	case Repair, DryRun:
 		runs = p.repair(ctx)
 	}
+	p.rememberReferences(ctx, runs)
 	p.warnOfRivals(ctx, runs)
 	return p.outcome(runs, p.reviewRescues(ctx))
 }

@@ -32,26 +32,46 @@ func (r references) addAll(others references) {
 // A referencesKey recalls the references of all the live objects of one reconciler.
 type referencesKey string
 
-// referencesIn returns what a run's objects say of Secrets, as desired and as live. A value
-// may be pasted into any object, so the ones that a focused pass leaves out count too.
+// referencesIn returns what a run's objects say of Secrets, as desired and as live.
 func (p *pass) referencesIn(ctx context.Context, run *reconcilerRun) references {
 	found := references{}
+	for _, o := range run.objects {
+		if o.mayReferToSecrets() {
+			found.add(o.server.Key, mask.ReferencesOf(o.Namespace, bodyOf(o.Object, nil)))
+		}
+	}
+	found.addAll(p.recallReferences(ctx, run))
+	return found
+}
+
+// recallReferences returns those of a run's live objects. A value may be pasted into any object,
+// so the ones that a focused pass leaves out count too, as the pass's memory has them.
+func (p *pass) recallReferences(ctx context.Context, run *reconcilerRun) references {
 	var checked []*desired
 	for _, o := range run.objects {
-		if !o.mayReferToSecrets() {
-			continue
-		}
-		found.add(o.server.Key, mask.ReferencesOf(o.Namespace, bodyOf(o.Object, nil)))
-		if o.ignoredBy == nil && filter.Selects(p.Objects, o.Ref) {
+		if o.mayReferToSecrets() && o.ignoredBy == nil && filter.Selects(p.Objects, o.Ref) {
 			checked = append(checked, o)
 		}
 	}
-	if p.Focus != nil && len(checked) > 0 {
-		found.addAll(p.memory.recall(referencesKey(run.reconciler.Name()), func() any { return liveReferences(ctx, checked) }).(references))
-		checked = slices.DeleteFunc(checked, func(o *desired) bool { return !o.selected })
+	isNew := false
+	known := p.memory.recall(referencesKey(run.reconciler.Name()), func() any {
+		isNew = true
+		return liveReferences(ctx, checked)
+	}).(references)
+	if !isNew {
+		known.addAll(liveReferences(ctx, slices.DeleteFunc(checked, func(o *desired) bool { return !o.selected })))
 	}
-	found.addAll(liveReferences(ctx, checked))
-	return found
+	return known
+}
+
+// rememberReferences spares the focused passes of a watch the reading of other objects.
+func (p *pass) rememberReferences(ctx context.Context, runs []*reconcilerRun) {
+	if p.Memory == nil {
+		return
+	}
+	for _, run := range runs {
+		p.recallReferences(ctx, run)
+	}
 }
 
 // mayReferToSecrets leaves out CRDs, which only describe references and are slow to read.
