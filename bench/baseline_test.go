@@ -37,7 +37,7 @@ func rivalOf(b *testing.B, c command) *rival {
 	return r
 }
 
-// follow runs the baseline after a run of ours. It may disagree on whether there
+// follow runs the baseline, given our latest run. It may disagree on whether there
 // is drift, but is out of the race if it fails, as it does for a flag that it lacks.
 func (r *rival) follow(b *testing.B, ours cost) {
 	b.Helper()

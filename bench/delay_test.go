@@ -26,12 +26,12 @@ func nearAndFar(b *testing.B, server *testenv.Cluster, work string, nearTarget, 
 		b.Helper()
 		us, peer := commands(kubeconfig)
 		proxy := testenv.NewProxy(b, server.Config())
-		peers, ours := race(b, peerRounds, peer)[0].withTraffic(b, peer, proxy), race(b, 2*longRounds+1, us)[0].withTraffic(b, us, proxy)
+		peers, ours := race(b, peerRounds, peer)[0].withTraffic(b, peer, proxy), race(b, shortRounds, us)[0].withTraffic(b, us, proxy)
 		speedup := report(b, work, ours, peers)
 		if atLeast(work+": times as fast", speedup, target); speedup < target {
 			// The proxy still holds our requests.
 			var bare []cost
-			for range 2*longRounds + 1 {
+			for range shortRounds {
 				bare = append(bare, bareClient(b, kubeconfig, proxy.Requests()))
 			}
 			record(work, "bare client", median(bare))

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -119,11 +120,18 @@ func race(b *testing.B, rounds int, commands ...command) []cost {
 	for i, c := range commands {
 		rivals[i] = rivalOf(b, c)
 	}
-	for range rounds + 1 {
+	// In strict turns, the server's garbage collections can fall on the same build each time.
+	order := rand.New(rand.NewPCG(1, 2))
+	for round := range rounds + 1 {
 		for i, c := range commands {
-			ours := c.run(b)
-			all[i] = append(all[i], ours)
-			rivals[i].follow(b, ours)
+			rivalFirst := round > 0 && order.IntN(2) == 0
+			if rivalFirst {
+				rivals[i].follow(b, all[i][round-1])
+			}
+			all[i] = append(all[i], c.run(b))
+			if !rivalFirst {
+				rivals[i].follow(b, all[i][round])
+			}
 		}
 	}
 	medians := make([]cost, len(commands))

@@ -131,15 +131,15 @@ func (s *Scanner) scan(ctx context.Context, read plan.Reader) *Result {
 	scanKind := func(kind plan.Kind) Result {
 		return plan.Recall(read, plan.ScanKey{Kind: kind, Trigger: &s.trigger}, func() Result { return s.list(ctx, view, kind) })
 	}
-	// The server may take longer to list its CRDs than all other kinds together, so they do not wait for discovery.
-	if slowest := plan.CustomResourceDefinition; s.namespace == "" && read.SelectsKind(slowest) {
-		parallel.Prefetch(func() error { return scanKind(slowest).Err })
+	// The kinds that every server has need not wait for discovery. Its CRDs may take it longer than all others together.
+	for _, kind := range s.kindsToList(plan.Catalog{Kinds: plan.BuiltinKinds()}, read) {
+		parallel.Prefetch(func() error { return scanKind(kind).Err })
 	}
 	catalog, err := view.Catalog(ctx)
 	if err != nil {
 		return &Result{Err: err}
 	}
-	listed := slices.DeleteFunc(Kinds(catalog, s.namespace), func(kind plan.Kind) bool { return !read.SelectsKind(kind) && !bearsOnOthers(kind) })
+	listed := s.kindsToList(catalog, read)
 	parts := make([]Result, len(listed))
 	parallel.Each(len(listed), maxLists, func(i int) { parts[i] = scanKind(listed[i]) })
 
@@ -164,6 +164,10 @@ func (s *Scanner) scan(ctx context.Context, read plan.Reader) *Result {
 	all.Gaps = all.describeGaps(catalog.Gaps)
 	all.dropInstalled(ctx, view)
 	return all
+}
+
+func (s *Scanner) kindsToList(catalog plan.Catalog, read plan.Reader) []plan.Kind {
+	return slices.DeleteFunc(Kinds(catalog, s.namespace), func(kind plan.Kind) bool { return !read.SelectsKind(kind) && !bearsOnOthers(kind) })
 }
 
 // bearsOnOthers reports whether a kind is needed even if the user has left it out.
