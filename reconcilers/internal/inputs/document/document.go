@@ -148,6 +148,9 @@ func (d *Decoder) Decode(text Text) ([]Document, []Error) {
 		return documents, nil
 	}
 	// YAML's flow style starts with a brace too.
+	if document, ok := decodeSimple(text); ok {
+		return []Document{document}, nil
+	}
 	documents, errs := d.decodeYAML(text)
 	if errs != nil && looksLikeJSON(text.text) {
 		return nil, jsonErrs

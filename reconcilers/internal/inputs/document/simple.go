@@ -36,8 +36,19 @@ func decodeSimple(text Text) (Document, bool) {
 	p := simpleParser{text: text.text, lines: lineCounter{text: text.text, line: text.line}}
 	p.skipToContent()
 	line := p.lines.advance(p.pos)
-	value := p.mapping(0)
+	var value any
+	if p.peek(0) != '{' {
+		value = p.mapping(0)
+	} else if value = p.leaf(-1, 0); hasItems(value) {
+		// Only the full parser tells the lines of a List's items in flow style.
+		p.giveUp()
+	}
 	return Document{Value: value, Line: line, ItemLines: p.itemLines, source: text}, !p.gaveUp && p.column < 0
+}
+
+func hasItems(value any) bool {
+	fields, _ := value.(map[string]any)
+	return fields["items"] != nil
 }
 
 var isPlainASCII = func() (table [256]bool) {

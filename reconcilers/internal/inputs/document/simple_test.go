@@ -62,6 +62,18 @@ flow: [a, # comment
 ]
 `
 
+// inFlowStyle is a document as "kubectl get -o kyaml" prints it, and as people type it.
+const inFlowStyle = `# comment
+{
+  apiVersion: "v1", # comment
+  metadata: {name: a-b, "quoted key": 'it''s', on: yes},
+  args: [{
+    a: "one\
+     two",
+  }, -1.5, a:b, ],
+}
+`
+
 // disagreement says how the simple parser departs from the full one, and whether it read the stream.
 func disagreement(stream string) (difference string, read bool) {
 	for _, text := range Split([]byte(stream)) {
@@ -83,7 +95,14 @@ func disagreement(stream string) (difference string, read bool) {
 }
 
 func TestSimpleParserAgreesWithTheFullOne(t *testing.T) {
-	if difference, read := disagreement(everySimpleForm); difference != "" || !read {
+	t.Run("block", func(t *testing.T) { compareParsersAround(t, everySimpleForm) })
+	t.Run("flow", func(t *testing.T) { compareParsersAround(t, inFlowStyle) })
+}
+
+// compareParsersAround spoils a sound document in many ways.
+func compareParsersAround(t *testing.T, sound string) {
+	t.Helper()
+	if difference, read := disagreement(sound); difference != "" || !read {
 		t.Fatalf("read: %t %s", read, difference)
 	}
 	pieces := append(strings.Fields(`- : # ' " \ | |- |+ |1 >- > \n \u \xe9 + [ ] { } , ? & * ! % @ << ~ a 1 --- ... é .inf`),
@@ -92,7 +111,7 @@ func TestSimpleParserAgreesWithTheFullOne(t *testing.T) {
 	const rounds = 20000
 	readCount := 0
 	for range rounds {
-		stream := everySimpleForm
+		stream := sound
 		for range 1 + random.IntN(3) {
 			at := random.IntN(len(stream) + 1)
 			end := min(len(stream), at+[]int{0, 0, 1, 2, 5, len(stream)}[random.IntN(6)])
@@ -113,6 +132,7 @@ func TestSimpleParserAgreesWithTheFullOne(t *testing.T) {
 
 func FuzzSimpleParser(f *testing.F) {
 	f.Add(everySimpleForm)
+	f.Add(inFlowStyle)
 	f.Fuzz(func(t *testing.T, stream string) {
 		if difference, _ := disagreement(stream); difference != "" {
 			t.Fatal(difference)
