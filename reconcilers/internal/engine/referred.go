@@ -27,7 +27,7 @@ type referredSecrets struct {
 	read func(*read.Server, plan.SecretNames) (mask.Values, *unreadSecret)
 	// readNamespace is set if objects are audited. Their metadata does not tell which Secrets
 	// they refer to, so it reads all those beside an object that is shown.
-	readNamespace func(*read.Server, string) (mask.Values, *unreadSecret)
+	readNamespace func(_ *read.Server, namespace string, known secretNames) (mask.Values, *unreadSecret)
 	byServer      map[*read.Server]*referredOnServer
 	// unread is set once a Secret could not be read, and values are hidden for that.
 	unread atomic.Pointer[unreadSecret]
@@ -54,10 +54,10 @@ func newReferredSecrets(ctx context.Context, runs []*reconcilerRun, all referenc
 		return collected(collector, err)
 	}
 	if slices.ContainsFunc(runs, (*reconcilerRun).audits) {
-		r.readNamespace = func(server *read.Server, namespace string) (mask.Values, *unreadSecret) {
+		r.readNamespace = func(server *read.Server, namespace string, known secretNames) (mask.Values, *unreadSecret) {
 			collector := mask.NewCollector()
 			query := plan.Query{Kind: plan.Secret, Namespace: namespace, Fields: deployers.NoHelmRecords}
-			err := new(read.Log).View(server).Scan(ctx, query, plan.Visitor{Start: func() {}, Visit: func(secret *plan.Live) { collector.Add(secret.Object) }})
+			err := server.Each(ctx, query, func(name kube.Name) bool { return !known.Has(types.NamespacedName(name)) }, func(secret *plan.Live) { collector.Add(secret.Object) })
 			return collected(collector, read.UnreadSecret(kube.Name{Namespace: namespace, Name: "*"}, err))
 		}
 	}
@@ -106,7 +106,7 @@ func (r *referredSecrets) valuesFor(o *desired, forms []plan.Body) ([]mask.Value
 	}
 	add(on.values())
 	if r.readNamespace != nil && o.Namespace != "" {
-		beside := sync.OnceValues(func() (mask.Values, *unreadSecret) { return r.readNamespace(o.server, o.Namespace) })
+		beside := sync.OnceValues(func() (mask.Values, *unreadSecret) { return r.readNamespace(o.server, o.Namespace, on.known) })
 		once, _ := on.byNamespace.LoadOrStore(o.Namespace, beside)
 		add(once.(func() (mask.Values, *unreadSecret))())
 	}

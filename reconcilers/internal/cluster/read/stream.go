@@ -55,5 +55,18 @@ func (s *Server) Scan(ctx context.Context, kind plan.Kind, names []kube.Name, se
 	}
 }
 
+// Each passes on the objects of a list that keep accepts, some perhaps twice, and holds none.
+func (s *Server) Each(ctx context.Context, query plan.Query, keep func(kube.Name) bool, found func(*plan.Live)) error {
+	for page, err := range s.pages(ctx, query, 0, keep) {
+		if err != nil {
+			return err
+		}
+		for _, object := range page.Objects {
+			found(object)
+		}
+	}
+	return nil
+}
+
 // Release frees the memory of an object. The next Get reads it again.
 func (s *Server) Release(kind plan.Kind, name kube.Name) { s.objects.remove(objectKey{kind, name}) }

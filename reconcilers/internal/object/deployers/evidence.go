@@ -2,10 +2,11 @@ package deployers
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/internal/plan"
@@ -21,7 +22,7 @@ func MetadataOf(live *plan.Live) *metav1.ObjectMeta {
 		Labels: live.GetLabels(), Annotations: live.GetAnnotations(), OwnerReferences: live.GetOwnerReferences(),
 	}
 	// An object without managedFields has no writer on record.
-	_ = json.Unmarshal(live.ManagedFields, &object.ManagedFields)
+	_ = json.Unmarshal(live.ManagedFields, &object.ManagedFields, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return object
 }
 
