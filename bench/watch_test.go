@@ -110,7 +110,8 @@ func BenchmarkWatch(b *testing.B) {
 		for _, proxy := range proxies {
 			requests += len(slices.DeleteFunc(proxy.Requests(), testenv.Request.Watch))
 		}
-		return residentBytes(b, pid), requests, timeRepairs(b, edited, 101)
+		// After 25 repairs the object would be contested.
+		return residentBytes(b, pid), requests, timeRepairs(b, edited, 21)
 	}
 	resident, requests, latency := observe(testenv.Plugin(b))
 	if baseline != "" {
