@@ -172,7 +172,7 @@ func TestValueOfAKeyCalledSecretShowsOnlyIfItNamesOne(t *testing.T) {
 	wantNoText(t, fmt.Sprint(proxy.Requests()), words)
 	wantText(t, s.get("ConfigMap", "app"), words, liveSecret)
 
-	// as checks with a role that may not list Secrets.
+	// as checks with a role that has only some rights on Secrets.
 	as := func(verbs []string, names ...string) *report.Report {
 		user := s.as(s.cluster.UserIn(t, s.namespace,
 			rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"*"}},
@@ -183,10 +183,11 @@ func TestValueOfAKeyCalledSecretShowsOnlyIfItNamesOne(t *testing.T) {
 		wantNoText(t, []any{got, fmt.Sprint(proxy.Requests())}, words)
 		return got
 	}
-	byName := as([]string{"get"}, "basic-auth")
-	wantNoSecret(t, byName)
-	wantText(t, byName, `"desired":"basic-auth"`)
-	wantNoText(t, byName, "ValuesHidden")
+	for _, got := range []*report.Report{as([]string{"get"}, "basic-auth"), as([]string{"list"})} {
+		wantNoSecret(t, got)
+		wantText(t, got, `"desired":"basic-auth"`)
+		wantNoText(t, got, "ValuesHidden")
+	}
 
 	// Any Secret may be read, but nothing tells which values name one.
 	blind := as([]string{"get"})

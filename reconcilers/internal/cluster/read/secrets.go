@@ -50,10 +50,23 @@ func (s *Server) ReferredSecrets(ctx context.Context, referred plan.SecretNames)
 	found, errs := make([]*plan.Live, len(names)), make([]error, len(names))
 	parallel.Each(len(names), secretReaders, func(i int) {
 		var err error
-		found[i], err = s.Get(ctx, plan.Secret, names[i])
+		found[i], err = s.getOrList(ctx, names[i])
 		errs[i] = UnreadSecret(names[i], err)
 	})
 	return slices.DeleteFunc(found, func(secret *plan.Live) bool { return secret == nil }), cmp.Or(err, cmp.Or(errs...))
+}
+
+// getOrList reads a Secret by whichever right the user has, since a list has the values too.
+func (s *Server) getOrList(ctx context.Context, name kube.Name) (*plan.Live, error) {
+	secret, err := s.Get(ctx, plan.Secret, name)
+	if !apierrors.IsForbidden(err) {
+		return secret, err
+	}
+	listed, err := s.List(ctx, plan.Query{Kind: plan.Secret, Namespace: name.Namespace, Name: name.Name})
+	if len(listed) == 0 {
+		return nil, err
+	}
+	return listed[0], nil
 }
 
 // ExistingSecrets returns those of the possible names that are a Secret's. It asks for

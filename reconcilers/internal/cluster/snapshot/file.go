@@ -10,9 +10,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/reconcilers/report"
 )
