@@ -32,8 +32,8 @@ demo: build ## Find and repair drift in a local sandbox
 test: build ## Run the tests; narrow them with PACKAGES=./tui/... or TESTFLAGS='-run Name'
 	$(WITH_ASSETS) && $(GO_TEST) $(PACKAGES)
 
-test-race: build ## Run the tests of the library, the drift cases and the inspector under the race detector
-	$(WITH_ASSETS) && $(GO_TEST) -timeout=50m -race ./test/watch ./test/drift ./reconcilers/... ./tui/...
+test-race: build ## Run the tests of the library, the drift cases, the records and the inspector under the race detector
+	$(WITH_ASSETS) && $(GO_TEST) -timeout=50m -race ./test/watch ./test/drift ./test/records ./reconcilers/... ./tui/...
 
 test-versions: build ## Run the drift cases and KKP's scenarios on each of KUBERNETES_VERSIONS
 	@$(WITH_ASSETS) && failed= && for version in $(KUBERNETES_VERSIONS); do \

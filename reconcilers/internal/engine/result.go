@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -103,11 +104,15 @@ func (r *result) current() *plan.Live {
 // A writeLog holds what one reconciler has written in a repair, over all its
 // attempts. A later attempt finds in sync, or no longer wants, what an earlier one wrote.
 type writeLog struct {
-	results  []*result
+	results []*result
+	// mu guards byObject, which a plan's advice may still read while the plan is written.
+	mu       sync.Mutex
 	byObject map[identity][]*result
 }
 
 func (l *writeLog) add(r *result) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.byObject == nil {
 		l.byObject = map[identity][]*result{}
 	}
@@ -117,7 +122,11 @@ func (l *writeLog) add(r *result) {
 }
 
 // of lists the writes to an object or to its status, the earliest first.
-func (l *writeLog) of(ref plan.Ref) []*result { return l.byObject[identify(ref, false)] }
+func (l *writeLog) of(ref plan.Ref) []*result {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byObject[identify(ref, false)]
+}
 
 // latest returns the last write for the same desired object, in any attempt; nil if there is none.
 func (l *writeLog) latest(o *desired) *result {
