@@ -84,20 +84,25 @@ func (f *Fleet) details() engine.Details {
 // look makes a pass that writes nothing over every cluster, so they can share
 // the lists that they all need.
 func (s *sweep) look(ctx context.Context, mode engine.Mode, keep func(i int, outcome *engine.Outcome)) {
-	shared := map[*kube.Pool]*read.Session{}
-	for _, entry := range s.entries {
-		session := s.ahead.Take(entry.Pool)
-		defer session.Close()
-		shared[entry.Pool] = session
-	}
-	s.each(ctx, s.all(), func(ctx context.Context, i int) report.Cluster {
-		destination := s.survey.Members[i].Destination
-		outcome := s.engineFor(&s.survey.Members[i]).Run(ctx, destination, engine.Request{Mode: mode, Details: s.details(), Shared: shared[destination.Pool]})
+	s.eachSharing(ctx, s.all(), s.ahead.Take, func(ctx context.Context, i int, shared *read.Session) report.Cluster {
+		member := &s.survey.Members[i]
+		outcome := s.engineFor(member).Run(ctx, member.Destination, engine.Request{Mode: mode, Details: s.details(), Shared: shared})
 		if keep != nil {
 			keep(i, &outcome)
 		}
 		return outcome.Cluster
 	})
+}
+
+// eachSharing is each for passes that share a session with the other clusters of their context.
+func (s *sweep) eachSharing(ctx context.Context, members []int, open func(*kube.Pool) *read.Session, pass func(context.Context, int, *read.Session) report.Cluster) {
+	shared := map[*kube.Pool]*read.Session{}
+	for _, entry := range s.entries {
+		session := open(entry.Pool)
+		defer session.Close()
+		shared[entry.Pool] = session
+	}
+	s.each(ctx, members, func(ctx context.Context, i int) report.Cluster { return pass(ctx, i, shared[s.survey.Members[i].Pool]) })
 }
 
 // all returns the index of each member.

@@ -70,7 +70,7 @@ func (f *Fleet) Repair(ctx context.Context, options RepairOptions) *report.Repor
 			}
 			continue
 		}
-		r.repairBatch(ctx, batch)
+		r.eachSharing(ctx, batch, func(pool *kube.Pool) *read.Session { return read.NewSession(pool, nil) }, r.repairMember)
 		if r.options.Wait > 0 {
 			r.awaitHealth(ctx, batch)
 		}
@@ -132,19 +132,9 @@ func (r *repairRun) close() {
 	r.rollbacks().Close()
 }
 
-func (r *repairRun) repairBatch(ctx context.Context, batch []int) {
-	shared := map[*kube.Pool]*read.Session{}
-	for _, entry := range r.entries {
-		session := read.NewSession(entry.Pool, nil)
-		defer session.Close()
-		shared[entry.Pool] = session
-	}
-	r.each(ctx, batch, func(ctx context.Context, i int) report.Cluster { return r.repairMember(ctx, i, shared) })
-}
-
-func (r *repairRun) repairMember(ctx context.Context, i int, shared map[*kube.Pool]*read.Session) report.Cluster {
+func (r *repairRun) repairMember(ctx context.Context, i int, shared *read.Session) report.Cluster {
 	member := &r.survey.Members[i]
-	request := engine.Request{Mode: engine.Repair, Details: r.details(), Hooks: r.recording.Hooks(member), Shared: shared[member.Pool]}
+	request := engine.Request{Mode: engine.Repair, Details: r.details(), Hooks: r.recording.Hooks(member), Shared: shared}
 	if r.options.DryRun {
 		request.Mode = engine.DryRun
 	}
