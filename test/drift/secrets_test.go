@@ -200,6 +200,16 @@ func TestValueOfAKeyCalledSecretShowsOnlyIfItNamesOne(t *testing.T) {
 	wantNoText(t, none, "basic-auth", "ValuesHidden")
 }
 
+func TestCopyOfADesiredSecretIsMaskedForWhoMayOnlyListIt(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, secret("", "stringData: {a: "+wantedSecret+"}")+"\n"+configMap("app", "a: b"))
+	s.create(person, secret("", "stringData: {a: "+liveSecret+"}")+"\n"+configMap("app", "a: "+liveSecret))
+	user := s.cluster.UserIn(t, s.namespace, testenv.Rule("*", "", "configmaps"), testenv.Rule("list", "", "secrets"))
+	got := s.as(user.Config()).diff()
+	wantText(t, got, `"live":"*** (before)"`)
+	wantNoSecret(t, got)
+}
+
 func TestOwnFilesRenderAsInputThoughTheyHoldAPassword(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, deployment("env: [{name: DB_PASSWORD, value: "+wantedSecret+"}], args: [--token="+wantedSecret+"]"))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-usercluster/kubectl-usercluster/internal/parallel"
@@ -69,7 +71,12 @@ func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
 	// patched holds the Secrets whose desired values follow from the live ones, as under a SyncSet's patch.
 	patched := map[kube.Name][]*desired{}
 	var unread *unreadSecret
+	// refused holds the Secrets that the user may not get, but perhaps may list.
+	refused := map[*read.Server][]types.NamespacedName{}
 	addLive := func(secret *desired, live *plan.Live, err error) {
+		if apierrors.IsForbidden(err) {
+			refused[secret.server] = append(refused[secret.server], types.NamespacedName(nameOf(secret.Ref)))
+		}
 		if err = read.UnreadSecret(nameOf(secret.Ref), err); err != nil {
 			unread = &unreadSecret{err, secret.selected}
 		}
@@ -101,6 +108,15 @@ func (g *secretGatherer) add(ctx context.Context, runs []*reconcilerRun) {
 	}
 	for b, members := range batches {
 		b.each(ctx, members, addLive)
+	}
+	for server, names := range refused {
+		listed, err := server.ReferredSecrets(ctx, plan.SecretNames{Certain: sets.New(names...)})
+		if err != nil {
+			unread = &unreadSecret{err: err}
+		}
+		for _, live := range listed {
+			g.collector.Add(live.Object)
+		}
 	}
 	g.latest = secrets{values: g.collector.Values(), unread: unread}
 }
